@@ -1,0 +1,1 @@
+"""The SVM solver, written once for NumPy and CuPy."""
