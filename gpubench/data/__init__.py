@@ -1,0 +1,1 @@
+"""Data for a cell: generators, file readers, splits, distortions and normalizations."""

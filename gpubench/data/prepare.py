@@ -1,0 +1,115 @@
+"""From a split to the arrays that a backend is given: distort, normalize, scale, cast."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from gpubench.data.columns import listed, quoted
+from gpubench.data.dataset import Dataset, Matrix
+from gpubench.data.distortions import distort, parse_distortion
+from gpubench.data.limits import require_memory
+from gpubench.data.normalizations import make_scaler, parse_normalization
+from gpubench.data.scalers import column_range, is_constant, require_dense_memory, sparse_equivalent
+from gpubench.data.split import Split, numeric_columns, training_rows
+from gpubench.errors import InputError
+
+# A column has lost its content when the cast leaves fewer distinct values than this in its range.
+FEWEST_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """C-contiguous arrays or CSR with 32-bit indices. `note` says what the cast lost, if any."""
+
+    X_train: Matrix
+    X_test: Matrix
+    normalize_s: float
+    note: str = ""
+
+
+def prepare(
+    split: Split, distortion: str, normalization: str, scale: float, dtype: str, seed: int
+) -> Prepared:
+    """Apply a cell's data axes. `normalize_s` covers fitting the scaler and both transforms."""
+    split = distort(split, distortion, seed)
+    scaler = make_scaler(normalization)
+    start = time.perf_counter()
+    X_train, X_test = scaler.fit_transform(split.X_train), scaler.transform(split.X_test)
+    normalize_s = time.perf_counter() - start
+    with np.errstate(over="ignore"):
+        if scale != 1:
+            X_train, X_test = X_train * scale, X_test * scale
+        cast_train, cast_test = _cast(X_train, dtype), _cast(X_test, dtype)
+        note = "" if dtype == "float64" else _cast_note(X_train, cast_train, split.feature_names)
+    return Prepared(cast_train, cast_test, normalize_s, note)
+
+
+def _cast(X: Matrix, dtype: str) -> Matrix:
+    if not sparse.issparse(X):
+        return np.ascontiguousarray(X, dtype)
+    parts = X.data.astype(dtype), X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    X = sparse.csr_matrix(parts, shape=X.shape)
+    X.sort_indices()
+    return X
+
+
+def _cast_note(X: Matrix, cast: Matrix, names: Sequence[str]) -> str:
+    """Name the columns whose variation the cast overflowed or rounded away."""
+    low, high = column_range(X)
+    error = column_range(abs(cast - X))[1]
+    lost = np.isinf(error) | ((2 * FEWEST_STEPS * error > high - low) & ~is_constant(low, high))
+    if not lost.any():
+        return ""
+    return (
+        f"The cast to {cast.dtype} lost the data in "
+        f"{listed((quoted(names[i]) for i in np.flatnonzero(lost)), 5)}: it cannot tell such "
+        "values apart. Normalize them, or use float64."
+    )
+
+
+def validate(
+    dataset: Dataset,
+    sizes: Iterable[int | str],
+    distortions: Iterable[str],
+    normalizations: Iterable[str],
+) -> None:
+    """Raise InputError for any value of these axes that cannot be applied to the dataset."""
+    examples = dataset.examples
+    rows = [training_rows(dataset, size) for size in sizes]
+    classes = 2 if examples is None else len(examples.classes)
+    if min(rows) < classes:
+        raise InputError(
+            f"--size {min(rows)} cannot hold a row of each of the {classes} classes of "
+            f"{dataset.name}. Use a size of at least {classes}."
+        )
+    names, positions = numeric_columns(dataset)
+    for distortion in map(parse_distortion, distortions):
+        if distortion.column:
+            distortion.find_column(names, positions)
+
+    one_hot = 0 if examples is None else sum(map(len, examples.categories.values()))
+    shape = max(rows) + dataset.test_rows, len(names) + one_hot
+    sparse_X = examples.X if examples is not None and sparse.issparse(examples.X) else None
+    if sparse_X is None:
+        require_memory(*shape, dataset.name, "Use a smaller --size, or fewer columns.")
+    for normalization in normalizations:
+        _check_bounds(normalization, dataset.name, len(names), one_hot)
+        if sparse_X is not None and not sparse_equivalent(normalization, sparse_X):
+            require_dense_memory(normalization, *shape)
+
+
+def _check_bounds(normalization: str, name: str, numeric: int, one_hot: int) -> None:
+    bounds = len(parse_normalization(normalization).arguments.get("bounds", ()))
+    if bounds > 1 and one_hot:
+        raise InputError(
+            f"{normalization} has a bound for each column, but {name} has text columns. "
+            "Give a single bound, or --drop the text columns."
+        )
+    if bounds > 1 and bounds != numeric:
+        raise InputError(
+            f"{normalization} has {bounds} bounds, but {name} has {numeric:,} features. "
+            "Give one bound for all, or one for each."
+        )
