@@ -1,19 +1,111 @@
 """The account of what was read, shown before the first fit."""
 
-from collections.abc import Iterator
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Examples
-from gpubench.data.generators import parse_generator
+from gpubench.data.scalers import column_range, is_constant
+
+# Whole numbers or text look like an ID when this share of enough rows has a value of its own.
+ID_SHARE = 0.9
+ID_ROWS = 20
+ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
+# A few columns dwarf the rest when they hold this share of the squared distance between rows, and
+# their standard deviation is this many times the others' median.
+DWARFING_COLUMNS = 3
+DWARFING_SHARE = 0.9
+DWARFING_RATIO = 10
 
 
-def describe_generator(name: str, test_rows: int) -> str:
-    features = parse_generator(name)[1]
-    return f"{name}: generated, {features:,} features, 2 classes, {test_rows:,} test rows"
+def describe(name: str, examples: Examples, test_rows: int) -> list[str]:
+    """What the rows, label and features are, then what was done to them or looks wrong."""
+    rows, features = examples.X.shape
+    counts = np.bincount(examples.y)
+    classes = listed(f"{quoted(c)} ({n:,})" for c, n in zip(examples.classes, counts, strict=True))
+    kind = "sparse features" if sparse.issparse(examples.X) else "features"
+    test = "given apart" if examples.given_test_rows else "held out"
+    label = f"Label {quoted(examples.label)}" if examples.label else "Label"
+    return [
+        f"{name}: {rows:,} rows, {features:,} {kind}; {rows - test_rows:,} rows for training, "
+        f"{test_rows:,} {test} for testing.",
+        f"{label}, {len(counts)} classes: {classes}.",
+        *examples.notes,
+        *(f"{heading}: {items}." for heading, items in _remarks(examples, test_rows) if items),
+    ]
 
 
-def describe_examples(name: str, examples: Examples, test_rows: int) -> list[str]:
-    return [f"{name}: {len(examples.y):,} rows", *examples.notes]
+def _remarks(examples: Examples, test_rows: int) -> Iterator[tuple[str, str]]:
+    X, names = examples.X, examples.names
+
+    def columns(indexes: Iterable[int]) -> str:
+        return listed(quoted(names[i]) for i in indexes)
+
+    yield (
+        "One-hot encoded (categories)",
+        listed(f"{quoted(names[i])} ({len(found):,})" for i, found in examples.categories.items()),
+    )
+    if not sparse.issparse(X):
+        gaps = np.isnan(X).sum(axis=0)
+        yield (
+            "Imputed from the training rows (missing values)",
+            listed(f"{quoted(names[i])} ({gaps[i]:,})" for i in np.flatnonzero(gaps)),
+        )
+        ids = (i for i in range(len(names)) if _looks_like_id(names[i], X[:, i]))
+        yield "Looks like an ID, which --drop would leave out", columns(ids)
+        yield "Constant, so of no use", columns(np.flatnonzero(is_constant(*column_range(X))))
+    yield "Dwarfs the other columns unless normalized", columns(_dwarfing(examples))
+    yield (
+        "Classes too small to split between training and test",
+        _small_classes(examples, test_rows),
+    )
+    yield "Kept apart though they differ only in letter case", _case_twins(examples)
+
+
+def _looks_like_id(name: str, values: np.ndarray) -> bool:
+    if ID_NAME.search(name):
+        return True
+    if len(values) < ID_ROWS:
+        return False
+    # The first rows rule out most columns without a sort of the whole.
+    return all(
+        not (sample % 1).any() and len(np.unique(sample)) >= ID_SHARE * len(sample)
+        for sample in (values[:1000], values)
+    )
+
+
+def _dwarfing(examples: Examples) -> np.ndarray:
+    X = examples.X
+    with warnings.catch_warnings(action="ignore"):  # empty columns, and squares that overflow
+        variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else np.nanvar(X, axis=0)
+    variances[list(examples.categories)] = 0
+    order = np.argsort(-variances)[: np.count_nonzero(variances > 0)]
+    ranked = variances[order]
+    count = np.searchsorted(np.cumsum(ranked), DWARFING_SHARE * ranked.sum()) + 1
+    few = count <= DWARFING_COLUMNS and count < len(ranked)
+    dwarfs = few and ranked[count - 1] >= DWARFING_RATIO**2 * np.median(ranked[count:])
+    return order[: count if dwarfs else 0]
+
+
+def _small_classes(examples: Examples, test_rows: int) -> str:
+    """The classes that cannot expect two rows on each side."""
+    counts = np.bincount(examples.y)
+    share = test_rows / len(examples.y)
+    small = np.flatnonzero(counts * min(share, 1 - share) < 2)
+    if examples.given_test_rows:
+        return ""
+    return listed(f"{quoted(examples.classes[i])} ({counts[i]})" for i in small)
+
+
+def _case_twins(examples: Examples) -> str:
+    twins = []
+    for values in (examples.classes, *examples.categories.values()):
+        spellings = Counter(map(str.casefold, values))
+        twins += [value for value in values if spellings[value.casefold()] > 1]
+    return listed(map(quoted, twins))

@@ -10,10 +10,10 @@ SHOWN_ITEMS = 12
 SHOWN_CHARACTERS = 60
 
 
-def quoted(text: object) -> str:
+def quoted(text: object, limit: int = SHOWN_CHARACTERS) -> str:
     """Users' text in quotes, cut short and with control characters escaped."""
     text = str(text)
-    return repr(text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "...")
+    return repr(text if len(text) <= limit else text[:limit] + "...")
 
 
 def listed(items: Iterable[str], limit: int = SHOWN_ITEMS) -> str:
@@ -41,10 +41,10 @@ def find_column(
         )
     if matches:
         return matches[0]
-    positions = positions or range(1, len(names) + 1)
+    positions = range(1, len(names) + 1) if positions is None else positions
     if text.isdecimal() and int(text) in positions:
         return positions.index(int(text))
     raise InputError(
-        f"{option}: there is no column {quoted(text)}. Give a position from 1, or one of "
+        f"{option}: there is no column {quoted(text)}. Use the name or position of one of "
         f"{listed(map(quoted, names), 30)}."
     )

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.data.generators import parse_generator
+
 # A float64 array or a CSR matrix.
 Matrix = Any
 
@@ -45,8 +47,12 @@ class Dataset:
 
     def account(self) -> list[str]:
         """Plain lines on what was read, and on what in it deserves a second look."""
-        from gpubench.data.account import describe_examples, describe_generator
-
         if self.examples is None:
-            return [describe_generator(self.name, self.test_rows)]
-        return describe_examples(self.name, self.examples, self.test_rows)
+            features = parse_generator(self.name)[1]
+            return [
+                f"{self.name}: generated, {features:,} features, 2 classes, "
+                f"{self.test_rows:,} rows for testing."
+            ]
+        from gpubench.data.account import describe
+
+        return describe(self.name, self.examples, self.test_rows)

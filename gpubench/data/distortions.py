@@ -25,7 +25,7 @@ class Distortion:
     column: str = ""
     fraction: float = 0.0
 
-    def find_column(self, names: Sequence[str], positions: Sequence[int]) -> int:
+    def find_column(self, names: Sequence[str], positions: Sequence[int] | None) -> int:
         """The index of the distorted column among the numeric features."""
         return find_column(self.column, names, f"--distortion {self.kind}", positions)
 
@@ -56,7 +56,7 @@ def distort(split: Split, text: str, seed: int) -> Split:
     numeric = len(split.positions) or len(split.feature_names)
     if distortion.kind == "outliers":
         return replace(split, X_train=_with_outliers(split.X_train, numeric, distortion, seed))
-    column = distortion.find_column(split.feature_names[:numeric], split.positions)
+    column = distortion.find_column(split.feature_names[:numeric], split.positions or None)
     X_train, X_test = (_with_column(X, column, distortion) for X in (split.X_train, split.X_test))
     return replace(split, X_train=X_train, X_test=X_test)
 

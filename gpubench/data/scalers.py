@@ -22,8 +22,8 @@ SAFE_EXPONENTS = (-20, 300)
 
 
 def column_range(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest value of each column."""
-    return min_max_axis(X, axis=0) if sparse.issparse(X) else (X.min(axis=0), X.max(axis=0))
+    """The least and the greatest value of each column, not counting NaN."""
+    return min_max_axis(X, axis=0) if sparse.issparse(X) else (np.fmin.reduce(X), np.fmax.reduce(X))
 
 
 def is_constant(low: np.ndarray, high: np.ndarray) -> np.ndarray:

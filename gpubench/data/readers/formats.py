@@ -1,37 +1,87 @@
 """Choosing the reader for a source."""
 
-import numpy as np
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 import pandas as pd
-from sklearn import datasets
 
 from gpubench.data.dataset import Examples
+from gpubench.data.generators import GENERATORS
+from gpubench.data.readers import typed
+from gpubench.data.readers.delimited import read_delimited
+from gpubench.data.readers.files import decode, read_bytes
+from gpubench.data.readers.from_arrays import examples_from_arrays
+from gpubench.data.readers.from_tables import examples_from_tables
+from gpubench.data.readers.libsvm import is_libsvm, read_libsvm
+from gpubench.data.readers.table import Arrays, Table
 from gpubench.data.source import BUNDLED, Source
 from gpubench.errors import InputError
 
+# Formats that people do have, and that would make no sense read as a table of text.
+UNREAD = (".xls", ".ods", ".json", ".jsonl", ".npy", ".mat", ".pkl", ".h5", ".tar", ".tgz")
+
 
 def read_examples(source: Source) -> Examples:
-    data, given = source.data, 0
-    if isinstance(data, tuple):
-        X, y = data
-    elif data in BUNDLED:
-        X, y = getattr(datasets, f"load_{data}")(return_X_y=True)
-    else:
-        try:
-            with open(data) as file:
-                libsvm = ":" in file.readline()
-        except OSError as error:
-            raise InputError(f"Cannot read {data}: {error.strerror}. Check the path.") from error
-        paths = [path for path in (data, source.test_data) if path]
-        if libsvm:
-            parts = datasets.load_svmlight_files(paths)
-            X, y = np.vstack([X.toarray() for X in parts[::2]]), np.concatenate(parts[1::2])
-            given = len(y) - len(parts[1])
-        else:
-            frame = pd.read_csv(data)
-            y = frame.pop(source.label or frame.columns[-1]).to_numpy()
-            X = frame
-    classes, y = np.unique(y, return_inverse=True)
-    positions = range(1, X.shape[1] + 1)
-    names = [f"x{i}" for i in positions]
-    X = np.asarray(X, float)
-    return Examples(X, y, tuple(map(str, classes)), names, positions, "label", given)
+    """Read the data and the test data, whatever their formats."""
+    parts = _read(source.data, source, "data")
+    if source.test_data is not None:
+        parts += _read(source.test_data, source, "test data")
+    if len(parts) > 2:
+        raise InputError(f"{parts[0].origin} is split already. Leave out --test-data.")
+    tables = [part for part in parts if isinstance(part, Table)]
+    arrays = [part for part in parts if isinstance(part, Arrays)]
+    if tables and arrays:
+        raise InputError(
+            f"{tables[0].origin} is a table and {arrays[0].origin} is not. Give the data and the "
+            "test data in the same format."
+        )
+    if arrays:
+        return examples_from_arrays(arrays, source)
+    if isinstance(source.data, tuple | list):
+        if source.label is not None:
+            raise InputError("y already holds the labels. Leave out `label`, or give a DataFrame.")
+        source = replace(source, label=(tables[0].names or [len(tables[0].columns)])[-1])
+    return examples_from_tables(tables, source)
+
+
+def _read(data: Any, source: Source, role: str) -> list[Table | Arrays]:
+    if isinstance(data, pd.DataFrame):
+        return [typed.read_frame(data, f"the {role}")]
+    if isinstance(data, tuple | list) and len(data) == 2:
+        return [typed.read_pair(data[0], data[1], f"the {role}")]
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(
+            f"The {role} is a {type(data).__name__}. Give a name, a path, (X, y) or a DataFrame."
+        )
+    if data in BUNDLED:
+        return [typed.read_bundled(str(data))]
+    if str(data).startswith("openml:"):
+        return [typed.read_openml(str(data))]
+    return _read_file(Path(data).expanduser(), source)
+
+
+def _read_file(path: Path, source: Source) -> list[Table | Arrays]:
+    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110 - Path.exists can raise
+        raise InputError(
+            f"There is no file {str(path)!r}. Give the path of a data file, openml:NAME, or one of "
+            f"{', '.join([*GENERATORS, *BUNDLED])}."
+        )
+    content, suffix = read_bytes(path)
+    origin = path.name
+    if suffix in UNREAD:
+        raise InputError(f"{origin}: {suffix} files are not read. Save it as CSV, xlsx or npz.")
+    if suffix in (".xlsx", ".xlsm"):
+        from gpubench.data.readers.workbook import read_workbook
+
+        return [read_workbook(content, origin, source)]
+    if suffix in (".parquet", ".pq"):
+        return [typed.read_parquet(content, origin)]
+    if suffix == ".npz":
+        return typed.read_npz(content, origin)
+    text = decode(content, origin)
+    del content
+    if suffix == ".arff":
+        return [typed.read_arff(text, origin)]
+    return [read_libsvm(text, origin) if is_libsvm(text) else read_delimited(text, origin, source)]

@@ -1,0 +1,84 @@
+"""From a path to bytes, and from bytes to text."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from gpubench.data.limits import MAX_FILE_BYTES
+from gpubench.data.readers.table import reading
+from gpubench.errors import InputError
+
+DECOMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# A table of numbers has too few letters to tell legacy code pages apart, and a training file and
+# its test file must not be read in different ones.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def read_bytes(path: Path) -> tuple[bytes, str]:
+    """The content of a file, decompressed, and the ending that it has without its compression."""
+    suffix = path.suffix.lower()
+    with reading(path.name, f"a {suffix or 'data'} file"):
+        if suffix == ".zip":
+            return _read_zip(path)
+        if suffix in DECOMPRESSORS:
+            with DECOMPRESSORS[suffix](path) as file:
+                return _read_limited(file, path), Path(path.stem).suffix.lower()
+        require_size(path.stat().st_size, path.name)
+        return path.read_bytes(), suffix
+
+
+def _read_zip(path: Path) -> tuple[bytes, str]:
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not Path(member.filename).name.startswith(".")
+        ]
+        if len(members) != 1:
+            raise InputError(
+                f"{path.name} holds {len(members)} files. Unpack it, and give one as --data."
+            )
+        require_size(members[0].file_size, path.name)
+        return archive.read(members[0]), Path(members[0].filename).suffix.lower()
+
+
+def _read_limited(file: IO[bytes], path: Path) -> bytes:
+    blocks, size = [], 0
+    while block := file.read(2**24):
+        size += len(block)
+        require_size(size, path.name)
+        blocks.append(block)
+    return b"".join(blocks)
+
+
+def require_size(size: int, origin: str) -> None:
+    """Refuse more bytes than the limit."""
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{origin} holds at least {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
+            "Save a sample of its rows."
+        )
+
+
+def decode(content: bytes, origin: str) -> str:
+    """The text in `content`, with every line ending as a newline."""
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    if encoding["encoding"] is None:
+        raise InputError(
+            f"{origin} is not text. Save it as CSV, or give it the ending of its format: "
+            ".xlsx, .parquet, .npz, .gz, .bz2, .xz or .zip."
+        )
+    text = content.decode(encoding["encoding"], "backslashreplace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def lines(text: str) -> Iterator[str]:
+    """The lines of a text with their endings, without copying those that are not asked for."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))

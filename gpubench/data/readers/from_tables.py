@@ -1,0 +1,165 @@
+"""From a table, and its test table if any, to examples: pick the label and read each column."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpubench.data.columns import find_column, listed, quoted
+from gpubench.data.dataset import Examples
+from gpubench.data.limits import MAX_ONE_HOT
+from gpubench.data.readers.labels import read_labels
+from gpubench.data.readers.table import Places, Table, join_columns, join_places
+from gpubench.data.readers.values import Column, check_decimal_marks, cleaned, read_column
+from gpubench.data.source import Source
+from gpubench.errors import InputError
+
+# How spreadsheets open a row that sums up the others.
+SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+
+
+def examples_from_tables(tables: list[Table], source: Source) -> Examples:
+    """Read training and test rows together, so that a column means the same in both."""
+    tables = [_trimmed(table) for table in tables]
+    train = tables[0]
+    given = train.names or [""] * len(train.columns)
+    names = [name or f"column {i + 1}" for i, name in enumerate(given)]
+    label, kept, notes = _choose_columns(train, names, source)
+    used = [label, *kept]
+    parts = [[train.columns[i] for i in used], *(_matched(t, train, used) for t in tables[1:])]
+    label_column, *stored = map(join_columns, zip(*parts, strict=True))
+    places = join_places([table.origin for table in tables], [table.rows for table in tables])
+    labels = read_labels(names[label], label_column, places, guessed=source.label is None)
+    if not labels.keep.all():
+        stored = [column.filter(labels.keep) for column in stored]
+
+    def read(index: int, column: pa.ChunkedArray) -> Column:
+        return read_column(names[index], column, labels.places)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        features = dict(zip(kept, pool.map(read, kept, stored), strict=True))
+    notes += [*labels.notes, *check_decimal_marks(list(features.values()), labels.places)]
+    notes += _drop_empty(features, labels.places)
+    columns = list(features.values())
+    _check_features(columns, train.origin)
+    return Examples(
+        np.stack([column.values for column in columns], axis=1),
+        labels.y,
+        labels.classes,
+        [column.name for column in columns],
+        [index + 1 for index in features],
+        names[label],
+        np.count_nonzero(labels.places.part),
+        {i: column.categories for i, column in enumerate(columns) if column.categories},
+        (*(note for table in tables for note in table.notes), *notes),
+    )
+
+
+def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
+    if column.type != pa.string():
+        return np.zeros(len(column), bool)
+    return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
+
+
+def _trimmed(table: Table) -> Table:
+    """The table without empty rows, or empty columns without a name at either side."""
+    blank = np.arange(len(table.rows))
+    for column in table.columns:
+        blank = blank[_is_blank(column.take(blank))] if len(blank) else blank
+    if len(blank) == len(table.rows) or not table.columns:
+        raise InputError(f"{table.origin} has no rows of data. Give it a row for each example.")
+    columns, rows = table.columns, table.rows
+    if len(blank):
+        filled = np.isin(np.arange(len(rows)), blank, invert=True)
+        columns, rows = [column.filter(filled) for column in columns], rows[filled]
+
+    def is_used(i: int) -> bool:
+        return bool(table.names and table.names[i]) or not _is_blank(columns[i]).all()
+
+    indexes = range(len(columns))
+    used = slice(next(filter(is_used, indexes)), next(filter(is_used, reversed(indexes))) + 1)
+    table = replace(
+        table, names=table.names and table.names[used], columns=columns[used], rows=rows
+    )
+    _refuse_summary_row(table)
+    return table
+
+
+def _refuse_summary_row(table: Table) -> None:
+    first = table.columns[0]
+    word = str(first[-1])
+    if word.strip(" :").lower() in SUMMARY_WORDS and first.to_pylist().count(word) == 1:
+        raise InputError(
+            f"{table.origin}, row {table.rows[-1]} starts with {quoted(word)}, so it seems to sum "
+            "up the others. Remove it."
+        )
+
+
+def _choose_columns(
+    table: Table, names: list[str], source: Source
+) -> tuple[int, list[int], list[str]]:
+    """The index of the label, the indexes of the features, and notes on those left out."""
+    dropped = sorted({find_column(column, names, "--drop") for column in source.drop})
+    notes = [f"Dropped as asked: {listed(quoted(names[i]) for i in dropped)}."] if dropped else []
+    kept = [i for i in range(len(names)) if i not in dropped]
+    if source.label is None:
+        label = max(kept, default=0)
+    else:
+        label = find_column(source.label, names, "--label")
+    if label in dropped:
+        raise InputError(f"{quoted(names[label])} is the label column. Leave it out of --drop.")
+    kept.remove(label)
+    if 0 in kept and _has_row_names(table):
+        kept.remove(0)
+        notes.append("Dropped the first column: it has no name, and only names the rows.")
+    return label, kept, notes
+
+
+def _has_row_names(table: Table) -> bool:
+    """Whether the first column is the index that pandas and R write by default."""
+    if not table.names or table.names[0] not in ("", "Unnamed: 0"):
+        return False
+    first = cleaned(table.columns[0])
+    fractions = pc.any(pc.match_substring_regex(first, r"^-?\d*[.,]\d+$")).as_py()
+    return not fractions and len(pc.unique(first)) == len(first)
+
+
+def _matched(test: Table, train: Table, used: list[int]) -> list[pa.ChunkedArray]:
+    """The test table's columns for those used in training: by name if both have a header."""
+    if train.names and test.names and train.names != test.names:
+        known = [name.casefold() for name in test.names]
+        if lacking := [train.names[i] for i in used if train.names[i].casefold() not in known]:
+            raise InputError(
+                f"{test.origin} lacks these columns of {train.origin}: "
+                f"{listed(map(quoted, lacking))}. Name the columns alike in both, or --drop them."
+            )
+        return [test.columns[find_column(train.names[i], test.names, "--test-data")] for i in used]
+    if len(test.columns) != len(train.columns):
+        raise InputError(
+            f"{test.origin} has {len(test.columns)} columns and {train.origin} has "
+            f"{len(train.columns)}. Give both the same columns, with the label."
+        )
+    return [test.columns[i] for i in used]
+
+
+def _drop_empty(features: dict[int, Column], places: Places) -> list[str]:
+    """Remove the features of which training has no value, and say so."""
+    training = np.count_nonzero(places.part == 0)
+    empty = [i for i, column in features.items() if np.isnan(column.values[:training]).all()]
+    names = listed([quoted(features.pop(i).name) for i in empty])
+    return [f"Dropped for having no values: {names}."] if empty else []
+
+
+def _check_features(columns: list[Column], origin: str) -> None:
+    if not columns:
+        raise InputError(f"{origin} has no feature beside the label. Add one, or --drop fewer.")
+    width = sum(len(column.categories or ()) for column in columns)
+    if width > MAX_ONE_HOT:
+        widest = max(columns, key=lambda column: len(column.categories or ()))
+        raise InputError(
+            f"The text columns of {origin} would become {width:,} one-hot columns, and the limit "
+            f"is {MAX_ONE_HOT:,}. Use --drop {quoted(widest.name)}, which has "
+            f"{len(widest.categories or ()):,} different values."
+        )

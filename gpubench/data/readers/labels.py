@@ -1,0 +1,93 @@
+"""From the label column to classes, and the checks that it is one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpubench.data.columns import listed, quoted
+from gpubench.data.limits import MAX_CLASSES
+from gpubench.data.readers.table import Places
+from gpubench.data.readers.values import read_column
+from gpubench.errors import InputError
+
+# Distinct values beyond which numbers are taken for a measurement: fractions always, and whole
+# numbers unless the user named the column.
+MOST_FRACTIONS = 10
+MOST_GUESSED_CLASSES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`keep` marks the rows that have a label. `y` and `places` are about those rows."""
+
+    y: np.ndarray
+    classes: tuple[str, ...]
+    keep: np.ndarray
+    places: Places
+    notes: tuple[str, ...]
+
+
+def read_labels(
+    name: str, column: pa.ChunkedArray, places: Places, guessed: bool = False
+) -> Labels:
+    """Number the classes in scikit-learn's order. `guessed` means that --label was not given."""
+    found = read_column(name, column, places, is_label=True)
+    keep = ~np.isnan(found.values)
+    gaps = np.flatnonzero(~keep)
+    notes = (
+        (f"Dropped rows with no label: {len(gaps):,}, from {places[gaps[0]]}.",)
+        if len(gaps)
+        else ()
+    )
+    places = places.kept(keep)
+    for part, origin in enumerate(places.origins):
+        if part not in places.part:
+            raise InputError(
+                f"{origin} has no row with a value in the label column {quoted(name)}. Add the "
+                "labels, or choose their column with --label."
+            )
+    values, y = np.unique(found.values[keep], return_inverse=True)
+    where = f"The label column {quoted(name)} of {places.origins[0]}"
+    _check_discrete(where, values, len(y), guessed and found.categories is None)
+    classes = found.categories or tuple(
+        np.format_float_positional(value + 0.0, trim="-") for value in values
+    )
+    _check_test_labels(y, classes, places)
+    if len(classes) < 2:
+        raise InputError(
+            f"{where} has only the value {quoted(classes[0])}, and a classifier needs two. "
+            "Choose the column of classes with --label."
+        )
+    return Labels(y, classes, keep, places, notes)
+
+
+def _check_test_labels(y: np.ndarray, classes: tuple[str, ...], places: Places) -> None:
+    trained = np.unique(y[places.part == 0])
+    if len(trained) < len(classes):
+        tested = np.unique(y[places.part == 1])
+        raise InputError(
+            f"{places.origins[1]} has labels that the training data lacks. Training labels: "
+            f"{listed((quoted(classes[i]) for i in trained), 30)}. Test labels: "
+            f"{listed((quoted(classes[i]) for i in tested), 30)}. Spell them alike in both, or "
+            "leave out --test-data."
+        )
+
+
+def _check_discrete(where: str, values: np.ndarray, rows: int, guessed_numbers: bool) -> None:
+    count = len(values)
+    remedy = "Choose the column of classes with --label, or group the values into classes."
+    if count > max(2, rows / 2) or (count > MOST_FRACTIONS and (values % 1).any()):
+        raise InputError(
+            f"{where} has {count:,} different values in {rows:,} rows: it looks continuous or like "
+            f"an ID, not like classes. {remedy}"
+        )
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"{where} has {count:,} classes, and the limit is {MAX_CLASSES:,}. {remedy}"
+        )
+    if count > MOST_GUESSED_CLASSES and guessed_numbers:
+        raise InputError(
+            f"{where} has {count:,} different numbers, so it may be continuous. It was chosen for "
+            "being the last. Name the column of classes, this or another, with --label."
+        )
