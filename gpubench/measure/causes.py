@@ -1,0 +1,27 @@
+"""Why a fit learnt nothing, as far as its record shows."""
+
+from collections.abc import Mapping
+from math import nan
+from typing import Any
+
+# Kernel values are those between different rows, scaled so that the diagonal is 1.
+IDENTITY_MEAN = 0.01
+CONSTANT_MEAN = 0.9
+CONSTANT_SPREAD = 0.05
+# Above this share, the other columns together hardly count.
+OWNING_SHARE = 0.9
+
+
+def causes(record: Mapping[Any, Any]) -> list[str]:
+    """What is wrong with the kernel matrix or the columns. A missing figure shows nothing."""
+    mean, spread = record.get("kernel_mean", nan), record.get("kernel_spread", nan)
+    found = []
+    if record["kernel"] == "rbf" and mean < IDENTITY_MEAN:
+        found.append("the kernel matrix is nearly the identity, so no row resembles another")
+    elif abs(mean) > CONSTANT_MEAN and spread < CONSTANT_SPREAD:
+        found.append("the kernel matrix is nearly constant, so all rows look alike")
+        if record.get("offset_share", nan) > OWNING_SHARE:
+            found.append(f"column '{record['offset_feature']}' lies far from the others")
+    if record["n_features"] > 1 and record.get("dominant_share", nan) > OWNING_SHARE:
+        found.append(f"column '{record['dominant_feature']}' owns the distance")
+    return found

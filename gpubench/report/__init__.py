@@ -1,0 +1,1 @@
+"""Results for people: the terminal summary, findings in words, figures and the HTML page."""

@@ -1,0 +1,121 @@
+"""Time, memory and speed-ups."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from gpubench.report.figures.chart import Chart, Panel, colour, literal, panel_chart
+from gpubench.report.figures.lines import Traces, line, line_charts, log_axis
+from gpubench.report.grid import SETTING_NAMED
+from gpubench.report.wording import NAMED, at_least, describe, ratio, shared
+from gpubench.results.settings import comparable, grouped, slices, varying
+from gpubench.results.speed import speedups
+
+
+@dataclass(frozen=True)
+class Cost:
+    task: str
+    column: str
+    unit: str
+    per_unit: float = 1.0
+
+
+COSTS = {
+    "Fit time": Cost("svm", "fit_s", "seconds"),
+    "Prediction time": Cost("svm", "predict_s", "seconds"),
+    "Kernel matrix time": Cost("kernel-matrix", "fit_s", "seconds"),
+    "Peak host memory": Cost("svm", "peak_memory_bytes", "MB", 1e6),
+    "Peak GPU memory": Cost("svm", "peak_device_memory_bytes", "MB", 1e6),
+}
+
+
+def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator[Chart]:
+    """A cost of `ok` fits for each backend: against size on log axes, or else by normalization."""
+    frame = comparable(frame)
+    frame = frame[frame["task"] == cost.task]
+    value = frame[cost.column].astype(float).where(frame["status"] == "ok") / cost.per_unit
+    timed = cost.column == "fit_s"
+    frame = frame.assign(
+        value=value.where(value > 0),
+        total=(value + frame["transfer_s"].astype(float)).where((frame["device"] == "gpu") & timed),
+        limit=frame["time_limit_s"].astype(float).where((frame["status"] == "timeout") & timed),
+    )
+    table = grouped(frame, [*SETTING_NAMED, "backend"])[["value", "total", "limit"]].median()
+    table = table.dropna(how="all").reset_index().sort_values("n_train", kind="stable")
+    if table["value"].isna().all():
+        return
+    y = {"title": cost.unit, "type": "log", "minorloglabels": "complete", "hoverformat": ".3~g"}
+    y |= {"tickformat": "~g"} | (
+        {"dtick": 1} if table["value"].max() > 100 * table["value"].min() else {}
+    )
+    if (table.groupby("data")["n_train"].nunique() > 1).any():
+        along, x = "n_train", log_axis("training rows", table["n_train"])
+    else:
+        along, x = "normalization", {"type": "category"}
+    yield from line_charts(table, along, ["backend"], partial(_cost_line, along=along), x, y)
+
+
+def _cost_line(points: pd.DataFrame, name: str, ink: str, along: str) -> Traces:
+    mode = "lines+markers" if along == "n_train" else "markers"
+    traces = [line(points, along, "value", name, ink, mode=mode)]
+    traces[0]["marker"]["size"] = 6 if along == "n_train" else 10
+    if points["total"].notna().any():
+        style = {"line": {"color": ink, "dash": "dash"}, "marker": {"symbol": "circle-open"}}
+        traces.append(
+            line(points, along, "total", f"{name} with transfer", ink, mode=mode, **style)
+        )
+    if points["limit"].notna().any():
+        marker = {"color": ink, "symbol": "triangle-up-open", "size": 10}
+        traces.append(
+            line(points, along, "limit", f"{name} timed out", ink, mode="markers", marker=marker)
+        )
+    return traces
+
+
+def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
+    """Every speed-up as a point against size, transfers included; a bound as a triangle."""
+    pairs = speedups(frame)
+    if pairs.empty:
+        return
+    axes, backends = varying(pairs, NAMED), list(pairs["backend"].unique())
+    y = {"title": f"speed-up on {literal(pairs['reference'].iloc[0])}", "type": "log"}
+    y |= {"matches": "y", "tickformat": ",~g", "minorloglabels": "complete"}
+    y |= {"dtick": 1} if pairs["speedup"].max() > 100 * pairs["speedup"].min() else {}
+    for part in slices(pairs, ["task", "data"]):
+        panels = [
+            Panel(
+                kernel,
+                [_parity(points)]
+                + [
+                    _speedup_points(own, backend, colour(backends.index(backend) + 1), axes)
+                    for backend, own in points.groupby("backend")
+                ],
+            )
+            for kernel, points in part.groupby("kernel", sort=False)
+        ]
+        title = shared(part, ["data", *varying(pairs, ["task"])])
+        yield panel_chart(title, panels, log_axis("training rows", part["n_train"]), y)
+
+
+def _parity(points: pd.DataFrame) -> dict:
+    ends = pd.DataFrame({"x": points["n_train"].agg(["min", "max"]) * [0.7, 1.4], "y": 1})
+    return line(ends, "x", "y", "", "#aab2bd", mode="lines", hoverinfo="skip")
+
+
+def _speedup_points(points: pd.DataFrame, backend: str, ink: str, axes: list[str]) -> dict:
+    symbols = {"exact": "circle", "lower": "triangle-up-open", "upper": "triangle-down-open"}
+    texts = {"exact": ratio, "lower": at_least, "upper": lambda bound: f"below {ratio(bound)}"}
+    hover = [
+        literal(f"{describe(pair, axes)}\n{texts[pair['bound']](pair['speedup_with_transfer'])}")
+        for pair in points.to_dict("records")
+    ]
+    marker = {
+        "color": ink,
+        "size": 8,
+        "opacity": 0.7,
+        "symbol": points["bound"].map(symbols).tolist(),
+    }
+    style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
+    return line(points, "n_train", "speedup_with_transfer", literal(backend), ink, **style)

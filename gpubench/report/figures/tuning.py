@@ -1,0 +1,100 @@
+"""Cross-validated accuracy over C and gamma."""
+
+import pandas as pd
+
+from gpubench.report.figures.chart import (
+    ACCURACY_SCALE,
+    COLOURS,
+    Chart,
+    Panel,
+    literal,
+    panel_chart,
+)
+from gpubench.report.figures.lines import line
+from gpubench.report.wording import describe, value_text
+from gpubench.results.settings import grouped, varying
+
+PANEL_AXES = ["normalization", "scale", "kernel", "degree", "coef0"]
+
+
+def tuning_map(scores: pd.DataFrame) -> Chart:
+    """The C x gamma map of each normalization and kernel; a line over C where gamma is ignored.
+
+    Parameters
+    ----------
+    scores
+        A row for each setting: `normalization`, `scale`, `kernel`, `C`, `gamma`, `degree`,
+        `coef0`, and the mean `accuracy` over folds with its `accuracy_std`.
+    """
+    scores = scores.reset_index(drop=True)
+    best = scores["accuracy"].idxmax()
+    scores = scores.assign(
+        label=scores["C"].map(value_text),
+        mark=(scores.index == best),
+        hover=[_hover(row) for row in scores.to_dict("records")],
+    )
+    named = {"normalization", "kernel", *varying(scores, PANEL_AXES)}
+    panels = [
+        (_line if part["gamma"].isna().all() else _map)(describe(part.iloc[0], named), part)
+        for _, part in grouped(scores, PANEL_AXES)
+    ]
+    top = scores.loc[best]
+    colours = {"colorscale": ACCURACY_SCALE, "colorbar": {"tickformat": "~%", "thickness": 12}}
+    title = f"Best (star): {top['accuracy']:.2%} with {describe(top, {*named, 'C', 'gamma'})}"
+    x = {"title": "C", "type": "category", "showgrid": False}
+    return panel_chart(title, panels, x, {}, 300, coloraxis=colours)
+
+
+def _hover(row: dict) -> str:
+    score = f"{row['accuracy']:.2%} ± {row['accuracy_std']:.2%}"
+    return literal(f"{describe(row, ['C', 'gamma'])}\n{score}")
+
+
+def _line(title: str, part: pd.DataFrame) -> Panel:
+    part = part.sort_values("C")
+    hover = {"hovertext": part["hover"].tolist(), "hoverinfo": "text"}
+    traces = [line(part, "label", "accuracy", "", COLOURS[0], **hover), _star(part, "accuracy")]
+    return Panel(title, traces, y={"tickformat": "~%"})
+
+
+def _map(title: str, part: pd.DataFrame) -> Panel:
+    part = part.assign(
+        row=part["gamma"].map(value_text), order=pd.to_numeric(part["gamma"], errors="coerce")
+    )
+    rows, columns = (
+        part.sort_values("order")["row"].unique(),
+        part.sort_values("C")["label"].unique(),
+    )
+    cells = part.pivot(index="row", columns="label", values=["accuracy", "hover"])
+    trace = {
+        "type": "heatmap",
+        "x": list(columns),
+        "y": list(rows),
+        "z": cells["accuracy"].loc[rows, columns].to_numpy().tolist(),
+        "hovertext": cells["hover"].loc[rows, columns].to_numpy().tolist(),
+        "hoverinfo": "text",
+        "coloraxis": "coloraxis",
+    }
+    return Panel(
+        f"{title}: gamma", [trace, _star(part, "row")], y={"type": "category", "showgrid": False}
+    )
+
+
+def _star(part: pd.DataFrame, y: str) -> dict:
+    marker = {
+        "symbol": "star",
+        "size": 14,
+        "color": COLOURS[1],
+        "line": {"color": "white", "width": 1},
+    }
+    return line(
+        part[part["mark"]],
+        "label",
+        y,
+        "",
+        "",
+        mode="markers",
+        line={},
+        marker=marker,
+        hoverinfo="skip",
+    )

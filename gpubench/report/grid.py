@@ -1,0 +1,44 @@
+"""Accuracy as a grid of settings, for the terminal's table and the page's heat maps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gpubench.report.wording import NAMED, describe, shared
+from gpubench.results.accuracy import accuracy_by_setting
+from gpubench.results.settings import fitting, slices, varying, without
+
+SETTING_NAMED = without(NAMED, "seed")
+DOWN = ["normalization", "scale"]
+ACROSS = ["kernel", "distortion", "gamma", "degree", "loss", "C", "coef0", "dtype"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Settings with a `row` and a `column` label each. They share what the title says."""
+
+    title: str
+    settings: pd.DataFrame
+
+    def of(self, values: str) -> pd.DataFrame:
+        table = self.settings.pivot(index="row", columns="column", values=values)
+        return table.loc[self.settings["row"].unique(), self.settings["column"].unique()]
+
+
+def accuracy_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:
+    """Yield a grid for each value of the axes that do not fit in one, the most telling first."""
+    table = accuracy_by_setting(frame)
+    if table["accuracy"].isna().all():
+        return
+    titled = {"data", "n_train", *varying(table, SETTING_NAMED)}
+    down = {"normalization", *varying(table, DOWN)}
+    for sized in slices(table, ["data", "n_train"]):
+        across = {"kernel", *fitting(sized, ACROSS, most_columns)}
+        for part in slices(sized, without(SETTING_NAMED, *DOWN, *across)):
+            rows = part.to_dict("records")
+            settings = part.assign(
+                row=[describe(row, down, " ") for row in rows],
+                column=[describe(row, across, "\n") for row in rows],
+            )
+            yield Grid(shared(part, titled - down - across), settings)

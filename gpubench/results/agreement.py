@@ -1,0 +1,30 @@
+"""Whether backends that solved the same problem predict the same classes."""
+
+import pandas as pd
+
+from gpubench.measure.record import agreement
+from gpubench.results.settings import PROBLEM, comparable, grouped
+
+# Solvers stop within a tolerance, which moves a few rows near the boundary.
+LEAST_AGREEMENT = 0.99
+
+
+def agreements(frame: pd.DataFrame) -> pd.DataFrame:
+    """For each pair of fits of one problem, the share of test rows that they predict alike.
+
+    Rows whose decision value is nearly 0 are not judged, nor is the sigmoid kernel, which has no
+    single answer. `disagree` marks a share below 99%.
+    """
+    frame = comparable(frame)
+    fits = frame[(frame["predictions"].fillna("") != "") & (frame["kernel"] != "sigmoid")]
+    fits = fits.assign(problem=grouped(fits, PROBLEM).ngroup())
+    compared = ["backend", "status", "accuracy", "predictions"]
+    pairs = fits[[*PROBLEM, "n_train", "problem", *compared]].merge(
+        fits[["problem", *compared]], on="problem", suffixes=("", "_other")
+    )
+    pairs = pairs[pairs["backend"] < pairs["backend_other"]]
+    shares = pd.Series(
+        map(agreement, pairs["predictions"], pairs["predictions_other"]), pairs.index, dtype=float
+    )
+    pairs = pairs.drop(columns=["problem", "predictions", "predictions_other"])
+    return pairs.assign(agreement=shares, disagree=shares < LEAST_AGREEMENT)

@@ -1,0 +1,107 @@
+"""Group the rows of a results DataFrame so that only like is compared with like.
+
+A problem is a cell without its backend. A setting is a problem without its seed. An axis that a
+kernel ignores is null, so every grouping here keeps nulls.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
+
+from gpubench.study.cells import AXES
+
+PROBLEM = [axis for axis in AXES if axis != "backend"]
+SETTING = [axis for axis in PROBLEM if axis != "seed"]
+
+# A size still stands for a study when a few of its settings ran out of time there.
+ENOUGH_OF_THE_SETTINGS = 0.8
+
+
+def grouped(frame: pd.DataFrame, columns: Sequence[str]) -> DataFrameGroupBy:
+    """Group in order of appearance, keeping nulls. No columns make one group."""
+    keys = list(columns) or [pd.Series(0, index=frame.index)]
+    return frame.groupby(keys, dropna=False, sort=False)
+
+
+def without(axes: Iterable[str], *left_out: str) -> list[str]:
+    return [axis for axis in axes if axis not in left_out]
+
+
+def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
+    """Those of the axes that take more than one value."""
+    return [axis for axis in axes if frame[axis].nunique() > 1]
+
+
+def comparable(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give cells that never ran their size and hardware, and name each backend's hardware apart.
+
+    A backend that ran on several kinds of hardware gets one name for each, such as
+    "cupy on NVIDIA L4", so that no series mixes them. Applying this twice changes nothing.
+    """
+    frame = frame.reset_index(drop=True)
+    rows = frame["n_train"].fillna(grouped(frame, ["data", "size"])["n_train"].transform("max"))
+    rows = rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce"))
+    by_backend = frame.groupby("backend")
+    several = (by_backend["hardware"].transform("nunique") > 1) & frame["hardware"].notna()
+    return frame.assign(
+        n_train=rows,
+        device=frame["device"].fillna(by_backend["device"].transform("first")),
+        backend=frame["backend"].mask(
+            several, frame["backend"] + " on " + frame["hardware"].astype(str)
+        ),
+    )
+
+
+def in_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Sort by setting: numbers by value, and names as they first appear."""
+
+    def rank(column: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(column):
+            return column
+        return pd.Series(column.factorize()[0], column.index)
+
+    return frame.sort_values(["kernel", *without(SETTING, "kernel", "size")], key=rank)
+
+
+def at_largest_size(frame: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame:
+    """Keep, in each group, the largest size that most of its settings reached."""
+    reached = grouped(frame, [*within, "n_train"])["n_train"].transform("size")
+    most = grouped(frame.assign(reached=reached), within)["reached"].transform("max")
+    frame = frame[reached >= ENOUGH_OF_THE_SETTINGS * most]
+    return frame[frame["n_train"] == grouped(frame, within)["n_train"].transform("max")]
+
+
+def fitting(frame: pd.DataFrame, axes: Sequence[str], limit: int) -> list[str]:
+    """Those of the axes, most wanted first, whose combinations number at most the limit."""
+    kept: list[str] = []
+    for axis in varying(frame, axes):
+        if grouped(frame, [*kept, axis]).ngroups <= limit:
+            kept.append(axis)
+    return kept
+
+
+def slices(frame: pd.DataFrame, axes: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """Yield the parts in which each of the axes has one value, the most telling part first.
+
+    Rows that ignore an axis, as the linear kernel ignores gamma, belong to each of its parts.
+    """
+    axes = varying(frame, axes)
+    if not axes:
+        yield frame
+        return
+    column = frame[axes[0]]
+    for value in _most_telling_first(column):
+        yield from slices(frame[column.isna() | (column == value)], axes[1:])
+
+
+def _most_telling_first(column: pd.Series) -> list[Any]:
+    counts = column.value_counts(sort=False).to_dict()
+    if column.name == "n_train":
+        enough = ENOUGH_OF_THE_SETTINGS * max(counts.values())
+        return sorted(counts, key=lambda rows: (counts[rows] < enough, -rows))
+    if column.name == "data":
+        return list(counts)
+    # 1 is the usual C, gamma and scale.
+    return sorted(counts, key=lambda value: (-counts[value], value != 1))

@@ -1,0 +1,70 @@
+"""Made-up results, for testing analysis where the right answer is known."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+HEALTHY = {
+    "data": "blobs",
+    "size": 1000,
+    "normalization": "none",
+    "scale": 1.0,
+    "distortion": "none",
+    "kernel": "rbf",
+    "C": 1.0,
+    "gamma": "scale",
+    "degree": np.nan,
+    "coef0": np.nan,
+    "loss": "hinge",
+    "dtype": "float64",
+    "seed": 0,
+    "task": "svm",
+    "backend": "numpy",
+    "n_test": 2000,
+    "n_features": 2,
+    "n_classes": 2,
+    "n_predicted_classes": 2,
+    "status": "ok",
+    "message": "",
+    "majority_accuracy": 0.5,
+    "n_support": 100,
+    "iterations": 10,
+    "duality_gap": 1e-4,
+    "fit_s": 0.01,
+    "predict_s": 0.001,
+    "transfer_s": 0.0,
+    "time_limit_s": 2.0,
+    "peak_memory_bytes": 1e6,
+    "peak_device_memory_bytes": np.nan,
+    "dominant_feature": "x1",
+    "dominant_share": 0.5,
+    "feature_shares": {"x1": 0.5, "x2": 0.5},
+    "offset_feature": "x1",
+    "offset_share": 0.0,
+    "kernel_mean": 0.4,
+    "kernel_spread": 0.3,
+    "predictions": "0101",
+}
+NO_FIT = ["accuracy", "train_accuracy", "fit_s", "predict_s", "n_support", "n_predicted_classes"]
+
+
+def cell(accuracy=0.9, **changes):
+    row = HEALTHY | dict.fromkeys(["accuracy", "train_accuracy", "balanced_accuracy"], accuracy)
+    row |= changes
+    device = "gpu" if row["backend"] in ("cupy", "cuml") else "cpu"
+    row = {"n_train": row["size"], "device": device, "hardware": f"some {device}"} | row
+    if row["kernel"] == "linear":
+        row["gamma"] = None
+    if row["status"] not in ("ok", "unconverged", "unchecked"):
+        row |= dict.fromkeys(NO_FIT, np.nan) | {"predictions": None}
+    return row
+
+
+def results(*cells):
+    return pd.DataFrame(cells)
+
+
+def grid(**axes):
+    """A cell for each combination of the listed values."""
+    return [cell(**dict(zip(axes, values, strict=True))) for values in product(*axes.values())]

@@ -1,0 +1,93 @@
+import io
+import re
+
+import pytest
+from rich.console import Console
+
+from gpubench.report.findings import findings
+from gpubench.report.summary import print_summary
+from gpubench.report.wording import at_least
+from tests.frames import cell, grid, results
+
+
+def summary(frame, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    print_summary(frame, console)
+    return console.file.getvalue()
+
+
+def test_a_few_cells_are_listed_with_exact_accuracies():
+    text = summary(results(cell(0.66925), cell(0.9615, normalization="minmax-symmetric")))
+    assert re.search(r"none .* 66\.925%", text)
+    assert re.search(r"minmax-symmetric .* 96\.15%", text)
+    assert "Use minmax-symmetric." in text
+
+
+@pytest.mark.parametrize("width", [80, 100])
+def test_a_large_study_fits_one_screen(width):
+    cells = grid(
+        size=[250, 1000, 4000],
+        normalization=["none", "minmax", "standard"],
+        scale=[1.0, 50.0, 300.0],
+        kernel=["poly", "rbf", "sigmoid"],
+        gamma=[1.0, "scale"],
+        C=[0.1, 1.0, 10.0],
+        backend=["sklearn", "numpy"],
+    )
+    for row in cells:
+        row["accuracy"] = 0.875 if (row["C"], row["size"]) == (1, 4000) else 0.6
+    lines = summary(results(*cells), width).splitlines()
+    assert len(lines) <= 40
+    assert any("C 1, 4,000 rows" in line for line in lines)
+    assert sum(line.count("87.5") for line in lines) == 9 * 6
+
+
+@pytest.mark.parametrize("seeds", [1, 20])
+def test_a_timeout_gives_a_lower_bound_and_an_unconverged_fit_no_speedup(seeds):
+    frame = results(
+        *grid(seed=range(seeds), kernel=["linear", "rbf"], fit_s=[0.003]),
+        *grid(seed=range(seeds), kernel=["linear"], backend=["sklearn"], status=["timeout"]),
+        *grid(seed=range(seeds), backend=["sklearn"], status=["unconverged"]),
+    )
+    assert re.findall("(?:≥ )?[0-9.]+\N{MULTIPLICATION SIGN}", summary(frame)) == [at_least(666.7)]
+    assert "660" in at_least(666.7)
+
+
+@pytest.mark.parametrize("seeds", [1, 20])
+def test_names_stay_text(seeds):
+    name = "[bold]a[/b]\x1b[2J"
+    text = summary(results(*grid(seed=range(seeds), data=[name, "=1+1"], normalization="ab")), 120)
+    assert "[bold]a[/b]\\x1b[2J" in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize("seeds", [1, 20])
+@pytest.mark.parametrize("status", ["timeout", "failed"])
+def test_a_run_with_no_fit_says_so(status, seeds):
+    text = summary(results(*grid(seed=range(seeds), status=[status], message=["the cause"])))
+    assert f"{seeds} {status} (rbf)" in text
+    assert "the cause" in text
+
+
+def test_findings_on_a_gpu_run():
+    frame = results(
+        *(
+            cell(0.8, size=n, backend=backend, normalization=name, **times)
+            for name in ("none", "minmax")
+            for n in (1000, 2000)
+            for backend, times in {
+                "sklearn": {"fit_s": 1e-7 * n * n},
+                "cupy": {"fit_s": 0.8, "transfer_s": 0.8, "predictions": "1101"},
+            }.items()
+        )
+    )
+    said = {heading: found[0].verdict for heading, found in findings(frame).items()}
+    assert said == {
+        "Which normalization to use": "No clear difference between none and minmax.",
+        "Speed-up": "0.5\N{MULTIPLICATION SIGN} the speed of sklearn, "
+        "0.25\N{MULTIPLICATION SIGN} with transfer.",
+        "Does a GPU pay?": "Against sklearn it would win from about 4,000 rows (extrapolated) "
+        "in 2 of 2 settings.",
+        "Growth with size": "Growth exponent: rbf 2.0.",
+        "Fits not to rely on": "Disagree on 4 problems.",
+    }
