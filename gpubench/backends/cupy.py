@@ -1,0 +1,16 @@
+"""gpubench's own engine on the GPU."""
+
+from gpubench.backends.engine import Engine
+
+
+class Cupy(Engine):
+    def __init__(self) -> None:
+        super().__init__("gpu")
+        self._pool = self.device.xp.get_default_memory_pool()
+
+    def reset_peak(self) -> None:
+        self._pool.free_all_blocks()
+
+    def peak_bytes(self) -> int:
+        # The pool keeps what it has once taken from the device, so its size is the peak.
+        return self._pool.total_bytes()

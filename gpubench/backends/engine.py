@@ -1,0 +1,42 @@
+"""gpubench's own engine. On the CPU this is the `numpy` backend."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpubench.backends.adapter import Adapter, Fitted, Problem, favour_first, kernel_arguments
+from gpubench.engine.device import get_device
+from gpubench.engine.kernels import Kernel
+from gpubench.engine.matrix import kernel_matrix
+from gpubench.engine.svc import SVC
+from gpubench.engine.warmup import warm_up
+
+
+class Engine(Adapter):
+    def __init__(self, device: str = "cpu") -> None:
+        self.device = get_device(device)
+
+    def compile(self, announce: Callable[[str], None]) -> None:
+        warm_up(self.device.name, announce)
+
+    def fit(self, X: Any, y: Any, problem: Problem) -> Any:
+        return SVC(
+            **problem.arguments(),
+            loss=problem.loss,
+            decision_function_shape="ovo",
+            device=self.device.name,
+        ).fit(X, y)
+
+    def decisions(self, model: Any, X: Any) -> np.ndarray:
+        values = self.device.get(model.decision_function(X)).reshape(X.shape[0], -1)
+        return favour_first(values, len(model.classes_))
+
+    def read(self, model: Any, y: np.ndarray) -> Fitted:
+        return Fitted(
+            model.solution_, model.method_, model.compute_dtype_, int(np.sum(model.n_iter_))
+        )
+
+    def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
+        arguments = kernel_arguments(kernel)
+        return kernel_matrix(X, kernel=kernel.name, device=self.device.name, **arguments)

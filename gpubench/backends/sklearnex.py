@@ -1,0 +1,32 @@
+"""Intel's extension for scikit-learn, which is oneDAL."""
+
+from typing import Any
+
+import numpy as np
+from onedal import primitives
+from sklearnex.svm import SVC
+
+from gpubench.backends.adapter import Fitted, Problem, Unsupported, kernel_arguments
+from gpubench.backends.precomputed import needs_ridge
+from gpubench.backends.sklearn import SETTINGS, Sklearn, read_solution
+from gpubench.engine.kernels import Kernel
+
+
+class Sklearnex(Sklearn):
+    def fit(self, X: Any, y: Any, problem: Problem) -> Any:
+        if needs_ridge(problem):
+            raise Unsupported("oneDAL has neither the squared hinge nor precomputed kernels")
+        model = SVC(**problem.arguments(), **SETTINGS).fit(X, y)
+        if not hasattr(model, "_onedal_estimator"):
+            raise Unsupported("sklearnex handed this fit to scikit-learn, so it is not oneDAL's")
+        return model
+
+    def read(self, model: Any, y: np.ndarray) -> Fitted:
+        # Where oneDAL gives no count, sklearnex fills `n_iter_` with the limit.
+        counts = model._onedal_estimator.n_iter_
+        iterations = int(counts.sum()) if isinstance(counts, np.ndarray) else None
+        return Fitted(read_solution(model), "thunder", model.dual_coef_.dtype.name, iterations)
+
+    def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
+        # sklearnex leaves `pairwise_kernels` to scikit-learn; these are oneDAL's own.
+        return getattr(primitives, f"{kernel.name}_kernel")(X, **kernel_arguments(kernel))

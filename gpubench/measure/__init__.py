@@ -1,0 +1,1 @@
+"""One cell in, one record out: timing, memory and the optimality check."""

@@ -1,0 +1,79 @@
+"""Figures on the prepared data and its kernel that explain a poor accuracy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from gpubench.backends.sklearn import pairwise
+from gpubench.engine.kernels import Kernel
+from gpubench.measure.record import Record
+
+LISTED_FEATURES = 10
+KERNEL_SAMPLE = 64  # rows, which make 2,016 pairs
+MOST_OF_IT = 0.9
+FLAT = 0.01  # kernel values that differ by less cannot outweigh the intercept at a usual C
+
+
+def describe_features(X: Any, names: Sequence[str]) -> Record:
+    """Which columns make up the squared distance between rows, and which lies far from the rest."""
+    X = X.astype(np.float64, copy=False)
+    means, variances = mean_variance_axis(X, 0) if sparse.issparse(X) else (X.mean(0), X.var(0))
+    total = variances.sum()
+    if not 0 < total < np.inf:
+        return {}
+    largest = np.argsort(-variances, kind="stable")[:LISTED_FEATURES]
+    shares = {str(names[column]): float(variances[column] / total) for column in largest}
+    dominant = next(iter(shares))
+    return {
+        "feature_shares": shares,
+        "dominant_feature": dominant,
+        "dominant_share": shares[dominant],
+        "offset_feature": str(names[np.argmax(np.abs(means - np.median(means)))]),
+        "offset_share": float(means.var() / (means.var() + variances.mean())),
+    }
+
+
+def describe_kernel(X: Any, kernel: Kernel) -> Record:
+    """Mean and spread of K[i, j] / sqrt(|K[i, i] K[j, j]|) between different rows."""
+    rows = X[:KERNEL_SAMPLE].astype(np.float64)
+    if kernel.definition.radial and not sparse.issparse(rows):
+        rows -= rows.mean(axis=0)  # an offset would cancel the distances to noise
+    K = pairwise(rows, rows, kernel)
+    norms = np.sqrt(np.abs(K.diagonal()))
+    similarity = (K / np.outer(norms, norms))[~np.eye(len(K), dtype=bool)]
+    similarity = similarity[np.isfinite(similarity)]
+    if not similarity.size:
+        return {}
+    return {"kernel_mean": float(similarity.mean()), "kernel_spread": float(similarity.std())}
+
+
+def explain_one_class(record: Record) -> str:
+    """Why a model gives every test row the same class, as far as the record shows."""
+    return "predicts one class for every row" + _one_class_reason(record)
+
+
+def _one_class_reason(record: Record) -> str:
+    if "feature_shares" not in record:
+        return ": the training rows do not differ"
+    mean, spread = record.get("kernel_mean", np.nan), record.get("kernel_spread", np.nan)
+    if record["kernel"] == "rbf" and mean < FLAT:
+        return (
+            ": the kernel matrix is almost the identity, so no row is like any other. "
+            "Normalize, or lower the scale or gamma"
+        )
+    if record["gamma"] == "scale" and record["offset_share"] > MOST_OF_IT:
+        return (
+            f": column {record['offset_feature']} lies far from the others, which shrinks "
+            f"gamma 'scale' to {record['gamma_value']:.3g}. Normalize, or drop that column"
+        )
+    if record["n_features"] > 1 and record["dominant_share"] > MOST_OF_IT:
+        return (
+            f": column {record['dominant_feature']} makes up {record['dominant_share']:.0%} of "
+            "the distance between rows. Normalize, or drop that column"
+        )
+    if spread < FLAT:
+        return ": the kernel is almost the same for all rows. Normalize, or change gamma"
+    return ""

@@ -1,0 +1,80 @@
+"""The arrays of a cell. Cells that share them are run in a row, and they are prepared once."""
+
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.dataset import Dataset
+from gpubench.data.prepare import prepare
+from gpubench.data.split import Split, split
+from gpubench.engine.kernels import Kernel
+from gpubench.measure.clock import resample
+from gpubench.measure.diagnosis import describe_features, describe_kernel
+from gpubench.measure.record import Record
+from gpubench.study.cells import Cell
+
+NORMALIZE_BUDGET_S = 0.05
+
+
+@dataclass(frozen=True)
+class Inputs:
+    X_train: Any
+    y_train: np.ndarray
+    X_test: Any
+    y_test: np.ndarray
+    columns: Record
+    _kernels: dict[tuple[Any, ...], tuple[Kernel, Record]] = field(default_factory=dict)
+
+    def kernel(self, cell: Cell) -> tuple[Kernel, Record]:
+        """The cell's kernel, and the columns of the record that describe it."""
+        key = cell.kernel, cell.gamma, cell.degree, cell.coef0
+        if key not in self._kernels:
+            kernel = cell.make_kernel(self.X_train)
+            gamma = {} if cell.gamma is None else {"gamma_value": float(kernel.gamma)}
+            self._kernels[key] = kernel, gamma | describe_kernel(self.X_train, kernel)
+        return self._kernels[key]
+
+
+class Pantry:
+    """Keeps the splits of the latest seed and the arrays of the latest preparation, by size."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._latest: Cell | None = None
+        self._splits: dict[int | str, Split] = {}
+        self._inputs: dict[int | str, Inputs] = {}
+
+    def inputs(self, cell: Cell) -> Inputs:
+        if self._latest and cell.seed != self._latest.seed:
+            self._splits.clear()
+        if self._latest and cell.preparation != self._latest.preparation:
+            self._inputs.clear()
+        self._latest = cell
+        if cell.size not in self._splits:
+            self._splits[cell.size] = split(self._dataset, cell.size, cell.seed)
+        if cell.size not in self._inputs:
+            self._inputs[cell.size] = _prepare_inputs(self._splits[cell.size], cell)
+        return self._inputs[cell.size]
+
+
+def _prepare_inputs(rows: Split, cell: Cell) -> Inputs:
+    arguments = rows, cell.distortion, cell.normalization, cell.scale, cell.dtype, cell.seed
+    prepared = prepare(*arguments)
+    samples = resample(
+        prepared.normalize_s, lambda: prepare(*arguments).normalize_s, NORMALIZE_BUDGET_S
+    )
+    majority = np.bincount(rows.y_train).argmax()
+    columns = {
+        "n_train": prepared.X_train.shape[0],
+        "n_test": prepared.X_test.shape[0],
+        "n_features": prepared.X_train.shape[1],
+        "n_classes": len(rows.classes),
+        "majority_accuracy": float(np.mean(rows.y_test == majority)),
+        "normalize_s": median(samples),
+        "normalize_samples": samples,
+        "message": prepared.note,
+        **describe_features(prepared.X_train, rows.feature_names),
+    }
+    return Inputs(prepared.X_train, rows.y_train, prepared.X_test, rows.y_test, columns)

@@ -1,0 +1,54 @@
+"""The stages of measuring a cell, the time that each may take, and what an early end means."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gpubench.measure.record import Record, add_message
+
+WARM_UP_LIMIT_S = 900.0  # the first compilation on a slow machine
+LEAST_PATIENCE_S = 60.0
+PATIENCE_IN_FITS = 4  # the check works in float64 and drops no rows, so it can outlast the fit
+
+
+class Stage(StrEnum):
+    WARM_UP = "the warm-up"
+    PREPARE = "preparing the data"
+    FIT = "the fit"
+    REPEAT = "repeating the fit"
+    PREDICT = "predicting"
+    CHECK = "the check"
+    DESCRIBE = "scoring the training rows"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`timeout` is for one fit, and `patience` for each other stage, both in seconds."""
+
+    timeout: float = 30.0
+    tol: float = 1e-3
+    patience: float | None = None
+
+    def limit(self, stage: Stage) -> float:
+        if stage is Stage.FIT:
+            return self.timeout
+        if stage is Stage.WARM_UP:
+            return WARM_UP_LIMIT_S
+        return self.patience or max(LEAST_PATIENCE_S, PATIENCE_IN_FITS * self.timeout)
+
+    @property
+    def repeat_budget(self) -> float:
+        """Seconds for all timings of one fit: a short limit is a wish for a quick run."""
+        return min(1.0, self.timeout / 8)
+
+
+def cut_short(record: Record, stage: Stage, status: str, reason: str) -> Record:
+    """Close a record whose `stage` ended in `status`. What earlier stages measured stands."""
+    if stage is Stage.DESCRIBE:
+        status = record["status"]
+    elif stage is Stage.CHECK or (status == "timeout" and "fit_s" in record):
+        status = "unchecked"
+    elif status == "timeout" and stage is not Stage.FIT:
+        status = "failed"
+    record["status"] = status
+    add_message(record, f"{stage} {reason}")
+    return record

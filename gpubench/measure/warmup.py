@@ -1,0 +1,30 @@
+"""Pay for imports, compilation and the CUDA context before any clock that counts is started."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from gpubench.backends.adapter import Adapter, Problem
+from gpubench.engine.kernels import KERNELS, Kernel
+from gpubench.measure.optimality import check
+from gpubench.study.values import DTYPES
+
+ROWS = 48
+
+
+def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
+    """Fit, predict and check a made-up problem with every kernel and type."""
+    adapter.compile(announce)
+    device = adapter.device
+    rows = np.random.default_rng(0).normal(size=(ROWS, 3))
+    y = (rows[:, 0] > 0).astype(np.int64)
+    for name, dtype in product(KERNELS, DTYPES):
+        problem = Problem(Kernel(name, gamma=0.3), C=1.0, loss="hinge", tol=1e-3, n_classes=2)
+        X = rows.astype(dtype)
+        X_device = device.put(X)
+        model = adapter.fit(X_device, device.put(y), problem)
+        model.predict(X_device)
+        adapter.kernel_matrix(X_device, problem.kernel)
+        solution = adapter.read(model, y).solution
+        check(X, y, problem.kernel, problem.C, problem.loss, solution, device)

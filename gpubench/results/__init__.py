@@ -1,0 +1,1 @@
+"""The run directory, and analysis of the DataFrame that it loads into."""

@@ -1,0 +1,153 @@
+"""Stations on the workers of a Dask cluster.
+
+Dask only carries calls and data. Each of its workers keeps a bench, so that cells have the same
+processes and time limits as in a local run. The bench is the result of a task: when the client
+goes away, Dask drops it, and that ends its processes.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from gpubench.data.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.measure.machine import THREAD_VARIABLES, source_hash, survey
+from gpubench.measure.record import Record
+from gpubench.measure.stages import Rules
+from gpubench.runner.bench import Bench
+from gpubench.runner.stations import Station, StationLost, Stations
+from gpubench.study.cells import Cell
+
+CONNECT_TIMEOUT_S = 5
+WORKER_TIMEOUT_S = 60
+POLL_INTERVAL_S = 0.5
+# Dask sets these for its workers, to one thread and an eager allocator, which would slow the fits.
+CLIENT_VARIABLES = (*THREAD_VARIABLES, "MALLOC_TRIM_THRESHOLD_")
+
+
+@contextmanager
+def cluster_stations(scheduler: Any, with_gpu: bool) -> Iterator[Stations]:
+    """`scheduler` is an address, or a client that stays open."""
+    with ExitStack() as stack:
+        client = (
+            stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        )
+        cluster = _Cluster(client, with_gpu)
+        stack.callback(cluster.close)
+        yield cluster.stations
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install distributed") from None
+    try:
+        return Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {address}: {error}. "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from None
+
+
+def _addresses(client: Any) -> list[str]:
+    try:
+        if client.status == "running":
+            return list(client.nthreads())
+    except OSError:
+        pass
+    raise InputError("lost the Dask scheduler. Start it again, and continue with the same --out.")
+
+
+class _Cluster:
+    def __init__(self, client: Any, with_gpu: bool) -> None:
+        self._client = client
+        self._with_gpu = with_gpu
+        self._remotes: dict[str, _Remote] = {}
+        self._stations: dict[str, Station] = {}
+
+    def stations(self) -> list[Station]:
+        """Workers may join and leave. With none, wait for one for a while."""
+        deadline = time.monotonic() + WORKER_TIMEOUT_S
+        while not (stations := self._refresh()):
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"the Dask cluster has had no worker for {WORKER_TIMEOUT_S} s. "
+                    "Start one with `dask worker ADDRESS`."
+                )
+            time.sleep(POLL_INTERVAL_S)
+        return stations
+
+    def close(self) -> None:
+        for remote in self._remotes.values():
+            remote.close()
+
+    def _refresh(self) -> list[Station]:
+        addresses = _addresses(self._client)
+        for address in addresses:
+            if address not in self._remotes or self._remotes[address].lost:
+                self._join(address)
+        return [self._stations[a] for a in addresses if not self._remotes[a].lost]
+
+    def _join(self, address: str) -> None:
+        remote = self._remotes[address] = _Remote(self._client, address)
+        try:
+            machine = remote.call(survey, remote.environment, self._with_gpu)
+        except StationLost:
+            return
+        if machine.software["source"] != source_hash():
+            raise InputError(
+                f"the Dask worker {address} has another gpubench than this machine. "
+                "Install the same version on both."
+            )
+        self._stations[address] = Station(machine, remote.measure)
+
+
+class _Remote:
+    """The bench on one Dask worker, and the datasets that were sent to it."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self.environment = {name: os.environ.get(name) for name in CLIENT_VARIABLES}
+        self.lost = False
+        self._client = client
+        self._address = address
+        self._bench: Any = None
+        self._datasets: dict[str, Any] = {}
+
+    def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
+        if self._bench is None:
+            self._bench = self._submit(Bench, self.environment)
+        if dataset.name not in self._datasets:
+            try:
+                (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
+            except (OSError, KeyError) as error:
+                self.close()
+                raise StationLost from error
+            self._datasets[dataset.name] = sent
+        return self.call(Bench.measure, self._bench, cell, self._datasets[dataset.name], rules)
+
+    def call(self, function: Any, *arguments: Any) -> Any:
+        future = self._submit(function, *arguments)
+        # Dask would wait for ever for the one worker that the task may run on.
+        while not self.lost:
+            try:
+                return future.result(timeout=POLL_INTERVAL_S)
+            except TimeoutError:
+                if self._address not in _addresses(self._client):
+                    break
+            except (CancelledError, OSError):
+                break
+        self.close()
+        raise StationLost
+
+    def close(self) -> None:
+        self.lost = True
+        self._bench = None
+        self._datasets.clear()
+
+    def _submit(self, function: Any, *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, workers=[self._address], pure=False)

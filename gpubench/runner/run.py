@@ -1,0 +1,150 @@
+"""Run a study from start to end: plan it, reuse what is stored, and measure the rest."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from gpubench.backends.availability import choose_backends
+from gpubench.backends.registry import BACKENDS
+from gpubench.errors import InputError
+from gpubench.measure.machine import Machine
+from gpubench.measure.stages import Rules
+from gpubench.results.store import Writer, load
+from gpubench.runner.cluster import cluster_stations
+from gpubench.runner.dispatch import Dispatch
+from gpubench.runner.ledger import Ledger
+from gpubench.runner.progress import Progress
+from gpubench.runner.stations import Stations, local_stations
+from gpubench.study.cells import in_series
+from gpubench.study.model import Study
+from gpubench.study.plan import Plan, make_plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run(
+    study: Study,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    client: Any = None,
+    all_gpus: bool = False,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Measure every cell of a study.
+
+    Parameters
+    ----------
+    study : Study
+        What to measure.
+    out : path, optional
+        The run directory. One that holds a run is continued. By default a new one under
+        ``runs/``; ``frame.attrs["directory"]`` names it.
+    client : distributed.Client or str, optional
+        A Dask client, or the address of a scheduler, on whose workers the cells are measured.
+    all_gpus : bool
+        Spread the GPU cells over every visible GPU of this machine.
+    quiet : bool
+        Show no progress and no notices.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each cell of the study.
+    """
+    with (
+        Progress(Console(stderr=True, quiet=quiet)) as progress,
+        _stations(study, client, all_gpus, progress) as stations,
+    ):
+        machines = [station.machine for station in stations()]
+        plan = _plan(study, machines, progress)
+        header = {
+            "study": study.stored(),
+            "tol": study.tol,
+            "data": {name: dataset.fingerprint for name, dataset in plan.datasets.items()},
+            "machine": _describe(machines),
+        }
+        with Writer(None if out is None else Path(out), header) as writer:
+            _measure(plan, Rules(study.timeout, study.tol), stations, writer, progress)
+            return load(writer.directory, plan.cells)
+
+
+def dry_run(study: Study, *, client: Any = None, all_gpus: bool = False) -> None:
+    """Show what was read and how many cells there are. Nothing is measured or written."""
+    progress = Progress(Console())
+    with _stations(study, client, all_gpus, progress) as stations:
+        plan = _plan(study, [station.machine for station in stations()], progress)
+    backends = ", ".join(dict.fromkeys(cell.backend for cell in plan.cells))
+    progress.say(f"{len(plan.cells):,} cells on {backends}, with {study.timeout:g} s for a fit.")
+
+
+def _asked_backends(study: Study) -> list[str]:
+    return [name for grid in study.grids() for name in grid.backend]
+
+
+@contextmanager
+def _stations(study: Study, client: Any, all_gpus: bool, progress: Progress) -> Iterator[Stations]:
+    if client is not None and all_gpus:
+        raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
+    with_gpu = any(b == "auto" or BACKENDS[b].device == "gpu" for b in _asked_backends(study))
+    with (
+        local_stations(with_gpu, all_gpus, progress.say)
+        if client is None
+        else cluster_stations(client, with_gpu)
+    ) as stations:
+        yield stations
+
+
+def _plan(study: Study, machines: list[Machine], progress: Progress) -> Plan:
+    blocked = {
+        name: obstacle
+        for name, obstacle in machines[0].blocked.items()
+        if all(name in machine.blocked for machine in machines)
+    }
+    automatic, notices = choose_backends(_asked_backends(study), blocked)
+    plan = make_plan(study, automatic)
+    accounts = [line for dataset in plan.datasets.values() for line in dataset.account()]
+    shared = [
+        f"{machine.gpu.name} on {machine.host} is also used by {', '.join(others)}, "
+        "which can slow its timings."
+        for machine in machines
+        if (others := machine.gpu.other_processes)
+    ]
+    for line in [*accounts, *plan.notices, *notices, *shared]:
+        progress.say(line)
+    return plan
+
+
+def _describe(machines: list[Machine]) -> dict[str, str]:
+    """One description for all machines, with the distinct values of each fact."""
+    facts: dict[str, set[str]] = {}
+    for machine in machines:
+        for name, value in (machine.hardware | machine.software).items():
+            facts.setdefault(name, set()).add(value)
+            if name in machine.software and len(facts[name]) > 1:
+                raise InputError(
+                    f"the workers differ in {name}: {' and '.join(sorted(facts[name]))}. "
+                    "Install the same version on all."
+                )
+    return {name: " | ".join(sorted(values)) for name, values in facts.items()}
+
+
+def _measure(
+    plan: Plan, rules: Rules, stations: Stations, writer: Writer, progress: Progress
+) -> None:
+    ledger = Ledger(writer, plan.datasets, rules, progress.advance)
+    all_series = in_series(plan.cells)
+    total, reused = len(plan.cells), sum(map(ledger.reuse, all_series))
+    reuse = f", {reused:,} reused, {total - reused:,} to run" if writer.continued else ""
+    progress.say(f"{total:,} cells{reuse}. Results go to {writer.directory}")
+    progress.begin(total, reused)
+    try:
+        open_series = [series for series in all_series if not ledger.is_done(series)]
+        Dispatch(stations, plan.datasets, rules, ledger).run(open_series)
+    except KeyboardInterrupt:
+        progress.say(f"Stopped. Finished cells are kept; continue with --out {writer.directory}")
+        raise

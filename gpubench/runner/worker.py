@@ -1,0 +1,88 @@
+"""The process in which one backend measures cells.
+
+Before each stage it sends the record so far and sets a timer. The timer's signal has no handler,
+so the kernel ends the process even in the middle of a solver's native code.
+"""
+
+import signal
+import warnings
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from time import perf_counter
+
+from gpubench.backends.adapter import Adapter
+from gpubench.backends.registry import BACKENDS
+from gpubench.measure.cell import Measurement
+from gpubench.measure.inputs import Pantry
+from gpubench.measure.record import Record, new_record
+from gpubench.measure.stages import Rules, Stage, cut_short
+from gpubench.measure.warmup import warm_up
+from gpubench.study.cells import Cell
+
+# cuML reports a failed allocation in the text of a RuntimeError.
+OUT_OF_MEMORY_SIGNS = ("out_of_memory", "out of memory", "bad_alloc", "alloc_failed")
+LONGEST_MESSAGE = 400
+
+
+class Worker:
+    """Takes (cell, rules, a new dataset or None). Sends "stage" and "notice", then "done"."""
+
+    def __init__(self, backend: str, channel: Connection) -> None:
+        self._backend = BACKENDS[backend]
+        self._channel = channel
+        self._adapter: Adapter | None = None
+        self._warmup_s = 0.0
+        self._stage = Stage.WARM_UP
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        warnings.simplefilter("ignore")  # the optimality check is the judge
+        with suppress(OSError):  # when memory runs out, Linux shall take this process
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        while True:
+            cell, rules, dataset = self._channel.recv()
+            if dataset is not None:
+                pantry = Pantry(dataset)
+            record = new_record(cell, rules.timeout, rules.tol)
+            sound = self._measure(cell, rules, pantry, record)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            if sound and self._adapter:
+                self._adapter.reset_peak()  # another backend may need the device's memory next
+            self._channel.send(("done", (record, sound)))
+
+    def _measure(self, cell: Cell, rules: Rules, pantry: Pantry, record: Record) -> bool:
+        """Fill the record, and say whether this process can be trusted with another cell."""
+
+        def enter(stage: Stage) -> None:
+            self._stage = stage
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            self._channel.send(("stage", (stage, record)))
+            signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
+
+        try:
+            if self._adapter is None:
+                enter(Stage.WARM_UP)
+                self._adapter = self._warm_adapter()
+            record["warmup_s"] = self._warmup_s
+            enter(Stage.PREPARE)
+            Measurement(self._adapter, pantry.inputs(cell), rules, record, enter).take(cell)
+        except Exception as error:
+            cut_short(record, self._stage, *_classify(error))
+            return self._backend.device == "cpu"  # a CUDA error stays with its context
+        return True
+
+    def _warm_adapter(self) -> Adapter:
+        start = perf_counter()
+        adapter = self._backend.load()
+        warm_up(adapter, lambda text: self._channel.send(("notice", text)))
+        self._warmup_s = perf_counter() - start
+        return adapter
+
+
+def _classify(error: Exception) -> tuple[str, str]:
+    text = " ".join(str(error).split())[:LONGEST_MESSAGE]
+    if isinstance(error, MemoryError) or any(sign in text.lower() for sign in OUT_OF_MEMORY_SIGNS):
+        return "out-of-memory", f"ran out of memory: {text}".removesuffix(": ")
+    return "failed", f"raised {type(error).__name__}: {text}"

@@ -1,0 +1,1 @@
+"""What to measure: the Study model, its cells, and the presets."""

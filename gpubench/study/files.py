@@ -1,0 +1,52 @@
+"""Studies as TOML files: the user's own, and the presets that ship with the package."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from gpubench.errors import InputError
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
+
+
+def preset_descriptions() -> dict[str, str]:
+    return {name: _read_toml(path)["description"] for name, path in PRESETS.items()}
+
+
+def study_fields(name: str | None, overrides: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `Study` for a preset or file, where `overrides` win in every table."""
+    if name is None:
+        return overrides
+    path = PRESETS.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(
+            f"{name!r} is neither a study file nor a preset. The presets are: {', '.join(PRESETS)}."
+        )
+    fields = _locate_files(_read_toml(path), path.parent)
+    tables = fields.get("grid")
+    if isinstance(tables, list) and all(isinstance(table, dict) for table in tables):
+        kept = [{key: table[key] for key in table if key not in overrides} for table in tables]
+        fields["grid"] = [_locate_files(table, path.parent) for table in kept]
+    return {"name": path.stem} | fields | overrides
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot read the study {path}: {error}. "
+            "A study is a TOML file in UTF-8; a data file goes after --data."
+        ) from None
+
+
+def _locate_files(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Prefer a data file beside the study, so that a study runs from any directory."""
+
+    def locate(value: Any) -> Any:
+        if isinstance(value, list):
+            return [locate(item) for item in value]
+        beside = isinstance(value, str) and (folder / value).is_file()
+        return str(folder / value) if beside else value
+
+    return table | {key: locate(table[key]) for key in ("data", "test_data") if key in table}

@@ -1,0 +1,116 @@
+"""Parsers for one value of an axis, as typed on the command line or given in TOML or Python."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+
+from gpubench.data.distortions import parse_distortion
+from gpubench.data.normalizations import parse_normalization
+from gpubench.errors import InputError
+
+TASKS = ("svm", "kernel-matrix")
+DTYPES = ("float64", "float32")
+PER_SQUARED_SCALE = "/scale^2"
+
+_MULTIPLES = {"": 1, "k": 1_000, "m": 1_000_000}
+_LARGEST_SEED = 2**32 - 1  # scikit-learn's limit
+
+
+def unknown(what: str, value: object, known: Collection[str]) -> str:
+    """Word the refusal of a name, with the nearest known one."""
+    nearest = get_close_matches(str(value), known, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(known)}."
+
+
+def one_of(axis: str, known: Collection[str]) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if str(value).lower() not in known:
+            raise InputError(unknown(axis, value, known))
+        return str(value).lower()
+
+    return parse
+
+
+def number(axis: str, wanted: str, accept: Callable[[float], bool]) -> Callable[[Any], float]:
+    def parse(value: Any) -> float:
+        try:
+            parsed = float(str(value))
+        except ValueError:
+            parsed = math.nan
+        if math.isnan(parsed) or not accept(parsed):
+            raise InputError(f"{axis} cannot be {value}. Give {wanted}.")
+        return parsed
+
+    return parse
+
+
+def positive(axis: str, wanted: str = "a number above 0") -> Callable[[Any], float]:
+    return number(axis, wanted, lambda x: 0 < x < math.inf)
+
+
+def whole(axis: str, least: int, most: int = _LARGEST_SEED) -> Callable[[Any], int]:
+    wanted = f"a whole number from {least} to {most:,}"
+    parse = number(axis, wanted, lambda x: least <= x <= most and x.is_integer())
+    return lambda value: int(parse(value))
+
+
+def size(value: Any) -> int | str:
+    text = str(value).lower().replace("_", "")
+    if text == "all":
+        return text
+    match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e\d\d?)?)([km]?)", text)
+    rows = Decimal(match[1]) * _MULTIPLES[match[2]] if match else Decimal(0)
+    if rows < 2 or rows != int(rows):
+        raise InputError(
+            f"size cannot be {value}. Give 2 or more rows, such as 500, 20k or 1M, or all."
+        )
+    return int(rows)
+
+
+def gamma(value: Any) -> float | str:
+    text = str(value).lower().replace(" ", "")
+    if text in ("auto", "scale"):
+        return text
+    parse = positive("gamma", "a number above 0, auto, scale, or one such as 1/scale^2")
+    if text.endswith(PER_SQUARED_SCALE):
+        return f"{parse(text.removesuffix(PER_SQUARED_SCALE)):.15g}{PER_SQUARED_SCALE}"
+    return parse(value)
+
+
+def normalization(value: Any) -> str:
+    parse_normalization(str(value).lower())
+    return str(value).lower()
+
+
+def distortion(value: Any) -> str:
+    parse_distortion(str(value))
+    return str(value)
+
+
+def data(value: Any) -> Any:
+    """A name or path as text, or a DataFrame or an (X, y) pair as it is."""
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "columns"):
+        return value
+    if not is_pair(value):
+        raise InputError(
+            f"data cannot be a {type(value).__name__}. "
+            "Give a name, a file, a DataFrame or a pair (X, y)."
+        )
+    return tuple(value)
+
+
+def is_pair(value: Any) -> bool:
+    """Tell (X, y) from a list of two datasets."""
+    return (
+        isinstance(value, tuple | list)
+        and len(value) == 2
+        and not any(isinstance(part, str | os.PathLike) for part in value)
+        and not isinstance(value[0], tuple)
+    )
