@@ -1,7 +1,76 @@
-"""Where the engine computes."""
+"""Where the engine computes: an array namespace, and the few things that differ by device."""
 
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpubench.engine import team
+from gpubench.engine.kernels import Array
+
+DEVICES = ("auto", "cpu", "gpu")
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Nominal seconds for units of work. They steer the choice of method, and no result."""
+
+    multiply_add: float  # in a float32 matrix product; float64 takes twice as long
+    element: float  # one value through one elementwise pass
+    pair_step: float  # one SMO step on a working set
+    call: float  # one array operation, however small
+
+
+class Device(Protocol):
+    name: str
+    xp: Any
+    rates: Rates
+    working_set: int  # rows that one team optimises at a time
+    rounds_per_sync: int
+
+    def put(self, array: Array) -> Array:
+        """Return a dense or CSR array on this device; one that is there is not copied."""
+
+    def get(self, array: Array) -> Array:
+        """Return a dense or CSR array on the host."""
+
+    def synchronize(self) -> None: ...
+
+    def free_bytes(self) -> int: ...
+
+    def tile_values(self) -> int:
+        """Return how many values a temporary array should have at most."""
+
+    def busy(self) -> AbstractContextManager[Any]:
+        """Return the context in which all of the engine's work runs."""
+
+    def spans(self, count: int, values_each: float) -> list[slice]:
+        """Cut `count` items into runs that each make about one tile."""
+
+    def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        """Return `work` of every piece. The pieces are independent and may run at once."""
+
+    def launch(
+        self,
+        routine: Callable[..., None],
+        blocks: int,
+        *arguments: Any,
+        values: float = 0,
+        real: Any = np.float64,
+        formula: Callable[..., Any] = team.formula,
+    ) -> None:
+        """Run a routine (see `team`) over `blocks` blocks, which touch `values` values in all."""
+
+    def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
+        """Factorise a batch, which may be overwritten, and return its solver for (batch, size).
+
+        Raises `LinAlgError` if a matrix is not positive definite.
+        """
+
+    def solve_lower(self, triangle: Array, columns: Array) -> Array: ...
 
 
 def gpu_available() -> bool:
@@ -9,24 +78,42 @@ def gpu_available() -> bool:
         import cupy
 
         return bool(cupy.cuda.is_available())
-    except (ImportError, RuntimeError):
+    except (ImportError, RuntimeError):  # no CuPy, or a driver that is too old for it
         return False
 
 
-class Device:
-    name = "cpu"
-    import numpy as xp
-
-    def put(self, a: Any) -> Any:
-        return a
-
-    def get(self, a: Any) -> Any:
-        return a
-
-    def synchronize(self) -> None:
-        pass
+def on_gpu(array: Array) -> bool:
+    return type(array).__module__.partition(".")[0] in ("cupy", "cupyx")
 
 
 @cache
-def get_device(name: str) -> Device:
-    return Device()
+def _cpu() -> Device:
+    from gpubench.engine.cpu import Cpu
+
+    return Cpu()
+
+
+def get_device(name: str, *data: Array) -> Device:
+    """Return the device "cpu" or "gpu". "auto" is the GPU if the data is there or there is one."""
+    if name not in DEVICES:
+        raise ValueError(f"Unknown device {name!r}. Choose from {', '.join(DEVICES)}.")
+    if name == "cpu":
+        if any(map(on_gpu, data)):
+            raise ValueError('The data is on the GPU. Use device="gpu", or copy it with .get().')
+        return _cpu()
+    if gpu_available():
+        from gpubench.engine.gpu import Gpu
+
+        return Gpu()
+    if name == "gpu":
+        raise ValueError('No GPU can be used here. Run `gpubench doctor`, or use device="cpu".')
+    return _cpu()
+
+
+def require_memory(device: Device, needed: float, what: str) -> None:
+    free = device.free_bytes()
+    if needed > free:
+        raise MemoryError(
+            f"{what} needs {needed / 1e9:,.1f} GB, and the {device.name.upper()} "
+            f"has {free / 1e9:,.1f} GB free."
+        )

@@ -15,6 +15,8 @@ from typing import Any, TypeAlias
 
 from numpy import exp, power, tanh
 
+from gpubench.engine.team import real
+
 Array: TypeAlias = Any  # of NumPy or of CuPy; dense unless said otherwise
 
 LOSSES = ("hinge", "squared-hinge")
@@ -33,11 +35,11 @@ def _linear(p: Any, degree: int) -> Any:
 
 
 def _poly(p: Any, degree: int) -> Any:
-    return power(p, degree)
+    return p * p * p if degree == 3 else real(power(p, degree))
 
 
 def _rbf(p: Any, degree: int) -> Any:
-    return exp(p)
+    return exp(min(p, real(0)))
 
 
 def _sigmoid(p: Any, degree: int) -> Any:

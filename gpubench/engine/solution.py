@@ -1,13 +1,24 @@
 """A fitted one-vs-one SVM, in the form in which every backend hands it over."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from gpubench.engine.factors import Factor
 
 
 class InseparableError(ValueError):
     """A hard margin was shown to have no solution."""
+
+
+@dataclass(frozen=True)
+class Primal:
+    """The weights, (pairs, rank), of a model that predicts through a factor's features."""
+
+    factor: "Factor"
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -22,4 +33,4 @@ class Solution:
     support: np.ndarray  # distinct training rows
     alpha: np.ndarray  # (k - 1, support vectors), unsigned
     intercept: np.ndarray  # one a pair
-    primal: Any = None
+    primal: Primal | None = None

@@ -1,0 +1,69 @@
+"""Products with the training kernel matrix, whose rows are stored when that saves work."""
+
+import numpy as np
+
+from gpubench.engine import tile_routines
+from gpubench.engine.kernels import Array
+from gpubench.engine.points import WIDE, Points, add_kernel_sums, kernel_values
+from gpubench.engine.problems import chunked
+
+MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
+
+
+class Gram:
+    """K of the training rows, shared by every problem on them.
+
+    A value of narrow data is as quick to compute as to fetch. For wide or sparse data, rows go into
+    a table of `cache_bytes` when they are first needed, and stay there.
+    """
+
+    def __init__(self, points: Points, cache_bytes: float) -> None:
+        device, n = points.device, len(points)
+        self.points = points
+        self.cost = 0.0  # nominal seconds of all products so far
+        self._stored = self._capacity = 0
+        if points.width >= WIDE or not points.plain:
+            room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
+            # Finding the missing rows would stall a GPU each round, so there it is all or none.
+            if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
+                self._capacity = int(min(room, n))
+                self._table = device.xp.empty((self._capacity, n), points.real)
+                self._slots = device.xp.full(n, -1)
+            if self._capacity and device.name == "gpu":
+                self._store(device.xp.arange(n))
+
+    @property
+    def value_cost(self) -> float:
+        rates, points = self.points.device.rates, self.points
+        return (rates.element + rates.multiply_add * points.width) * points.offsets.itemsize / 4
+
+    def add_sums(self, sources: Array, weights: Array, targets: Array, sums: Array) -> None:
+        """For each problem p, add weights[p] @ K[sources[p]][:, targets[p]] to sums[p]."""
+        points, device, xp = self.points, self.points.device, self.points.device.xp
+        if self._capacity:
+            if self._stored < self._capacity:
+                self._store(xp.unique(sources[(weights != 0) & (self._slots[sources] < 0)]))
+            slots = self._slots[sources]
+            stored, blocks = (weights * (slots >= 0)).astype(points.real), chunked(targets)
+            values = self._values(stored, targets)
+            arguments = self._table, slots, stored, blocks, chunked(sums)
+            device.launch(tile_routines.add_stored_rows, len(blocks), *arguments, values=values)
+            self.cost += values * device.rates.element
+            if self._stored < self._capacity or self._stored == len(points):
+                return
+            weights = weights * (slots < 0)
+        add_kernel_sums(points, sources, weights, points, targets, sums)
+        self.cost += self._values(weights, targets) * self.value_cost
+
+    def _values(self, weights: Array, targets: Array) -> int:
+        """Only the CPU skips sources of weight 0."""
+        used = np.count_nonzero(weights) if self.points.device.name == "cpu" else weights.size
+        return int(used * targets.shape[1])
+
+    def _store(self, rows: Array) -> None:
+        rows = rows[: self._capacity - self._stored]
+        if len(rows):
+            start, self._stored = self._stored, self._stored + len(rows)
+            kernel_values(self.points[rows], self.points, self._table[start : self._stored])
+            self._slots[rows] = self.points.device.xp.arange(start, self._stored)
+            self.cost += len(rows) * len(self.points) * self.value_cost

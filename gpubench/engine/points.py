@@ -1,0 +1,218 @@
+"""Rows made ready for a kernel, and the kernel values and weighted sums between them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gpubench.engine import tile_routines
+from gpubench.engine.device import Device
+from gpubench.engine.kernels import Array, Kernel, is_sparse
+
+# The product form of an RBF value is off by about eps |u|^2. Past this |u|^2 that is over 1e-8 even
+# in float64, and distances are taken from differences.
+DIRECT_FROM = 5e7
+WIDE = 64  # from this many features the matrix product dominates, and larger tiles pay
+MIN_HEIGHT = 128  # a product with fewer rows spends its time packing the other side
+
+
+@dataclass(frozen=True)
+class Points:
+    """The u and offset(u) of `kernels`, for each row, or for each row of each problem."""
+
+    device: Device
+    kernel: Kernel
+    coordinates: Array  # dense, or CSR
+    offsets: Array
+    direct: bool = False
+
+    @classmethod
+    def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> Self:
+        """Return the rows of X in float64, measured from `centre`."""
+        xp, radial = device.xp, kernel.definition.radial
+        factor = (kernel.gamma * (2 if radial else 1)) ** 0.5
+        if is_sparse(X):
+            coordinates = X.astype(np.float64, copy=True)
+            coordinates.data *= factor
+        else:
+            origin = 0.0 if centre is None else centre
+            coordinates = xp.ascontiguousarray(xp.subtract(X, origin, dtype=np.float64))
+            coordinates *= factor
+        if not radial:
+            return cls(device, kernel, coordinates, xp.full(X.shape[0], kernel.coef0 / 2))
+        norms = squared_norms(device, coordinates)
+        direct = not is_sparse(X) and float(norms.max()) > DIRECT_FROM
+        return cls(device, kernel, coordinates, norms / -2, direct)
+
+    def __len__(self) -> int:
+        return int(self.offsets.shape[-1])
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, coordinates=self.coordinates[rows], offsets=self.offsets[rows])
+
+    def astype(self, real: Any) -> Self:
+        if real == self.real:
+            return self
+        coordinates, offsets = self.coordinates.astype(real), self.offsets.astype(real)
+        return replace(self, coordinates=coordinates, offsets=offsets)
+
+    @property
+    def real(self) -> Any:
+        return self.offsets.dtype.type
+
+    @property
+    def plain(self) -> bool:
+        """Whether its products come from a dense matrix product."""
+        return not (self.direct or is_sparse(self.coordinates))
+
+    @property
+    def width(self) -> float:
+        """Multiply-adds of a dense product that one value costs."""
+        return WIDE if is_sparse(self.coordinates) else self.coordinates.shape[-1]
+
+    @cached_property
+    def columns(self) -> Array:
+        if is_sparse(self.coordinates):
+            return self.coordinates.tocsc()
+        return self.device.xp.ascontiguousarray(self.coordinates.T)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Return s such that a kernel value's rounding error is about eps s[i] s[j]."""
+        if self.kernel.definition.radial:
+            return (1 - 2 * self.offsets) ** 0.5
+        norms = squared_norms(self.device, self.coordinates) + abs(self.kernel.coef0)
+        if self.kernel.definition.polynomial:
+            return self.kernel.degree**0.5 * norms ** (self.kernel.degree / 2)
+        return (1 + norms) ** 0.5
+
+    def launch(self, routine: Any, blocks: int, *arguments: Any, values: float = 0) -> None:
+        formula = self.kernel.definition.formula
+        self.device.launch(
+            routine, blocks, *arguments, values=values, real=self.real, formula=formula
+        )
+
+
+def centre_for(kernel: Kernel, X: Array) -> Array | None:
+    """Return the origin that keeps products small, if the kernel does not depend on it."""
+    if kernel.definition.radial and not is_sparse(X):
+        return X.mean(axis=0, dtype=np.float64)
+    return None
+
+
+def squared_norms(device: Device, X: Array) -> Array:
+    if is_sparse(X):
+        return X.power(2) @ device.xp.ones(X.shape[1], X.dtype)
+    return device.xp.einsum("...k,...k->...", X, X)
+
+
+def kernel_values(left: Points, right: Points, out: Array | None = None) -> Array:
+    """Return K(left, right)."""
+    device = left.device
+    values = device.xp.empty((len(left), len(right)), left.real) if out is None else out
+    spans = device.spans(len(left), min(len(right), device.tile_values() / MIN_HEIGHT))
+    if len(spans) == 1:
+        _fill(left, right, values)
+    else:
+        device.each(lambda span: _fill(left[span], right, values[span]), spans)
+    return values
+
+
+def _fill(left: Points, right: Points, out: Array) -> None:
+    device, u, a, b = left.device, left.coordinates, left.offsets, right.offsets
+    if is_sparse(u):
+        v = right.columns
+        arrays = u.indptr, u.indices, u.data, v.indptr, v.indices, v.data
+        device.launch(tile_routines.sparse_products, len(left), *arrays, out, real=left.real)
+    elif left.direct or right.direct:
+        routine = tile_routines.direct_products
+        device.launch(routine, len(left), u, right.columns, out, real=left.real)
+        a, b = device.xp.zeros_like(a), device.xp.zeros_like(b)
+    else:
+        device.xp.matmul(u, right.coordinates.T, out=out)
+    degree = left.kernel.degree
+    left.launch(tile_routines.apply_kernel, len(left), out[None], a[None], b[None], degree)
+
+
+def kernel_blocks(points: Points, rows: Array) -> Array:
+    """Return K among the rows of each problem: (problems, size, size)."""
+    xp, (count, size) = points.device.xp, rows.shape
+    blocks = xp.empty((count, size, size), points.real)
+    if count == 1 or not points.plain:
+        for p in range(count):
+            # Two copies, or NumPy would take its symmetric product, which is slower at this size.
+            kernel_values(points[rows[p]], points[rows[p]], blocks[p])
+        return blocks
+    part = points[rows]
+    xp.matmul(part.coordinates, part.coordinates.transpose(0, 2, 1).copy(), out=blocks)
+    arguments = blocks, part.offsets, part.offsets, points.kernel.degree
+    points.launch(tile_routines.apply_kernel, count * size, *arguments)
+    return blocks
+
+
+def add_kernel_sums(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    """For each problem p, add weights[p] @ K(left[sources[p]], right[targets[p]]) to sums[p]."""
+    if not (left.plain and right.plain):
+        _add_by_rows(left, sources, weights, right, targets, sums)
+    elif left.device.name == "gpu":
+        _add_by_tiles(left, sources, weights, right, targets, sums)
+    else:
+        side = 512 if left.width >= WIDE else 256
+        left.launch(
+            tile_routines.add_cached_tiles,
+            len(targets) * -(-targets.shape[1] // side),
+            *(left.coordinates, left.offsets, sources, weights),
+            *(right.coordinates, right.offsets, targets, sums, left.kernel.degree, side),
+            values=targets.size * sources.shape[1],
+        )
+
+
+def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
+    """Return weights @ K(left, right) in float64, without holding K."""
+    xp = left.device.xp
+    sums = xp.zeros((1, len(right)))
+    sources, targets = xp.arange(len(left))[None], xp.arange(len(right))[None]
+    add_kernel_sums(left, sources, xp.ascontiguousarray(weights)[None], right, targets, sums)
+    return sums[0]
+
+
+def _add_by_rows(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    device = left.device
+    for p in range(len(sources)):
+        used = device.xp.flatnonzero(weights[p])
+        rows, scales = sources[p][used], weights[p][used].astype(left.real)
+        height = max(MIN_HEIGHT, 4 * device.tile_values() // len(right))
+        for start in range(0, len(used), height):
+            span = slice(start, start + height)
+            sums[p] += (scales[span] @ kernel_values(left[rows[span]], right))[targets[p]]
+
+
+def _add_by_tiles(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    device, xp = left.device, left.device.xp
+    if extra := -sources.shape[1] % tile_routines.UNROLL:
+        sources = xp.concatenate([sources] + [sources[:, :1]] * extra, axis=1)
+        weights = xp.concatenate([weights, xp.zeros((len(weights), extra))], axis=1)
+    height = min(sources.shape[1], device.working_set)
+    depth = height + left.width  # of a tile, with the gathered coordinates
+    for problems in device.spans(len(targets), targets.shape[1] * depth):
+        for columns in device.spans(targets.shape[1], (problems.stop - problems.start) * depth):
+            v = right[targets[problems, columns]]
+            transposed = xp.ascontiguousarray(v.coordinates.transpose(0, 2, 1))
+            part = xp.zeros(v.offsets.shape)
+            for start in range(0, sources.shape[1], height):
+                u = left[sources[problems, start : start + height]]
+                scales = weights[problems, start : start + height].astype(left.real, order="C")
+                left.launch(
+                    tile_routines.add_tiles,
+                    len(part) * -(-len(v) // tile_routines.STRIP),
+                    *(u.coordinates @ transposed, u.offsets, scales, v.offsets, part),
+                    left.kernel.degree,
+                )
+            sums[problems, columns] += part
