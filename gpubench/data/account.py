@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Examples
+from gpubench.data.readers.values import lookalikes
 from gpubench.data.scalers import column_range, is_constant
 
 # Whole numbers or text look like an ID when this share of enough rows has a value of its own.
@@ -55,7 +55,7 @@ def _remarks(examples: Examples, test_rows: int) -> Iterator[tuple[str, str]]:
         gaps = np.isnan(X).sum(axis=0)
         yield (
             "Imputed from the training rows (missing values)",
-            listed(f"{quoted(names[i])} ({gaps[i]:,})" for i in np.flatnonzero(gaps)),
+            listed(f"{quoted(names[i])} ({gaps[i]:,})" for i in np.flatnonzero(gaps).tolist()),
         )
         ids = (i for i in range(len(names)) if _looks_like_id(names[i], X[:, i]))
         yield "Looks like an ID, which --drop would leave out", columns(ids)
@@ -65,7 +65,7 @@ def _remarks(examples: Examples, test_rows: int) -> Iterator[tuple[str, str]]:
         "Classes too small to split between training and test",
         _small_classes(examples, test_rows),
     )
-    yield "Kept apart though they differ only in letter case", _case_twins(examples)
+    yield "Kept apart though spelt nearly alike", _lookalikes(examples)
 
 
 def _looks_like_id(name: str, values: np.ndarray) -> bool:
@@ -95,17 +95,16 @@ def _dwarfing(examples: Examples) -> np.ndarray:
 
 def _small_classes(examples: Examples, test_rows: int) -> str:
     """The classes that cannot expect two rows on each side."""
+    if examples.given_test_rows:
+        return ""
     counts = np.bincount(examples.y)
     share = test_rows / len(examples.y)
     small = np.flatnonzero(counts * min(share, 1 - share) < 2)
-    if examples.given_test_rows:
-        return ""
     return listed(f"{quoted(examples.classes[i])} ({counts[i]})" for i in small)
 
 
-def _case_twins(examples: Examples) -> str:
-    twins = []
-    for values in (examples.classes, *examples.categories.values()):
-        spellings = Counter(map(str.casefold, values))
-        twins += [value for value in values if spellings[value.casefold()] > 1]
-    return listed(map(quoted, twins))
+def _lookalikes(examples: Examples) -> str:
+    columns = (examples.classes, *examples.categories.values())
+    return listed(
+        quoted(values[i]) for values in columns for group in lookalikes(values) for i in group
+    )

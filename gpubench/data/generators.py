@@ -42,7 +42,7 @@ def _classification(rng: np.random.Generator, features: int, seed: int) -> Block
         n_redundant=min(features - informative, 2),
         n_clusters_per_class=informative,
         shuffle=False,
-        random_state=SharedClusters(seed),
+        random_state=SharedClusters(seed % 2**32),
     )
 
 

@@ -16,8 +16,9 @@ MAX_CLASSES = 1_000
 COPIES = 3
 
 
-def require_cells(rows: int, columns: int, what: str) -> None:
+def require_cells(shape: tuple[int, ...], what: str) -> None:
     """Refuse a table with more values than the limit."""
+    rows, columns = shape
     if rows * columns > MAX_CELLS:
         raise InputError(
             f"{what} has {rows:,} rows by {columns:,} columns, and the limit is {MAX_CELLS:,} "

@@ -63,9 +63,9 @@ def _cast_note(X: Matrix, cast: Matrix, names: Sequence[str]) -> str:
     lost = np.isinf(error) | ((2 * FEWEST_STEPS * error > high - low) & ~is_constant(low, high))
     if not lost.any():
         return ""
+    columns = listed((quoted(names[i]) for i in np.flatnonzero(lost).tolist()), 5)
     return (
-        f"The cast to {cast.dtype} lost the data in "
-        f"{listed((quoted(names[i]) for i in np.flatnonzero(lost)), 5)}: it cannot tell such "
+        f"The cast to {cast.dtype} lost the data in {columns}: it cannot tell such "
         "values apart. Normalize them, or use float64."
     )
 

@@ -86,7 +86,7 @@ def _test_rows(examples: Examples, test_size: float | None) -> int:
 
 
 def _fingerprint(examples: Examples, test_rows: int) -> str:
-    """A hash of all that can change a result, whatever the format that it was stored in."""
+    """A hash of the values as read, so that saving the file again does not change it."""
     X = examples.X
     described = X.shape, test_rows, examples.given_test_rows, list(examples.categories)
     digest = hashlib.sha256(repr((described, examples.names, examples.positions)).encode())

@@ -3,11 +3,12 @@
 import bz2
 import gzip
 import lzma
-import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO
 
 import chardet
 
@@ -18,7 +19,18 @@ from gpubench.errors import InputError
 DECOMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A table of numbers has too few letters to tell legacy code pages apart, and a training file and
 # its test file must not be read in different ones.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "latin-1",
+)
+# Examining more would take longer than parsing.
+EXAMINED_BYTES = 2**24
 
 
 def read_bytes(path: Path) -> tuple[bytes, str]:
@@ -30,7 +42,7 @@ def read_bytes(path: Path) -> tuple[bytes, str]:
         if suffix in DECOMPRESSORS:
             with DECOMPRESSORS[suffix](path) as file:
                 return _read_limited(file, path), Path(path.stem).suffix.lower()
-        require_size(path.stat().st_size, path.name)
+        _require_size(path.stat().st_size, path.name)
         return path.read_bytes(), suffix
 
 
@@ -45,7 +57,7 @@ def _read_zip(path: Path) -> tuple[bytes, str]:
             raise InputError(
                 f"{path.name} holds {len(members)} files. Unpack it, and give one as --data."
             )
-        require_size(members[0].file_size, path.name)
+        _require_size(members[0].file_size, path.name)
         return archive.read(members[0]), Path(members[0].filename).suffix.lower()
 
 
@@ -53,13 +65,12 @@ def _read_limited(file: IO[bytes], path: Path) -> bytes:
     blocks, size = [], 0
     while block := file.read(2**24):
         size += len(block)
-        require_size(size, path.name)
+        _require_size(size, path.name)
         blocks.append(block)
     return b"".join(blocks)
 
 
-def require_size(size: int, origin: str) -> None:
-    """Refuse more bytes than the limit."""
+def _require_size(size: int, origin: str) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
             f"{origin} holds at least {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
@@ -67,18 +78,29 @@ def require_size(size: int, origin: str) -> None:
         )
 
 
-def decode(content: bytes, origin: str) -> str:
-    """The text in `content`, with every line ending as a newline."""
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
-    if encoding["encoding"] is None:
+def archive(content: bytes, origin: str) -> BytesIO:
+    """A zip archive, such as an xlsx or npz file, once its unpacked size is within the limit."""
+    members = zipfile.ZipFile(BytesIO(content)).infolist()
+    _require_size(sum(member.file_size for member in members), origin)
+    return BytesIO(content)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Bytes with their encoding. They are decoded only as far as they are read."""
+
+    content: bytes
+    encoding: str = "utf-8"
+
+    def open(self) -> TextIO:
+        return TextIOWrapper(BytesIO(self.content), self.encoding)
+
+
+def as_text(content: bytes, origin: str) -> Text:
+    found = chardet.detect(content, max_bytes=EXAMINED_BYTES, include_encodings=ENCODINGS)
+    if found["encoding"] is None:
         raise InputError(
             f"{origin} is not text. Save it as CSV, or give it the ending of its format: "
             ".xlsx, .parquet, .npz, .gz, .bz2, .xz or .zip."
         )
-    text = content.decode(encoding["encoding"], "backslashreplace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def lines(text: str) -> Iterator[str]:
-    """The lines of a text with their endings, without copying those that are not asked for."""
-    return (match[0] for match in re.finditer(r".*\n|.+", text))
+    return Text(content, found["encoding"])

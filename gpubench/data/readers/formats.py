@@ -1,7 +1,6 @@
 """Choosing the reader for a source."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,11 @@ from gpubench.data.dataset import Examples
 from gpubench.data.generators import GENERATORS
 from gpubench.data.readers import typed
 from gpubench.data.readers.delimited import read_delimited
-from gpubench.data.readers.files import decode, read_bytes
+from gpubench.data.readers.files import as_text, read_bytes
 from gpubench.data.readers.from_arrays import examples_from_arrays
 from gpubench.data.readers.from_tables import examples_from_tables
 from gpubench.data.readers.libsvm import is_libsvm, read_libsvm
-from gpubench.data.readers.table import Arrays, Table
+from gpubench.data.readers.table import Arrays, Table, reading
 from gpubench.data.source import BUNDLED, Source
 from gpubench.errors import InputError
 
@@ -39,10 +38,6 @@ def read_examples(source: Source) -> Examples:
         )
     if arrays:
         return examples_from_arrays(arrays, source)
-    if isinstance(source.data, tuple | list):
-        if source.label is not None:
-            raise InputError("y already holds the labels. Leave out `label`, or give a DataFrame.")
-        source = replace(source, label=(tables[0].names or [len(tables[0].columns)])[-1])
     return examples_from_tables(tables, source)
 
 
@@ -59,17 +54,20 @@ def _read(data: Any, source: Source, role: str) -> list[Table | Arrays]:
         return [typed.read_bundled(str(data))]
     if str(data).startswith("openml:"):
         return [typed.read_openml(str(data))]
-    return _read_file(Path(data).expanduser(), source)
+    # Unlike their namesakes in pathlib, the functions of os.path take any text without raising.
+    return _read_file(Path(os.path.expanduser(data)), source)  # noqa: PTH111
 
 
 def _read_file(path: Path, source: Source) -> list[Table | Arrays]:
-    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110 - Path.exists can raise
+    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110
         raise InputError(
             f"There is no file {str(path)!r}. Give the path of a data file, openml:NAME, or one of "
             f"{', '.join([*GENERATORS, *BUNDLED])}."
         )
     content, suffix = read_bytes(path)
     origin = path.name
+    if not content:
+        raise InputError(f"{origin} is empty. Give a file with a row for each example.")
     if suffix in UNREAD:
         raise InputError(f"{origin}: {suffix} files are not read. Save it as CSV, xlsx or npz.")
     if suffix in (".xlsx", ".xlsm"):
@@ -80,8 +78,10 @@ def _read_file(path: Path, source: Source) -> list[Table | Arrays]:
         return [typed.read_parquet(content, origin)]
     if suffix == ".npz":
         return typed.read_npz(content, origin)
-    text = decode(content, origin)
-    del content
-    if suffix == ".arff":
-        return [typed.read_arff(text, origin)]
-    return [read_libsvm(text, origin) if is_libsvm(text) else read_delimited(text, origin, source)]
+    with reading(origin, "text"):
+        text = as_text(content, origin)
+        if suffix == ".arff":
+            return [typed.read_arff(text.open().read(), origin)]
+        if is_libsvm(text):
+            return [read_libsvm(text.open().read(), origin)]
+        return [read_delimited(text, origin, source)]

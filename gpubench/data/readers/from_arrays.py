@@ -46,7 +46,7 @@ def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
         raise InputError(f"{train.origin} has no feature beside the label. Give it at least one.")
     X = _dense_if_faster(X)
     _refuse_non_finite(X, names, labels.places)
-    test_rows = np.count_nonzero(labels.places.part)
+    test_rows = labels.places.test_rows
     return Examples(X, labels.y, labels.classes, names, positions, "", test_rows, notes=notes)
 
 

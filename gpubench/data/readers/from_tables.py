@@ -1,6 +1,5 @@
 """From a table, and its test table if any, to examples: pick the label and read each column."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -31,15 +30,14 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     parts = [[train.columns[i] for i in used], *(_matched(t, train, used) for t in tables[1:])]
     label_column, *stored = map(join_columns, zip(*parts, strict=True))
     places = join_places([table.origin for table in tables], [table.rows for table in tables])
-    labels = read_labels(names[label], label_column, places, guessed=source.label is None)
+    guessed = source.label is None and not train.label_is_last
+    labels = read_labels(names[label], label_column, places, guessed)
     if not labels.keep.all():
         stored = [column.filter(labels.keep) for column in stored]
-
-    def read(index: int, column: pa.ChunkedArray) -> Column:
-        return read_column(names[index], column, labels.places)
-
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        features = dict(zip(kept, pool.map(read, kept, stored), strict=True))
+    features = {
+        i: read_column(names[i], column, labels.places)
+        for i, column in zip(kept, stored, strict=True)
+    }
     notes += [*labels.notes, *check_decimal_marks(list(features.values()), labels.places)]
     notes += _drop_empty(features, labels.places)
     columns = list(features.values())
@@ -51,7 +49,7 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
         [column.name for column in columns],
         [index + 1 for index in features],
         names[label],
-        np.count_nonzero(labels.places.part),
+        labels.places.test_rows,
         {i: column.categories for i, column in enumerate(columns) if column.categories},
         (*(note for table in tables for note in table.notes), *notes),
     )
@@ -59,7 +57,7 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
 
 def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
     if column.type != pa.string():
-        return np.zeros(len(column), bool)
+        return column.is_null().to_numpy()
     return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
 
 
@@ -104,8 +102,10 @@ def _choose_columns(
     dropped = sorted({find_column(column, names, "--drop") for column in source.drop})
     notes = [f"Dropped as asked: {listed(quoted(names[i]) for i in dropped)}."] if dropped else []
     kept = [i for i in range(len(names)) if i not in dropped]
+    if table.label_is_last and source.label is not None:
+        raise InputError("y already holds the labels. Leave out `label`, or give one DataFrame.")
     if source.label is None:
-        label = max(kept, default=0)
+        label = len(names) - 1 if table.label_is_last else max(kept, default=0)
     else:
         label = find_column(source.label, names, "--label")
     if label in dropped:
@@ -128,6 +128,8 @@ def _has_row_names(table: Table) -> bool:
 
 def _matched(test: Table, train: Table, used: list[int]) -> list[pa.ChunkedArray]:
     """The test table's columns for those used in training: by name if both have a header."""
+    if train.label_is_last and test.label_is_last and train.names and test.names:
+        test = replace(test, names=[*test.names[:-1], train.names[-1]])
     if train.names and test.names and train.names != test.names:
         known = [name.casefold() for name in test.names]
         if lacking := [train.names[i] for i in used if train.names[i].casefold() not in known]:
@@ -146,7 +148,7 @@ def _matched(test: Table, train: Table, used: list[int]) -> list[pa.ChunkedArray
 
 def _drop_empty(features: dict[int, Column], places: Places) -> list[str]:
     """Remove the features of which training has no value, and say so."""
-    training = np.count_nonzero(places.part == 0)
+    training = len(places.part) - places.test_rows
     empty = [i for i, column in features.items() if np.isnan(column.values[:training]).all()]
     names = listed([quoted(features.pop(i).name) for i in empty])
     return [f"Dropped for having no values: {names}."] if empty else []

@@ -8,7 +8,7 @@ import pyarrow as pa
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import MAX_CLASSES
 from gpubench.data.readers.table import Places
-from gpubench.data.readers.values import read_column
+from gpubench.data.readers.values import STRAY_SHARE, lookalikes, read_column
 from gpubench.errors import InputError
 
 # Distinct values beyond which numbers are taken for a measurement: fractions always, and whole
@@ -54,6 +54,7 @@ def read_labels(
         np.format_float_positional(value + 0.0, trim="-") for value in values
     )
     _check_test_labels(y, classes, places)
+    _check_spelling(y, classes, places)
     if len(classes) < 2:
         raise InputError(
             f"{where} has only the value {quoted(classes[0])}, and a classifier needs two. "
@@ -72,6 +73,19 @@ def _check_test_labels(y: np.ndarray, classes: tuple[str, ...], places: Places) 
             f"{listed((quoted(classes[i]) for i in tested), 30)}. Spell them alike in both, or "
             "leave out --test-data."
         )
+
+
+def _check_spelling(y: np.ndarray, classes: tuple[str, ...], places: Places) -> None:
+    """Refuse one class spelt in two ways. Short, common ones such as a and A or Aa are real."""
+    counts = np.bincount(y)
+    for group in lookalikes(classes):
+        rare, *_, usual = sorted(group, key=lambda index: counts[index])
+        if len(classes[rare]) > 2 or counts[rare] < STRAY_SHARE * counts[usual]:
+            raise InputError(
+                f"{places[np.flatnonzero(y == rare)[0]]}: the label {quoted(classes[rare])} is "
+                f"{quoted(classes[usual])} in other rows. Spell them alike if they are one class, "
+                "or rename one."
+            )
 
 
 def _check_discrete(where: str, values: np.ndarray, rows: int, guessed_numbers: bool) -> None:

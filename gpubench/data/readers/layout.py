@@ -14,6 +14,8 @@ from gpubench.errors import InputError
 HEAD_ROWS = 200
 # Numbers in even steps, such as 1, 2, 3 or years, suggest column names from this many on.
 SHORTEST_SERIES = 3
+# A column whose values come this often, on average, has shown all of them.
+ROWS_PER_CLASS = 10
 
 Row = list[str]
 
@@ -59,8 +61,10 @@ def _filled(row: Row) -> int:
 
 def _is_title(row: Row, below: list[Row]) -> bool:
     """Whether a row starts with words of its own, and has too few or too many cells to belong."""
-    position, opening = next((i, cell) for i, cell in enumerate(row) if cell)
-    repeats = any(other[position : position + 1] == [opening] for other in below)
+    opening = next(filter(None, row))
+    repeats = any(
+        cell and cell == value for other in below for cell, value in zip(row, other, strict=False)
+    )
     if not opening.startswith("#") and (is_number(opening) or opening in MISSING or repeats):
         return False
     filled, usual = _filled(row), median(map(_filled, below))
@@ -86,7 +90,7 @@ def _is_header(first: Row, below: list[Row], source: Source) -> bool | None:
             is_new.append(cell not in counts)
     words = [cell for cell in over_numbers if not is_number(cell)]
     strangers = words + list(compress(over_text, is_new))
-    if str(source.label).strip().casefold() in map(str.casefold, strangers):
+    if source.label and str(source.label).strip().casefold() in map(str.casefold, strangers):
         return True
     all_new = bool(is_new) and all(is_new)
     series = _is_series([cell for cell in over_numbers if is_number(cell)], below)
@@ -95,7 +99,14 @@ def _is_header(first: Row, below: list[Row], source: Source) -> bool | None:
         return True if most or len(words) == len(over_numbers) or series or all_new else None
     if all_new:
         return None if over_numbers else True
-    return None if series or 2 * sum(is_new) > len(is_new) else False
+    doubt = series or 2 * sum(is_new) > len(is_new) or _has_own_class(first, below)
+    return None if doubt else False
+
+
+def _has_own_class(first: Row, below: list[Row]) -> bool:
+    """Whether the last column holds a few classes, and the first row's is not among them."""
+    classes = {row[-1] for row in below}
+    return len(below) >= ROWS_PER_CLASS * len(classes) and first[-1] not in {*classes, *MISSING}
 
 
 def _is_series(cells: list[str], below: list[Row]) -> bool:

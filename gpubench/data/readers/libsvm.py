@@ -11,7 +11,7 @@ from sklearn.datasets import load_svmlight_file
 
 from gpubench.data.columns import quoted
 from gpubench.data.dataset import Matrix
-from gpubench.data.readers.files import lines
+from gpubench.data.readers.files import Text
 from gpubench.data.readers.table import Arrays
 from gpubench.errors import InputError
 
@@ -21,9 +21,9 @@ LINE = re.compile(r"\s*[^\s:]+(\s+(qid|\d+):(?!0\d)[^\s:;]+)+\s*(#.*)?$")
 SAMPLE_LINES = 20
 
 
-def is_libsvm(text: str) -> bool:
+def is_libsvm(text: Text) -> bool:
     """Whether most of the first lines with more than a label have this format."""
-    data = (line for line in lines(text) if line.strip() and not line.startswith("#"))
+    data = (line for line in text.open() if line.strip() and not line.startswith("#"))
     sample = [line for line in islice(data, SAMPLE_LINES) if len(line.split()) > 1]
     return 2 * sum(LINE.match(line) is not None for line in sample) > len(sample)
 

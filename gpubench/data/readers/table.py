@@ -24,6 +24,7 @@ class Table:
     columns: list[pa.ChunkedArray]
     rows: np.ndarray
     notes: tuple[str, ...] = ()
+    label_is_last: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,10 @@ class Places:
 
     def __getitem__(self, index: int) -> str:
         return f"{self.origins[self.part[index]]}, row {self.row[index]}"
+
+    @property
+    def test_rows(self) -> int:
+        return int(np.count_nonzero(self.part))
 
     def kept(self, keep: np.ndarray) -> "Places":
         return Places(self.origins, self.part[keep], self.row[keep])
@@ -74,6 +79,6 @@ def reading(origin: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(
-            f"Cannot read {origin} as {kind}: {quoted(error, 200)}. Check that it is whole and "
+            f"Cannot read {origin} as {kind}: {quoted(error, 160)}. Check that it is whole and "
             "that its ending matches its format, or save it again."
         ) from error

@@ -1,8 +1,6 @@
 """Data that knows its own types: arrays, DataFrames, npz, Parquet, ARFF and OpenML."""
 
 import warnings
-import zipfile
-from io import BytesIO
 from typing import Any
 
 import arff
@@ -15,7 +13,7 @@ from sklearn import datasets
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
-from gpubench.data.readers.files import require_size
+from gpubench.data.readers.files import archive
 from gpubench.data.readers.table import Arrays, Table, reading
 from gpubench.errors import InputError
 
@@ -24,7 +22,7 @@ NPZ_NAMES = [("x", "y"), ("data", "target"), ("features", "labels"), ("arr_0", "
 
 
 def read_frame(frame: pd.DataFrame, origin: str) -> Table:
-    require_cells(*frame.shape, origin)
+    require_cells(frame.shape, origin)
     columns = [_arrow(column) for _, column in frame.items()]
     names = None if isinstance(frame.columns, pd.RangeIndex) else list(map(str, frame.columns))
     return Table(origin, names, columns, np.arange(len(frame)) + 1)
@@ -54,20 +52,18 @@ def read_pair(X: Any, y: Any, origin: str) -> Table | Arrays:
             return Arrays(origin, sparse.csr_matrix(X, dtype=float), labels.columns[0])
         if isinstance(X, np.ndarray):
             X = X.reshape(len(X), np.prod(X.shape[1:]))
-            require_cells(*X.shape, origin)
+            require_cells(X.shape, origin)
             if X.dtype.kind in "biuf":
                 return Arrays(origin, X, labels.columns[0])
         table = read_frame(pd.DataFrame(X), origin)
-    names = table.names and [*table.names, *(labels.names or ["label"])]
-    return Table(origin, names, [*table.columns, *labels.columns], table.rows)
+    names = [*(table.names or (f"x{i + 1}" for i in range(X.shape[1]))), *(labels.names or ["y"])]
+    return Table(origin, names, [*table.columns, *labels.columns], table.rows, label_is_last=True)
 
 
 def read_npz(content: bytes, origin: str) -> list[Table | Arrays]:
     """One pair of arrays, or a training pair and a test pair."""
     with reading(origin, "an npz file of plain arrays"):
-        members = zipfile.ZipFile(BytesIO(content)).infolist()
-        require_size(sum(member.file_size for member in members), origin)
-        stored = np.load(BytesIO(content), allow_pickle=False)
+        stored = np.load(archive(content, origin), allow_pickle=False)
         keys = {key.lower(): key for key in stored.files}
         choices = [[("x_train", "y_train"), ("x_test", "y_test")], *([pair] for pair in NPZ_NAMES)]
         for pairs in choices:
@@ -82,7 +78,7 @@ def read_npz(content: bytes, origin: str) -> list[Table | Arrays]:
 def read_parquet(content: bytes, origin: str) -> Table:
     with reading(origin, "Parquet"):
         file = parquet.ParquetFile(pa.BufferReader(content))
-        require_cells(file.metadata.num_rows, file.metadata.num_columns, origin)
+        require_cells((file.metadata.num_rows, file.metadata.num_columns), origin)
         frame = file.read().to_pandas()
         named = [name for name in frame.index.names if name is not None]
         return read_frame(frame.reset_index(named) if named else frame, origin)
@@ -91,7 +87,7 @@ def read_parquet(content: bytes, origin: str) -> Table:
 def read_arff(text: str, origin: str) -> Table:
     """Attributes with a list of values are categories, even where those values are numbers."""
     with reading(origin, "ARFF"):
-        require_cells(text.count("\n"), text.lower().count("@attribute"), origin)
+        require_cells((text.count("\n"), text.lower().count("@attribute")), origin)
         loaded = arff.loads(text)
         frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
         nominal = {

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +18,10 @@ MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "n
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 # A number with digit groups, a currency or a unit: 1,234.5, $5, 12 kg, 40%.
 DRESSED_NUMBER = r"^[-+(]?\p{Sc}? ?-?\d[\d.,;'\p{Zs}-]*\d?(%|\p{Sc}|\)|[\pL°/]{1,4})?$"
+DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]|$)"
+# How accountants write a negative number: (3) or 3-.
+LEDGER_NEGATIVE = r"^(\([\d.,]+\)|[\d.,]+-)$"
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-")
 # 1,234 and 1.234 may each be a fraction or a thousand.
 MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # Words that are rarer than this among numbers are mistakes. Commoner, they are levels, as in
@@ -44,11 +50,6 @@ def is_number(text: str) -> bool:
     return re.match(NUMBER, text) is not None
 
 
-def is_numeric(column: pa.ChunkedArray) -> bool:
-    kind = column.type
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind)
-
-
 def cleaned(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column as text without surrounding spaces, and null where a value is missing."""
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
@@ -61,7 +62,7 @@ def read_column(
     """Interpret a column. Raises InputError, with the row, for a stray word or an infinity."""
     if pa.types.is_dictionary(column.type) and not is_label:
         return _categories(name, cleaned(column))
-    if is_numeric(column):
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         found = Column(name, column.cast(pa.float64(), safe=False).to_numpy())
     else:
         found = _from_text(name, column.cast(pa.string()), places, is_label)
@@ -77,12 +78,17 @@ def read_column(
 def _from_text(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> Column:
     if (numbers := _floats(text)) is not None:
         return Column(name, numbers, text=text)
-    text = cleaned(text)
+    text = pc.replace_substring(cleaned(text), "\N{MINUS SIGN}", "-")
     if (numbers := _floats(text)) is not None:
         return Column(name, numbers, text=text)
     if (numbers := _floats(pc.replace_substring(text, ",", "."))) is not None:
         return Column(name, numbers, text=text, mark=",")
-    _refuse_stray_words(name, text, places, STRAY_LABEL_SHARE if is_label else STRAY_SHARE)
+    if not is_label and _is_measurement(text, DATE):
+        raise InputError(
+            f"{places.origins[0]}: column {quoted(name)} holds dates. Replace them by numbers, "
+            "such as days since the first, or --drop the column."
+        )
+    _refuse_stray_words(name, text, places, is_label)
     found = _categories(name, text)
     truths = [category.lower() for category in found.categories or ()]
     if set(truths) <= {"true", "false"} and not is_label:
@@ -100,27 +106,43 @@ def _floats(text: pa.ChunkedArray) -> np.ndarray | None:
 
 def _categories(name: str, text: pa.ChunkedArray) -> Column:
     distinct = pc.unique(text).drop_null()
-    spelt = [unicodedata.normalize("NFC", value) for value in distinct.to_pylist()]
+    spelt = [_plainly_spelt(value) for value in distinct.to_pylist()]
     categories = sorted(set(spelt))
     code = {category: index for index, category in enumerate(categories)}
     codes = pa.array([code[value] for value in spelt], pa.float64())
     return Column(name, pc.take(codes, pc.index_in(text, distinct)).to_numpy(), tuple(categories))
 
 
+def _plainly_spelt(value: str) -> str:
+    """Undo what word processors and operating systems change in text without being asked."""
+    return " ".join(unicodedata.normalize("NFKC", value).translate(TYPOGRAPHY).split())
+
+
+def lookalikes(values: Sequence[str]) -> list[list[int]]:
+    """Groups of values, as indexes, that differ only in letter case or a final full stop."""
+    groups = defaultdict(list)
+    for index, value in enumerate(values):
+        groups[value.casefold().rstrip(".")].append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
 
 
-def _refuse_stray_words(name: str, text: pa.ChunkedArray, places: Places, share: float) -> None:
-    present = text.is_valid().to_numpy()
-    numbers = _matches(text, NUMBER)
-    words, total = np.flatnonzero(present & ~numbers), present.sum()
-    stray = len(words) <= max(1, share * total) and len(words) < numbers.sum()
-    numberlike = text.filter(numbers | _matches(text, DRESSED_NUMBER))
-    measured = 2 * len(numberlike) > total and len(pc.unique(numberlike)) > min(
-        MOST_LEVELS, total / 2
-    )
-    if stray or measured:
+def _is_measurement(text: pa.ChunkedArray, pattern: str) -> bool:
+    """Whether most values match, and those differ too much from each other to be levels."""
+    matching, total = text.filter(_matches(text, pattern)), len(text) - text.null_count
+    return 2 * len(matching) > total and len(pc.unique(matching)) > min(MOST_LEVELS, total / 2)
+
+
+def _refuse_stray_words(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> None:
+    is_plain = _matches(text, NUMBER)
+    numbers, words = is_plain.sum(), np.flatnonzero(text.is_valid().to_numpy() & ~is_plain)
+    share = STRAY_LABEL_SHARE if is_label else STRAY_SHARE
+    rare = len(words) < numbers and len(words) <= max(1, share * (numbers + len(words)))
+    negatives = numbers and _matches(text, LEDGER_NEGATIVE)[words].all()
+    if rare or negatives or (not is_label and _is_measurement(text, f"{NUMBER}|{DRESSED_NUMBER}")):
         raise InputError(
             f"{places[words[0]]}: column {quoted(name)} holds numbers, but "
             f"{quoted(text[words[0]])} is not one ({len(words):,} such in all). Write a plain "
@@ -134,23 +156,24 @@ def check_decimal_marks(columns: list[Column], places: Places) -> tuple[str, ...
     commas = [column for column in columns if column.mark == ","]
     if not commas:
         return ()
-    proven = any(
-        (_matches(column.text, ",") & ~_matches(column.text, MAYBE_THOUSANDS)).any()
-        for column in commas
-    )
-    # Once some commas are surely decimal marks, it is the points that are in doubt.
-    for column in columns if proven else commas:
-        if column.text is None:
-            continue
-        marked = np.flatnonzero(
-            pc.match_substring(column.text, "." if proven else ",").fill_null(False)
+    # Commas are decimal marks if one of them cannot be anything else and no point contradicts it.
+    proven = not all(_may_be_thousands(column, ",") for column in commas)
+    doubts = [(column, ",") for column in commas if not proven or _marked(column, ".").any()]
+    doubts += [(c, ".") for c in columns if c.text is not None and _may_be_thousands(c, ".")]
+    if doubts:
+        column, mark = doubts[0]
+        row = np.flatnonzero(_marked(column, mark))[0]
+        raise InputError(
+            f"{places[row]}: in column {quoted(column.name)}, the {mark!r} may be a decimal mark "
+            "or a thousands separator. Save all numbers with decimal points and no separators."
         )
-        if len(marked) and (
-            column.mark == "," or _matches(column.text, MAYBE_THOUSANDS)[marked].all()
-        ):
-            raise InputError(
-                f"{places[marked[0]]}: in column {quoted(column.name)}, "
-                f"{quoted(column.text[marked[0]])} may have a decimal mark or a thousands "
-                "separator. Save the numbers with decimal points and no thousands separators."
-            )
     return ("Commas in numbers were read as decimal marks.",)
+
+
+def _marked(column: Column, mark: str) -> np.ndarray:
+    return _matches(column.text, f"[{mark}]")
+
+
+def _may_be_thousands(column: Column, mark: str) -> bool:
+    marked = _marked(column, mark)
+    return bool(marked.any() and _matches(column.text, MAYBE_THOUSANDS)[marked].all())

@@ -1,8 +1,6 @@
 """Excel workbooks. Cells become text, and are then read exactly as those of a CSV file are."""
 
 import warnings
-import zipfile
-from io import BytesIO
 from itertools import zip_longest
 from typing import Any
 
@@ -12,7 +10,7 @@ import pyarrow as pa
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
-from gpubench.data.readers.files import require_size
+from gpubench.data.readers.files import archive
 from gpubench.data.readers.layout import HEAD_ROWS, Row, find_layout
 from gpubench.data.readers.table import Table, reading
 from gpubench.data.source import Source
@@ -24,9 +22,7 @@ NOTES_SHARE = 0.25
 def read_workbook(content: bytes, origin: str, source: Source) -> Table:
     """Read the first visible sheet that is not a cover or notes."""
     with reading(origin, "an xlsx workbook"), warnings.catch_warnings(action="ignore"):
-        members = zipfile.ZipFile(BytesIO(content)).infolist()
-        require_size(sum(member.file_size for member in members), origin)
-        book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(archive(content, origin), read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         sheets = {sheet.title: _rows(sheet, origin) for sheet in visible}
         cells = {title: sum(map(len, rows)) for title, rows in sheets.items()}
@@ -58,5 +54,5 @@ def _rows(sheet: Any, origin: str) -> list[Row]:
             row.pop()
         rows.append(row)
         width = max(width, len(row))
-        require_cells(len(rows), width, origin)
+        require_cells((len(rows), width), origin)
     return rows
