@@ -1,6 +1,5 @@
 """What a backend is given, and what it hands back."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
@@ -42,7 +41,7 @@ class Adapter(Protocol):
 
     device: Device
 
-    def compile(self, announce: Callable[[str], None]) -> None:
+    def compile(self) -> None:
         """Compile whatever a few tiny fits would not reach."""
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:

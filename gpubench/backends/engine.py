@@ -1,6 +1,5 @@
 """gpubench's own engine. On the CPU this is the `numpy` backend."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ class Engine(Adapter):
     def __init__(self, device: str = "cpu") -> None:
         self.device = get_device(device)
 
-    def compile(self, announce: Callable[[str], None]) -> None:
-        warm_up(self.device.name, announce)
+    def compile(self) -> None:
+        warm_up(self.device.name)
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         return SVC(

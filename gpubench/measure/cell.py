@@ -52,8 +52,8 @@ class Measurement:
             self._conclude("inseparable", str(error))
 
     def _svm(self, problem: Problem) -> None:
-        if problem.kernel.name == "sigmoid" and math.isinf(problem.C):
-            raise Unsupported("a hard margin is not defined for the sigmoid kernel")
+        if math.isinf(problem.C) and not problem.kernel.convex:
+            raise Unsupported("A hard margin is not defined for a kernel that is not convex")
         inputs, put = self.inputs, self.adapter.device.put
         X, y, X_test = (self._copy(put, a) for a in (inputs.X_train, inputs.y_train, inputs.X_test))
         model = self._time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
@@ -87,7 +87,7 @@ class Measurement:
         if error <= LARGEST_KERNEL_ERROR:
             self._conclude("ok", "")
         else:
-            self._conclude("unconverged", f"kernel values are off by {error:.2g} of the largest")
+            self._conclude("unconverged", f"Kernel values are off by {error:.2g} of the largest")
 
     def _time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
         """Time `work`, and return what `keep` takes from its first result."""

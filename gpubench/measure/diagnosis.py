@@ -9,12 +9,11 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from gpubench.backends.sklearn import pairwise
 from gpubench.engine.kernels import Kernel
+from gpubench.measure.causes import causes
 from gpubench.measure.record import Record
 
 LISTED_FEATURES = 10
 KERNEL_SAMPLE = 64  # rows, which make 2,016 pairs
-MOST_OF_IT = 0.9
-FLAT = 0.01  # kernel values that differ by less cannot outweigh the intercept at a usual C
 
 
 def describe_features(X: Any, names: Sequence[str]) -> Record:
@@ -52,28 +51,5 @@ def describe_kernel(X: Any, kernel: Kernel) -> Record:
 
 def explain_one_class(record: Record) -> str:
     """Why a model gives every test row the same class, as far as the record shows."""
-    return "predicts one class for every row" + _one_class_reason(record)
-
-
-def _one_class_reason(record: Record) -> str:
-    if "feature_shares" not in record:
-        return ": the training rows do not differ"
-    mean, spread = record.get("kernel_mean", np.nan), record.get("kernel_spread", np.nan)
-    if record["kernel"] == "rbf" and mean < FLAT:
-        return (
-            ": the kernel matrix is almost the identity, so no row is like any other. "
-            "Normalize, or lower the scale or gamma"
-        )
-    if record["gamma"] == "scale" and record["offset_share"] > MOST_OF_IT:
-        return (
-            f": column {record['offset_feature']} lies far from the others, which shrinks "
-            f"gamma 'scale' to {record['gamma_value']:.3g}. Normalize, or drop that column"
-        )
-    if record["n_features"] > 1 and record["dominant_share"] > MOST_OF_IT:
-        return (
-            f": column {record['dominant_feature']} makes up {record['dominant_share']:.0%} of "
-            "the distance between rows. Normalize, or drop that column"
-        )
-    if spread < FLAT:
-        return ": the kernel is almost the same for all rows. Normalize, or change gamma"
-    return ""
+    reasons = causes(record) if "feature_shares" in record else ["the training rows do not differ"]
+    return ": ".join(filter(None, ["It predicts one class for every row", ", and ".join(reasons)]))

@@ -55,7 +55,8 @@ def new_record(cell: Cell, time_limit_s: float, tol: float) -> Record:
 
 
 def add_message(record: Record, text: str) -> None:
-    record["message"] = "; ".join(filter(None, [record["message"], text]))
+    if text:
+        record["message"] = f"{record['message']} {text.removesuffix('.')}.".lstrip()
 
 
 def encode_predictions(predicted: np.ndarray, decisions: np.ndarray, n_classes: int) -> str:

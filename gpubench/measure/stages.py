@@ -11,13 +11,13 @@ PATIENCE_IN_FITS = 4  # the check works in float64 and drops no rows, so it can 
 
 
 class Stage(StrEnum):
-    WARM_UP = "the warm-up"
-    PREPARE = "preparing the data"
-    FIT = "the fit"
-    REPEAT = "repeating the fit"
-    PREDICT = "predicting"
-    CHECK = "the check"
-    DESCRIBE = "scoring the training rows"
+    WARM_UP = "The warm-up"
+    PREPARE = "Preparing the data"
+    FIT = "The fit"
+    REPEAT = "Repeating the fit"
+    PREDICT = "Predicting"
+    CHECK = "The check"
+    DESCRIBE = "Scoring the training rows"
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,26 @@ from collections.abc import Callable
 from itertools import product
 
 import numpy as np
+from numba.core import event
 
 from gpubench.backends.adapter import Adapter, Problem
+from gpubench.engine.cpu_team import CompileNotice
 from gpubench.engine.kernels import KERNELS, Kernel
 from gpubench.measure.optimality import check
 from gpubench.study.values import DTYPES
 
 ROWS = 48
+COMPILING = "Compiling the engine. This is done once after installing, outside the timings."
 
 
 def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
+    with event.install_listener("numba:compile", CompileNotice(lambda: announce(COMPILING))):
+        adapter.compile()
+        _rehearse(adapter)
+
+
+def _rehearse(adapter: Adapter) -> None:
     """Fit, predict and check a made-up problem with every kernel and type."""
-    adapter.compile(announce)
     device = adapter.device
     rows = np.random.default_rng(0).normal(size=(ROWS, 3))
     y = (rows[:, 0] > 0).astype(np.int64)

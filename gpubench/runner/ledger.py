@@ -93,6 +93,6 @@ class Ledger:
         return new_record(cell, self._rules.timeout, self._rules.tol) | {
             **cause._asdict(),
             "status": "skipped",
-            "message": f"size {last_tried.size} already ended in {cause.status}",
+            "message": f"Size {last_tried.size} already ended in {cause.status}.",
             "n_train": self._datasets[cell.data].rows if cell.size == "all" else cell.size,
         }

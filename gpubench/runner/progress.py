@@ -16,6 +16,7 @@ LINE_INTERVAL_S = 10.0
 class Progress:
     def __init__(self, console: Console) -> None:
         self._console = console
+        self._said: set[str] = set()
         self._statuses: Counter[str] = Counter()
         self._done = self._total = 0
         self._start = self._last_line = time.monotonic()
@@ -40,6 +41,12 @@ class Progress:
         self._console.print(
             printable(text), markup=False, emoji=False, highlight=False, soft_wrap=True
         )
+
+    def notice(self, text: str) -> None:
+        """Say what several workers may report only once."""
+        if text not in self._said:
+            self._said.add(text)
+            self.say(text)
 
     def begin(self, total: int, reused: int) -> None:
         self._done, self._total = reused, total

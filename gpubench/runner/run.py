@@ -92,7 +92,7 @@ def _stations(study: Study, client: Any, all_gpus: bool, progress: Progress) -> 
         raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
     with_gpu = any(b == "auto" or BACKENDS[b].device == "gpu" for b in _asked_backends(study))
     with (
-        local_stations(with_gpu, all_gpus, progress.say)
+        local_stations(with_gpu, all_gpus, progress.notice)
         if client is None
         else cluster_stations(client, with_gpu)
     ) as stations:

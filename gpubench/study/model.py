@@ -14,6 +14,7 @@ from gpubench.engine.kernels import KERNELS, LOSSES
 from gpubench.errors import InputError
 from gpubench.study import values
 
+HIGHEST_DEGREE = 100  # beyond it, a product of 1,200 overflows float64
 LONGEST_TIMEOUT_S = 1e7  # four months, and well inside what the system's timer takes
 
 
@@ -74,7 +75,7 @@ class Grid(BaseModel):
     kernel: Annotated[tuple[str, ...], _axis(values.one_of("kernel", KERNELS))] = tuple(KERNELS)
     C: Annotated[tuple[float, ...], _axis(_penalty)] = (1.0,)
     gamma: Annotated[tuple[float | str, ...], _axis(values.gamma)] = ("auto", "scale")
-    degree: Annotated[tuple[int, ...], _axis(values.whole("degree", 1, 1000))] = (3,)
+    degree: Annotated[tuple[int, ...], _axis(values.whole("degree", 1, HIGHEST_DEGREE))] = (3,)
     coef0: Annotated[tuple[float, ...], _axis(_offset)] = (0.0,)
     loss: Annotated[tuple[str, ...], _axis(values.one_of("loss", LOSSES))] = ("hinge",)
     dtype: Annotated[tuple[str, ...], _axis(values.one_of("dtype", values.DTYPES))] = ("float64",)

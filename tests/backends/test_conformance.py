@@ -1,0 +1,149 @@
+"""What every backend must do. scikit-learn's own SVC and NumPy formulas are the references."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import minimize
+from sklearn.datasets import load_iris, make_blobs
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.svm import SVC
+
+from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
+from gpubench.backends.registry import BACKENDS
+from gpubench.engine.device import get_device, gpu_available
+from gpubench.engine.kernels import KERNELS, Kernel
+from gpubench.measure.optimality import check
+
+CONVEX = ["linear", "poly", "rbf"]
+
+
+@pytest.fixture(
+    params=[
+        "sklearn",
+        "numpy",
+        "sklearnex",
+        "stand-in",
+        pytest.param("cupy", marks=pytest.mark.gpu),
+        pytest.param("cuml", marks=pytest.mark.gpu),
+    ]
+)
+def adapter(request):
+    if request.param == "stand-in":
+        request.getfixturevalue("standin_gpu")
+        return BACKENDS["cupy"].load()
+    if BACKENDS[request.param].device == "gpu" and not gpu_available():
+        pytest.skip("needs a CUDA device")
+    pytest.importorskip(request.param)
+    return BACKENDS[request.param].load()
+
+
+def rows(classes, spread=2.5):
+    X, y = make_blobs(
+        120, 4, centers=classes, cluster_std=spread, center_box=(-4, 4), random_state=1
+    )
+    return (X - X.mean(axis=0)) / X.std(axis=0), y
+
+
+def problem(kernel="rbf", classes=2, C=1.0, loss="hinge"):
+    gamma, coef0 = (0.02, 0.0) if kernel == "sigmoid" else (0.3, 1.0)
+    return Problem(Kernel(kernel, gamma, 2, coef0), C, loss, 1e-4, classes)
+
+
+def fit(adapter, X, y, problem):
+    """The model, and whether the independent check finds it optimal."""
+    model = adapter.fit(adapter.device.put(X), adapter.device.put(y), problem)
+    solution = adapter.read(model, y).solution
+    return model, check(X, y, problem.kernel, problem.C, problem.loss, solution, get_device("cpu"))
+
+
+def gram(X, kernel):
+    return pairwise_kernels(X, metric=kernel.name, **kernel_arguments(kernel))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("kernel", CONVEX)
+def test_solves_the_problem_that_libsvm_solves(adapter, kernel, classes):
+    X, y = rows(classes)
+    task = problem(kernel, classes)
+    model, verdict = fit(adapter, X, y, task)
+    assert verdict.optimal, verdict.message
+
+    reference = SVC(**task.arguments(), decision_function_shape="ovo").fit(X, y)
+    expected = reference.decision_function(X).reshape(len(X), -1) * (-1 if classes == 2 else 1)
+    X_device = adapter.device.put(X)
+    np.testing.assert_allclose(adapter.decisions(model, X_device), expected, atol=0.02)
+    assert np.mean(adapter.device.get(model.predict(X_device)) == reference.predict(X)) >= 0.97
+
+
+def test_sigmoid_meets_its_optimality_conditions(adapter):
+    _, verdict = fit(adapter, *rows(2), problem("sigmoid"))
+    assert verdict.optimal, verdict.message
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, np.float32])
+def test_sparse_and_float32_rows_give_the_same_objective(adapter, form):
+    X, y = rows(3)
+    X[X < 0] = 0
+    task = problem(classes=3)
+    _, verdict = fit(adapter, form(X), y, task)
+    assert verdict.optimal, verdict.message
+    assert verdict.objective == pytest.approx(fit(adapter, X, y, task)[1].objective, rel=1e-3)
+
+
+def test_squared_hinge_matches_a_direct_minimization(adapter):
+    X, y = rows(2)
+    try:
+        model, verdict = fit(adapter, X, y, problem("linear", C=0.5, loss="squared-hinge"))
+    except Unsupported as reason:
+        assert type(adapter).__name__ == "Sklearnex"
+        assert "squared hinge" in str(reason)
+        return
+
+    def primal(v):
+        slack = np.maximum(0, 1 - np.where(y == 0, 1, -1) * (X @ v[1:] + v[0]))
+        return v[1:] @ v[1:] / 2 + 0.5 * slack @ slack
+
+    best = minimize(primal, np.zeros(5))
+    assert verdict.optimal
+    assert verdict.objective == pytest.approx(best.fun, rel=1e-3)
+    decisions = adapter.decisions(model, adapter.device.put(X))[:, 0]
+    np.testing.assert_allclose(decisions, X @ best.x[1:] + best.x[0], atol=0.01)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
+def test_a_hard_margin_leaves_no_row_inside_it(adapter, loss):
+    X, y = load_iris(return_X_y=True)
+    X, y = X[:100], y[:100]
+    model, verdict = fit(adapter, X, y, problem("linear", C=math.inf, loss=loss))
+    margins = np.where(y == 0, 1, -1) * adapter.decisions(model, adapter.device.put(X))[:, 0]
+    assert verdict.optimal
+    assert margins.min() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("name", KERNELS)
+def test_kernel_matrix(adapter, name, dtype):
+    X = rows(2)[0]
+    kernel = Kernel(name, gamma=0.3, degree=2, coef0=0.5)
+    K = adapter.device.get(adapter.kernel_matrix(adapter.device.put(X.astype(dtype)), kernel))
+    assert K.dtype == dtype
+    np.testing.assert_allclose(K, gram(X, kernel), atol=1e-4 if dtype == "float32" else 1e-10)
+
+
+def test_a_fit_leaves_its_input_alone_and_reports_device_memory_only_on_a_gpu(adapter):
+    X, y = rows(2)
+    X_device = adapter.device.put(X.copy())
+    adapter.reset_peak()
+    adapter.fit(X_device, adapter.device.put(y), problem()).predict(X_device)
+    np.testing.assert_array_equal(adapter.device.get(X_device), X)
+    peak = adapter.peak_bytes()
+    assert peak is None if adapter.device.name == "cpu" else peak >= X.nbytes
+
+
+def test_sklearnex_never_passes_off_a_fit_of_scikit_learn(monkeypatch):
+    module = pytest.importorskip("gpubench.backends.sklearnex", exc_type=ImportError)
+    monkeypatch.setattr(module, "SVC", SVC)
+    with pytest.raises(Unsupported, match="handed this fit to scikit-learn"):
+        module.Sklearnex().fit(*rows(2), problem())

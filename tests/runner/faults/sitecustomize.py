@@ -1,0 +1,60 @@
+"""Makes scikit-learn's SVC misbehave in a worker that has this folder on its path.
+
+The value of C picks the fault.
+"""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.svm import SVC
+
+CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE, SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW = range(
+    101, 110
+)
+
+real_fit, real_predict = SVC.fit, SVC.predict
+
+
+def hang():
+    ctypes.PyDLL(None).sleep(600)  # native code that keeps the interpreter's lock
+
+
+class Unreadable:
+    def __array__(self, *arguments, **options):
+        hang()
+
+
+def fit(self, X, y):
+    mark = Path(os.environ["FAULT_FOLDER"], "crashed")
+    if self.C == CRASH_ONCE and not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    if self.C == CRASH:
+        os.kill(os.getpid(), signal.SIGTERM)
+    if self.C == KILLED:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if self.C == NO_MEMORY:
+        np.empty(2**60, np.uint8)
+    if self.C == RAISE:
+        raise RuntimeError("planted")
+    if self.C == HUNGRY:
+        np.ones(200 * 2**20, np.uint8)
+    if self.C == SLOW:
+        time.sleep(0.2)
+    return real_fit(self, X, y)
+
+
+def predict(self, X):
+    if self.C == SLOW_PREDICT:
+        hang()
+    predicted = real_predict(self, X)
+    if self.C == SLOW_CHECK:
+        self.dual_coef_ = Unreadable()
+    return predicted
+
+
+SVC.fit, SVC.predict = fit, predict

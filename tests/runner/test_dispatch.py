@@ -1,0 +1,103 @@
+"""Resuming, skipping and spreading, on stations that only pretend to measure."""
+
+import time
+from collections import Counter
+
+import pytest
+
+from gpubench import Study, load
+from gpubench.backends.availability import obstacles
+from gpubench.backends.probe import Findings
+from gpubench.errors import InputError
+from gpubench.measure.machine import Machine
+from gpubench.measure.record import new_record
+from gpubench.measure.stages import Rules
+from gpubench.results.store import Writer
+from gpubench.runner.dispatch import Dispatch
+from gpubench.runner.ledger import Ledger
+from gpubench.runner.stations import Station, StationLost
+from gpubench.study.cells import in_series
+from gpubench.study.plan import make_plan
+
+
+def station(calls, host="a", gpu=None, lives=float("inf")):
+    """A fit takes a second a row. Appends (cell, host, gpu, start, end) to `calls`."""
+    found = Findings(13000, 13000, count=1, name=gpu[:-1], bus=gpu) if gpu else Findings()
+
+    def measure(cell, dataset, rules):
+        if sum(call[1] == host for call in calls) >= lives:
+            raise StationLost
+        start = time.monotonic()
+        time.sleep(0.002)
+        calls.append((cell, host, gpu, start, time.monotonic()))
+        status = "ok" if cell.size <= rules.timeout else "timeout"
+        return new_record(cell, rules.timeout, rules.tol) | {"status": status}
+
+    hardware = {"cpu": "Chip", "threads": "2"}
+    return Station(Machine(host, hardware, {}, found, obstacles(found)), measure)
+
+
+def dispatch(directory, stations, timeout=100, **axes):
+    defaults = {"size": [30, 10, 20], "kernel": "linear", "normalization": "none"}
+    plan = make_plan(Study(**defaults | axes), ["numpy"])
+    with Writer(directory, {"tol": 1, "data": {}, "machine": {}}) as writer:
+        ledger = Ledger(writer, plan.datasets, Rules(timeout), lambda record: None)
+        series = in_series(plan.cells)
+        reused = sum(map(ledger.reuse, series))
+        Dispatch(stations, plan.datasets, Rules(timeout), ledger).run(series)
+    return reused, load(directory).sort_values("size")
+
+
+def test_a_timeout_skips_the_rest_of_its_series_until_the_limit_is_raised(tmp_path):
+    def step(**options):
+        calls = []
+        reused, frame = dispatch(tmp_path, lambda: [station(calls)], **options)
+        return reused, [call[0].size for call in calls], frame["status"].tolist()
+
+    assert step(timeout=15) == (0, [10, 20], ["ok", "timeout", "skipped"])
+    assert step(timeout=15) == (3, [], ["ok", "timeout", "skipped"])
+    assert step(timeout=12) == (3, [], ["ok", "timeout", "skipped"])
+    assert step(timeout=15, size=[5, 10, 20, 30, 40]) == (
+        3, [5], ["ok", "ok", "timeout", "skipped", "skipped"],
+    )  # fmt: skip
+    assert step(timeout=35, size=[10, 20, 30, 40]) == (1, [20, 30, 40], ["ok"] * 4 + ["timeout"])
+
+
+def test_each_device_times_one_cell_at_a_time_and_keeps_a_series(tmp_path):
+    calls = []
+    stations = [
+        station(calls, "a", "Big0"),
+        station(calls, "a", "Big0"),
+        station(calls, "a", "Small1"),
+        station(calls, "b"),
+    ]
+    _, frame = dispatch(tmp_path, lambda: stations, seed=range(6), backend="numpy,cupy")
+    assert len(frame) == len(calls) == 36
+    assert set(zip(frame["backend"], frame["host"], frame["hardware"], strict=True)) == {
+        ("cupy", "a", "Big"),
+        ("cupy", "a", "Small"),
+        ("numpy", "a", "Chip, 2 threads"),
+        ("numpy", "b", "Chip, 2 threads"),
+    }
+    assert frame.groupby(["seed", "backend"])["hardware"].nunique().eq(1).all()
+    for index, (cell, host, gpu, start, _) in enumerate(calls):
+        for other, other_host, other_gpu, _, end in calls[:index]:
+            on_two_gpus = cell.backend == other.backend == "cupy" and gpu != other_gpu
+            assert end <= start or host != other_host or on_two_gpus
+
+
+def test_the_series_of_a_lost_station_goes_on_elsewhere(tmp_path):
+    calls = []
+    doomed, other = station(calls, "a", lives=1), station(calls, "b")
+
+    def stations():
+        return [other] if calls else [doomed, other]
+
+    _, frame = dispatch(tmp_path, stations, seed=range(3))
+    assert (frame["status"] == "ok").sum() == 9
+    assert set(Counter(call[0] for call in calls).values()) == {1}
+
+
+def test_gpu_cells_never_go_to_a_cpu_worker(tmp_path):
+    with pytest.raises(InputError, match="no worker that can run cupy"):
+        dispatch(tmp_path, lambda: [station([])], backend="cupy")
