@@ -17,10 +17,12 @@ def causes(record: Mapping[Any, Any]) -> list[str]:
     mean, spread = record.get("kernel_mean", nan), record.get("kernel_spread", nan)
     found = []
     if record["kernel"] == "rbf" and mean < IDENTITY_MEAN:
-        found.append("the kernel matrix is nearly the identity, so no row resembles another")
+        found.append("the kernel matrix is nearly the identity: no rows look alike")
     elif abs(mean) > CONSTANT_MEAN and spread < CONSTANT_SPREAD:
-        found.append("the kernel matrix is nearly constant, so all rows look alike")
-        if record.get("offset_share", nan) > OWNING_SHARE:
+        found.append("the kernel matrix is nearly constant: all rows look alike")
+        # An offset changes no distance, so it reaches RBF only through the gamma "scale".
+        felt = record["kernel"] != "rbf" or record["gamma"] == "scale"
+        if felt and record.get("offset_share", nan) > OWNING_SHARE:
             found.append(f"column '{record['offset_feature']}' lies far from the others")
     if record["n_features"] > 1 and record.get("dominant_share", nan) > OWNING_SHARE:
         found.append(f"column '{record['dominant_feature']}' owns the distance")

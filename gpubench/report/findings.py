@@ -17,6 +17,7 @@ from gpubench.report.wording import (
     shared,
     span,
     typical,
+    value_text,
 )
 from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
 from gpubench.results.agreement import agreements
@@ -64,7 +65,7 @@ def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
         elif len(tied) == len(ranking):
             verdict = f"No clear difference between {listed(tied)}."
         else:
-            verdict = f"Use {' or '.join(tied)}: no clear difference between them."
+            verdict = f"Use {tied[0]}; no clear difference from {listed(tied[1:])}."
         evidence = (
             f"{leader['normalization']} scores {leader['accuracy']:.1%} "
             f"({describe(leader, [*tuned, 'n_train'])}){_cost(frame, leader)}. "
@@ -74,11 +75,11 @@ def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _cost(frame: pd.DataFrame, setting: dict) -> str:
-    fits = frame[frame["status"] == "ok"]
+    same = frame["status"] == "ok"
     for axis in SETTING:
         if pd.notna(setting[axis]):
-            fits = fits[fits[axis] == setting[axis]]
-    times = fits.groupby("backend")["fit_s"].median()
+            same &= frame[axis] == setting[axis]
+    times = frame[same].groupby("backend")["fit_s"].median()
     return f" and fits in {duration(times.min())} with {times.idxmin()}" if len(times) else ""
 
 
@@ -101,8 +102,9 @@ def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     for _, fits in sorted(groups, key=lambda group: -len(group[1])):
         reason, worst = printable(fits["reason"].iloc[0]), fits.loc[fits["accuracy"].idxmin()]
         symptoms = fits["symptom"].replace("one class", "predicting one class").value_counts()
+        tally = [f"{count(n, 'fit')} {symptom}" for symptom, n in symptoms.items()]
         evidence = (
-            f"{count(len(fits), 'fit')}: {listed(f'{n} {name}' for name, n in symptoms.items())}. "
+            f"{listed(tally)}. "
             f"The lowest scores {worst['accuracy']:.1%} against a majority baseline of "
             f"{worst['majority_accuracy']:.1%} ({describe(worst, axes)})."
         )
@@ -112,26 +114,32 @@ def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 def speedup_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
     for _, pairs in grouped(speedups(frame), ["backend", *WORKLOAD]):
-        reference = pairs["reference"].iloc[0]
-        pairs = pairs[pairs["n_train"] == pairs["n_train"].max()]
-        exact, lower, upper = (pairs[pairs["bound"] == b] for b in ("exact", "lower", "upper"))
-        said = []
-        if len(exact):
-            speedup = f"{typical(exact['speedup'], ratio)} the speed of {reference}"
-            if (exact["device"] == "gpu").any():
-                speedup += f", {typical(exact['speedup_with_transfer'], ratio)} with transfer"
-            said.append(speedup + ".")
-        if len(lower):
-            said.append(
-                f"{at_least(lower['speedup_with_transfer'].min())} the speed of {reference} in "
-                f"{count(len(lower), 'fit')} where that timed out."
-            )
-        if len(upper):
-            said.append(f"Timed out in {count(len(upper), 'fit')} that {reference} finished.")
-        if len(exact) > 1:
-            said.append(f"Median and range of the {len(exact):,} fits where both are ok.")
-        evidence = " ".join([f"At {shared(pairs, ['n_train'])}.", *said[1:]])
-        yield Finding(shared(pairs, subject), said[0], evidence)
+        verdict, *evidence = _speedup_sentences(pairs, pairs["reference"].iloc[0])
+        yield Finding(shared(pairs, subject), verdict, " ".join(evidence))
+
+
+def _speedup_sentences(pairs: pd.DataFrame, reference: str) -> Iterator[str]:
+    exact, lower, upper = (pairs[pairs["bound"] == kind] for kind in ("exact", "lower", "upper"))
+    exact = exact[exact["n_train"] == exact["n_train"].max()]
+    if len(exact):
+        speedup = f"{typical(exact['speedup'], ratio)} the speed of {reference} {_at_rows(exact)}"
+        if (exact["device"] == "gpu").any():
+            speedup += f", {typical(exact['speedup_with_transfer'], ratio)} with transfer"
+        yield speedup + "."
+    if len(exact) > 1:
+        yield f"That is the median and range of the {len(exact):,} fits where both are ok."
+    if len(lower):
+        yield (
+            f"{at_least(lower['speedup_with_transfer'].min())} the speed of {reference} in "
+            f"{count(len(lower), 'fit')} where that timed out, {_at_rows(lower)}."
+        )
+    if len(upper):
+        fits = count(len(upper), "fit")
+        yield f"Timed out in {fits} that {reference} finished, {_at_rows(upper)}."
+
+
+def _at_rows(fits: pd.DataFrame) -> str:
+    return f"at {span(fits['n_train'], value_text)} rows"
 
 
 def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -159,11 +167,12 @@ def growth_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     for _, series in grouped(growth(frame), subject):
         exponents = ", ".join(
             f"{kernel} {typical(values, '{:.1f}'.format)}"
-            for kernel, values in series.groupby("kernel", sort=False)["exponent"]
+            for kernel, values in series.groupby("kernel")["exponent"]
         )
         evidence = (
-            "The exponent p in time ~ rows^p, over each setting's largest sizes between "
-            f"{series['from_rows'].min():,.0f} and {series['to_rows'].max():,.0f} rows."
+            "1 is linear in the rows and 2 quadratic. The median (range) over settings, each on "
+            f"its largest sizes from {series['from_rows'].min():,.0f} to "
+            f"{series['to_rows'].max():,.0f} rows."
         )
         yield Finding(shared(series, subject), f"Growth exponent: {exponents}.", evidence)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpubench.report.wording import NAMED, describe, shared
 from gpubench.results.accuracy import accuracy_by_setting
-from gpubench.results.settings import fitting, slices, varying, without
+from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
 
 SETTING_NAMED = without(NAMED, "seed")
 DOWN = ["normalization", "scale"]
@@ -31,10 +31,11 @@ def accuracy_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:
     table = accuracy_by_setting(frame)
     if table["accuracy"].isna().all():
         return
-    titled = {"data", "n_train", *varying(table, SETTING_NAMED)}
+    titled = {"data", "kernel", "n_train", *varying(table, SETTING_NAMED)}
     down = {"normalization", *varying(table, DOWN)}
     for sized in slices(table, ["data", "n_train"]):
-        across = {"kernel", *fitting(sized, ACROSS, most_columns)}
+        across = {*fitting(sized, ACROSS, most_columns)}
+        across |= {"kernel"} if across <= {*KERNEL_PARAMETERS} else set()
         for part in slices(sized, without(SETTING_NAMED, *DOWN, *across)):
             rows = part.to_dict("records")
             settings = part.assign(

@@ -4,16 +4,18 @@ Every string goes in as `Text`, so that Rich reads no markup in a user's names.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import pandas as pd
 from rich import box
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from gpubench.report import findings
-from gpubench.report.grid import accuracy_grids
+from gpubench.report.grid import DOWN, accuracy_grids
 from gpubench.report.wording import (
     NAMED,
     at_least,
@@ -30,6 +32,7 @@ from gpubench.results.settings import comparable, grouped, varying
 from gpubench.results.speed import reference_backend, speedups
 from gpubench.runner.progress import printable
 
+DASH = "\N{EN DASH}"
 MOST_ROWS = 12
 MOST_FINDINGS = 4
 # In characters: the row labels of the accuracy table, and each of its columns.
@@ -90,51 +93,73 @@ def _one_speedup(pair: dict | None) -> dict[str, str]:
 
 
 def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
-    for grid in islice(accuracy_grids(frame, (width - LABEL_WIDTH) // COLUMN_WIDTH), 1):
-        status = grid.of("status")
-        scores = grid.of("accuracy").map(lambda share: f"{100 * share:.1f}", na_action="ignore")
-        scores = scores.astype(object).mask(status != "ok", scores.astype(object) + "?")
-        scores = scores.fillna(status.where(status != "ok"))
-        seeds = grid.settings["seeds"].max()
-        notes = [f"majority class {span(grid.settings['majority_accuracy'], '{:.1%}'.format)}"]
-        notes += [f"mean of {seeds} seeds"] * int(seeds > 1)
-        notes += ["? = not ok"] * bool(status.isin(["unconverged", "unchecked"]).any(axis=None))
-        yield _heading(f"Accuracy in %: {grid.title}", "; ".join(notes))
+    most_columns = (width - LABEL_WIDTH) // COLUMN_WIDTH
+    turned = grouped(frame, DOWN).ngroups <= min(most_columns, MOST_ROWS // 3)
+    grids = list(islice(accuracy_grids(frame, MOST_ROWS if turned else most_columns), 2))
+    if not grids:
+        return
+    grid, status = grids[0], grids[0].of("status")
+    scores = grid.of("accuracy").map(lambda share: f"{100 * share:.1f}", na_action="ignore")
+    scores = scores.astype(object).mask(status != "ok", scores.astype(object) + "?")
+    scores = scores.fillna(status.where(status != "ok"))
+    seeds = grid.settings["seeds"].max()
+    notes = {
+        f"majority class {span(grid.settings['majority_accuracy'], '{:.1%}'.format)}": True,
+        f"mean of {seeds} seeds": seeds > 1,
+        "? = not ok": status.isin(["unconverged", "unchecked"]).any(axis=None),
+        "more in the report": len(grids) > 1,
+    }
+    yield _heading(f"Accuracy in %: {grid.title}", "; ".join(filter(notes.__getitem__, notes)))
+    if turned:
+        scores = scores.rename(columns=lambda name: name.replace("\n", ", ")).T
+    else:
         scores.columns = scores.columns.str.replace("gamma ", "\N{GREEK SMALL LETTER GAMMA} ")
-        yield _table(scores.reset_index(names=""), labels=[""])
+    yield _table(scores.reset_index(names=""), labels=[""])
 
 
 def _times(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    reference, pairs = reference_backend(frame), speedups(frame)
-    labels = [*varying(frame, ["task", "data"]), "kernel", "n_train", "backend"]
-    ok = frame[frame["status"] == "ok"]
-    ratios = dict(iter(grouped(pairs, labels)))
-    rows = pd.DataFrame(
-        dict(zip(labels, key, strict=True))
-        | {"fit time": span(fits["fit_s"], duration)}
-        | _speedups(ratios.get(key, pairs[:0]), reference)
-        for key, fits in grouped(ok, labels)
-    )
+    workload = [*varying(frame, ["task", "data"]), "kernel"]
+    rows = pd.DataFrame(_time_rows(frame, [*workload, "n_train"]))
     if rows.empty:
         return
     # Smaller sizes go first when the screen is full.
-    age = grouped(rows, labels[:-2])["n_train"].rank(method="dense", ascending=False)
+    age = grouped(rows, workload)["n_train"].rank(method="dense", ascending=False)
     rows = rows[age <= max(1, (age.value_counts().sort_index().cumsum() <= MOST_ROWS).sum())]
-    rows = rows.sort_values(labels).assign(n_train=lambda rows: rows["n_train"].map(value_text))
-    yield _heading("Time of ok fits", "range over settings; speed-up as median (range)")
-    yield _table(rows.rename(columns={"n_train": "rows"}), labels=labels)
+    rows = rows.sort_values([*workload, "n_train", "backend"])
+    rows["n_train"] = rows["n_train"].map(value_text)
+    names = {"n_train": "rows"}
+    if len(backends := {*rows["backend"]} - {""}) == 1:
+        names["fit"] = f"{backends.pop()} fit"
+        rows = rows.drop(columns="backend")
+    yield _heading("Time of ok fits", "range over settings; speed-up as median and range")
+    yield _table(rows.rename(columns=names), labels=[*workload, "backend"])
+
+
+def _time_rows(frame: pd.DataFrame, labels: list[str]) -> Iterator[dict]:
+    """For each value of the labels, each backend beside the reference."""
+    reference, pairs = reference_backend(frame), speedups(frame)
+    ratios = dict(iter(grouped(pairs, [*labels, "backend"])))
+    for key, fits in grouped(frame[frame["status"] == "ok"], labels):
+        times = {
+            backend: span(seconds, partial(duration, digits=2), DASH)
+            for backend, seconds in fits.groupby("backend")["fit_s"]
+        }
+        row = dict(zip(labels, key, strict=True)) | {f"{reference} fit": times.pop(reference, "")}
+        for backend, time in times.items() or [("", "")]:
+            own = ratios.get((*key, backend), pairs[:0])
+            yield row | {"backend": backend, "fit": time} | _speedups(own, reference)
 
 
 def _speedups(pairs: pd.DataFrame, reference: str) -> dict[str, str]:
     exact, lower = pairs[pairs["bound"] == "exact"], pairs[pairs["bound"] == "lower"]
-    columns = {}
-    if len(exact):
-        columns[f"speed-up on {reference}"] = typical(exact["speedup"], ratio)
-    if (exact["device"] == "gpu").any():
-        columns["with\ntransfer"] = ratio(exact["speedup_with_transfer"].median())
-    if len(lower):
-        columns["where it\ntimed out"] = at_least(lower["speedup_with_transfer"].min())
-    return columns
+    on_gpu = exact[exact["device"] == "gpu"]
+    return {
+        "speed-up": typical(exact["speedup"], ratio, DASH) if len(exact) else "",
+        "with\ntransfer": ratio(on_gpu["speedup_with_transfer"].median()) if len(on_gpu) else "",
+        f"{reference}\ntimed out": (
+            at_least(lower["speedup_with_transfer"].min()) if len(lower) else ""
+        ),
+    }
 
 
 def _not_ok(frame: pd.DataFrame) -> Iterator[findings.Finding]:
@@ -154,7 +179,8 @@ def _findings(heading: str, found: Iterable[findings.Finding]) -> Iterator[Rende
     more = len(subjects) - MOST_FINDINGS
     yield _heading(heading, f"{more} more in the report" if more > 0 else "")
     for verdict, names in islice(subjects.items(), MOST_FINDINGS):
-        yield Text.assemble("  ", ("; ".join(names) + ": ", "cyan"), printable(verdict))
+        line = Text.assemble((" | ".join(names) + ": ", "cyan"), printable(verdict))
+        yield Padding.indent(line, 1)
 
 
 def _heading(title: str, note: str = "") -> Text:
@@ -171,8 +197,10 @@ def _table(rows: pd.DataFrame, labels: Sequence[str]) -> Table:
         collapse_padding=True,
         caption=f"{count(more, 'more row')} in the report" if more > 0 else None,
     )
+    depth = max(name.count("\n") for name in rows)
     for name in rows:
-        table.add_column(Text(name), justify="left" if name in labels else "right", overflow="fold")
+        header = Text(printable(name) + "\n" * (depth - name.count("\n")))
+        table.add_column(header, justify="left" if name in labels else "right", overflow="fold")
     for row in rows.head(MOST_ROWS).to_numpy():
         table.add_row(*(Text(printable(text)) for text in row))
     return table

@@ -71,22 +71,24 @@ def rounded(number: float, digits: int = 2) -> str:
     return f"{float(f'{number:.{digits}g}'):,.10g}"
 
 
-def duration(seconds: float) -> str:
-    return f"{rounded(seconds * 1000, 3)} ms" if seconds < 0.9995 else f"{rounded(seconds, 3)} s"
+def duration(seconds: float, digits: int = 3) -> str:
+    if float(f"{seconds:.{digits}g}") < 1:
+        return f"{rounded(seconds * 1000, digits)} ms"
+    return f"{rounded(seconds, digits)} s"
 
 
 def ratio(factor: float) -> str:
     return rounded(factor) + TIMES
 
 
-def span(values: pd.Series, text: Callable[[float], str]) -> str:
+def span(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> str:
     low, high = text(values.min()), text(values.max())
-    return low if low == high else f"{low} to {high}"
+    return low if low == high else low + to + high
 
 
-def typical(values: pd.Series, text: Callable[[float], str]) -> str:
+def typical(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> str:
     """The median, never without the range that it stands for."""
-    median, extent = text(values.median()), span(values, text)
+    median, extent = text(values.median()), span(values, text, to)
     return median if median == extent else f"{median} ({extent})"
 
 

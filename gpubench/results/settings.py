@@ -14,6 +14,7 @@ from gpubench.study.cells import AXES
 
 PROBLEM = [axis for axis in AXES if axis != "backend"]
 SETTING = [axis for axis in PROBLEM if axis != "seed"]
+KERNEL_PARAMETERS = ["gamma", "degree", "coef0"]
 
 # A size still stands for a study when a few of its settings ran out of time there.
 ENOUGH_OF_THE_SETTINGS = 0.8
@@ -30,8 +31,13 @@ def without(axes: Iterable[str], *left_out: str) -> list[str]:
 
 
 def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
-    """Those of the axes that take more than one value."""
-    return [axis for axis in axes if frame[axis].nunique() > 1]
+    """Those of the axes that take more than one value; a kernel's parameter, within one kernel."""
+    return [
+        axis
+        for axis in axes
+        if frame[axis].nunique() > 1
+        and (axis not in KERNEL_PARAMETERS or frame.groupby("kernel")[axis].nunique().max() > 1)
+    ]
 
 
 def comparable(frame: pd.DataFrame) -> pd.DataFrame:
@@ -40,7 +46,8 @@ def comparable(frame: pd.DataFrame) -> pd.DataFrame:
     A backend that ran on several kinds of hardware gets one name for each, such as
     "cupy on NVIDIA L4", so that no series mixes them. Applying this twice changes nothing.
     """
-    frame = frame.reset_index(drop=True)
+    # Selecting rows would copy Arrow strings, and the predictions are long.
+    frame = frame.reset_index(drop=True).astype({"predictions": object})
     rows = frame["n_train"].fillna(grouped(frame, ["data", "size"])["n_train"].transform("max"))
     rows = rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce"))
     by_backend = frame.groupby("backend")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.report.figures.chart import ACCURACY_SCALE, Chart, Panel, literal, panel_chart
-from gpubench.report.figures.lines import Traces, line, line_charts, log_axis
+from gpubench.report.figures.lines import Traces, axis_of_values, line, line_charts
 from gpubench.report.grid import SETTING_NAMED, accuracy_grids
 from gpubench.report.wording import count, value_text
 from gpubench.results.accuracy import accuracy_by_setting
@@ -44,7 +44,7 @@ def accuracy_maps(frame: pd.DataFrame) -> Iterator[Chart]:
             "ygap": 3,
         }
         axis = {"type": "category", "showgrid": False, "tickfont": {"size": 12}}
-        x, y = axis | {"tickangle": 0}, axis | {"autorange": "reversed", "ticksuffix": " "}
+        x, y = axis | {"tickangle": 0}, axis | {"autorange": "reversed"}
         yield panel_chart(grid.title, [Panel("", [trace])], x, y, 20 + 38 * len(scores))
 
 
@@ -69,13 +69,16 @@ def _hover(setting: dict) -> str:
 
 def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
     """Test and training accuracy along one axis, such as `C`, or `n_train` for the size."""
+    fewest = 2 if along == "n_train" else 3
+    if frame[along].nunique() < fewest:
+        return
     table = accuracy_by_setting(frame)
     table = table[table["accuracy"].notna()]
     if along != "distortion":
         table = table.assign(**{along: pd.to_numeric(table[along], errors="coerce")})
     table = table[table[along].notna()]
     points = grouped(table, without(SETTING_NAMED, along))[along].transform("size")
-    table = table[points >= (2 if along == "n_train" else 3)]
+    table = table[points >= fewest]
     if table.empty:
         return
     table = table if along == "distortion" else table.sort_values(along, kind="stable")
@@ -84,7 +87,8 @@ def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
         table = table.assign(x=table[along].map(value_text).map(literal))
         x = {"title": title, "type": "category", "categoryarray": list(table["x"].unique())}
     else:
-        table, x = table.assign(x=table[along]), log_axis(title, table[along])
+        table, x = table.assign(x=table[along]), axis_of_values(title, table[along])
+    table["hover"] = [_hover(row) for row in table.to_dict("records")]
     # Training accuracy would double a crowd of lines.
     draw = partial(
         _curve, training=grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
@@ -94,7 +98,7 @@ def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
 
 
 def _curve(points: pd.DataFrame, name: str, ink: str, training: bool) -> Traces:
-    hover = [_hover(row) for row in points.to_dict("records")]
+    hover = points["hover"].tolist()
     test = line(points, "x", "accuracy", name, ink, hovertext=hover, hoverinfo="x+text+name")
     test["marker"]["symbol"] = np.where(points["status"] == "ok", "circle", "x").tolist()
     if not training:

@@ -13,7 +13,6 @@ import pandas as pd
 from scipy import sparse
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.prepare import prepare
 from gpubench.data.source import read
 from gpubench.data.split import split
 from gpubench.engine.kernels import Kernel
@@ -28,6 +27,7 @@ from gpubench.study.cells import AXES, Cell
 from gpubench.study.model import Study
 
 MOST_ROWS = 500
+MOST_SECONDS_A_ROW = 0.005
 MOST_PANELS = 12
 MOST_FITS = 64
 MESH_POINTS = 64
@@ -37,7 +37,8 @@ PANEL_AXES = ["kernel", "gamma", "degree", "loss", "C", "normalization", "scale"
 def boundary_charts(frame: pd.DataFrame, header: Mapping[str, Any]) -> Iterator[Chart]:
     """Refit the smallest size of each setting. Data that is gone or has changed is left out."""
     cells = answers(frame)
-    cells = cells[(cells["n_features"] == 2) & cells["status"].isin(["ok", "inseparable"])]
+    quick = (cells["status"] == "ok") & (cells["fit_s"] <= MOST_SECONDS_A_ROW * cells["n_train"])
+    cells = cells[(cells["n_features"] == 2) & (quick | (cells["status"] == "inseparable"))]
     if cells.empty:
         return
     datasets = _unchanged_datasets(header, set(cells["data"]))
@@ -70,6 +71,8 @@ def _unchanged_datasets(header: Mapping[str, Any], names: set[str]) -> dict[str,
 
 
 def _panel(row: dict, title: str, dataset: Dataset) -> Panel:
+    from gpubench.data.prepare import prepare  # a page with no boundaries needs no scikit-learn
+
     cell = Cell(*(row[axis] for axis in AXES))
     rows = split(dataset, int(row["n_train"]), cell.seed)
     X = prepare(

@@ -27,9 +27,31 @@ COLOURS = [
 INK, MUTED, RULE = "#1c2430", "#66707f", "#e6e9ee"
 ACCURACY_SCALE = [[0, "#fdf3e7"], [0.35, "#d3e6ee"], [0.7, "#77b3d6"], [1, "#1d5ba6"]]
 FONT = {"family": "Inter, system-ui, Segoe UI, Helvetica, Arial, sans-serif", "size": 12}
+LOOK = {
+    "font": FONT | {"color": INK},
+    "plot_bgcolor": "white",
+    "hoverlabel": {"bgcolor": "white", "font": FONT, "namelength": -1},
+}
+TITLE = {
+    "font": {"size": 12, "color": MUTED},
+    "x": 0,
+    "xref": "paper",
+    "y": 1,
+    "yanchor": "top",
+    "pad": {"t": 8},
+}
+AXIS = {
+    "automargin": True,
+    "gridcolor": RULE,
+    "linecolor": RULE,
+    "tickfont": {"color": MUTED, "size": 11},
+    "ticklabelstandoff": 4,
+    "ticks": "",
+    "zeroline": False,
+}
 PANELS_ACROSS = 4
-# In pixels: what lies between two rows of panels, for tick labels and a title.
-ROW_GAP = 84
+# In pixels: what tick labels and an axis title take below a panel.
+AXIS_HEIGHT = 48
 
 
 @dataclass(frozen=True)
@@ -68,62 +90,62 @@ def panel_chart(
     panels: Sequence[Panel],
     x: dict[str, Any],
     y: dict[str, Any],
-    panel_height: int = 250,
+    panel_height: int = 220,
     **layout: Any,
 ) -> Chart:
     """Lay panels out in rows. `x` and `y` are Plotly's axis options, which a panel may extend."""
     rows = ceil(len(panels) / PANELS_ACROSS)
     across = ceil(len(panels) / rows)
-    height = rows * (panel_height + ROW_GAP) - ROW_GAP
-    axis = {"gridcolor": RULE, "zeroline": False, "automargin": True, "tickfont": {"color": MUTED}}
-    traces, titles, in_legend = [], [], set()
+    traces, titles, in_legend = [], [], {""}
     for index, panel in enumerate(panels):
         number = str(index + 1) if index else ""
-        layout[f"xaxis{number}"] = (
-            axis | x | panel.x | _axis_title(x, index + across >= len(panels))
-        )
-        layout[f"yaxis{number}"] = axis | y | panel.y | _axis_title(y, index % across == 0)
+        at_bottom, at_left = index + across >= len(panels), index % across == 0
+        layout[f"xaxis{number}"] = AXIS | x | panel.x | _axis_title(x, at_bottom)
+        layout[f"yaxis{number}"] = AXIS | y | panel.y | _axis_title(y, at_left)
         titles.append(_panel_title(panel.title, number))
         for trace in panel.traces:
             name = trace.get("name", "")
-            legend = {"legendgroup": name, "showlegend": bool(name) and name not in in_legend}
+            legend = {"legendgroup": name, "showlegend": name not in in_legend}
             traces.append(legend | trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
             in_legend.add(name)
-    title_lines = max(len(panel.title.splitlines()) for panel in panels)
-    top = 40 + 18 * title_lines + 28 * bool(in_legend - {""})
-    look = {
-        "grid": {
-            "rows": rows,
-            "columns": across,
-            "pattern": "independent",
-            "xgap": 0.2,
-            "ygap": ROW_GAP / (panel_height + ROW_GAP),
-        },
-        "title": {
-            "text": literal(title),
-            "font": {"size": 12, "color": MUTED},
-            **{"x": 0, "xref": "paper", "y": 1, "yanchor": "top", "pad": {"t": 8}},
-        },
-        "legend": {"orientation": "h", "x": 0, "yanchor": "bottom"}
-        | {"y": 1 + (10 + 18 * title_lines) / height},
-        "annotations": titles,
-        "height": height + top + 50,
-        "margin": {"l": 60, "r": 16, "t": top, "b": 50},
-        "font": FONT | {"color": INK},
-        "plot_bgcolor": "white",
-        "hoverlabel": {"bgcolor": "white", "font": FONT},
+    # A Plotly axis must not be told to match itself.
+    layout["yaxis"].pop("matches", None)
+    title_height = 18 * max(len(panel.title.splitlines()) for panel in panels)
+    frame = _frame(rows, across, panel_height, title_height, legend=len(in_legend) > 1)
+    heading = TITLE | {"text": literal(title)}
+    layout = LOOK | frame | {"title": heading, "annotations": titles} | layout
+    return Chart(title, {"data": traces, "layout": layout})
+
+
+def _frame(rows: int, across: int, panel_height: int, title_height: int, legend: bool) -> dict:
+    gap = AXIS_HEIGHT + title_height + 12
+    height = rows * (panel_height + gap) - gap
+    top = 36 + title_height + 30 * legend
+    spacing = {"xgap": 0.05 * across + 0.02, "ygap": gap / (panel_height + gap)}
+    above_titles = 1 + (10 + title_height) / height
+    return {
+        "grid": {"rows": rows, "columns": across, "pattern": "independent"} | spacing,
+        "legend": {"orientation": "h", "x": 0, "yanchor": "bottom", "y": above_titles},
+        "height": top + height + AXIS_HEIGHT,
+        "margin": {"l": 60, "r": 16, "t": top, "b": AXIS_HEIGHT},
     }
-    return Chart(title, {"data": traces, "layout": look | layout})
 
 
 def _axis_title(options: dict[str, Any], shown: bool) -> dict[str, Any]:
-    return {"title": {"text": options.get("title", "") if shown else "", "font": {"size": 12}}}
+    text = options.get("title", "") if shown else ""
+    return {"title": {"text": text, "font": {"size": 11, "color": MUTED}, "standoff": 8}}
 
 
 def _panel_title(title: str, number: str) -> dict[str, Any]:
+    first, newline, rest = title.partition("\n")
     return {
-        "text": f"<b>{literal(title)}</b>",
+        "text": f"<b>{literal(first)}</b>{literal(newline + rest)}",
         "showarrow": False,
-        **{"xref": f"x{number} domain", "x": 0, "xanchor": "left", "align": "left"},
-        **{"yref": f"y{number} domain", "y": 1, "yanchor": "bottom"},
+        "align": "left",
+        "xref": f"x{number} domain",
+        "x": 0,
+        "xanchor": "left",
+        "yref": f"y{number} domain",
+        "y": 1,
+        "yanchor": "bottom",
     }

@@ -1,13 +1,16 @@
 """Spread a table over charts, panels and lines, so that a line's points differ in x alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from gpubench.backends.registry import BACKENDS
 from gpubench.report.figures.chart import COLOURS, Chart, Panel, colour, literal, panel_chart
 from gpubench.report.grid import SETTING_NAMED
-from gpubench.report.wording import describe, shared
+from gpubench.report.wording import describe, shared, value_text
 from gpubench.results.settings import fitting, grouped, slices, varying, without
 
 KERNEL_AXES = ["kernel", "gamma", "degree", "loss", "coef0"]
@@ -33,7 +36,7 @@ def line_charts(
     table = table.assign(
         line=[describe(row, lines, " ") for row in table[[*lines]].to_dict("records")]
     )
-    colours = {name: colour(index) for index, name in enumerate(table["line"].unique())}
+    colours = line_colours(table["line"])
     for sized in slices(table, without(["data", "n_train"], along)):
         across = {"kernel", *fitting(sized, without(KERNEL_AXES, along), MOST_PANELS)}
         for part in slices(sized, without(axes, *lines, *across)):
@@ -53,6 +56,13 @@ def line_charts(
             )
 
 
+def line_colours(names: pd.Series) -> dict[str, str]:
+    """Colours in order of appearance, except that a backend has the same one in every chart."""
+    distinct = list(names.unique())
+    order = list(BACKENDS) if set(distinct) <= set(BACKENDS) else distinct
+    return {name: colour(order.index(name)) for name in distinct}
+
+
 def line(points: pd.DataFrame, x: str, y: str, name: str, ink: str, **style: Any) -> dict[str, Any]:
     return {
         "type": "scatter",
@@ -65,10 +75,16 @@ def line(points: pd.DataFrame, x: str, y: str, name: str, ink: str, **style: Any
     } | style
 
 
-def log_axis(title: str, values: pd.Series, **options: Any) -> dict[str, Any]:
-    """A logarithmic axis, with ticks at the values themselves when they are few."""
-    distinct = sorted(values.dropna().unique().tolist())
-    ticks = {"tickvals": distinct} if len(distinct) <= 5 else {"exponentformat": "power"}
-    if len(distinct) > 5 and distinct[-1] >= 50 * distinct[0]:
-        ticks = {"exponentformat": "power", "minorloglabels": "none"}
-    return {"title": title, "type": "log"} | ticks | options
+def log_axis(title: str, values: pd.Series) -> dict[str, Any]:
+    """A logarithmic axis with few ticks, and none of Plotly's bare digits between decades."""
+    axis = {"title": title, "type": "log", "tickformat": ",~g", "hoverformat": ",.3~r"}
+    decades = np.log10(values.max() / values.min())
+    return axis | ({"dtick": ceil(decades / 5)} if decades > 1.5 else {"nticks": 5})
+
+
+def axis_of_values(title: str, values: pd.Series) -> dict[str, Any]:
+    """A logarithmic axis for a study's own values, with a tick at each while they are few."""
+    ticks = sorted(values.unique().tolist())
+    if len(ticks) > 5:
+        return log_axis(title, values) | {"tickformat": "~s" if ticks[0] >= 1 else "~g"}
+    return {"title": title, "type": "log", "tickvals": ticks, "ticktext": [*map(value_text, ticks)]}

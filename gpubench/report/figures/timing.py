@@ -6,8 +6,15 @@ from functools import partial
 
 import pandas as pd
 
-from gpubench.report.figures.chart import Chart, Panel, colour, literal, panel_chart
-from gpubench.report.figures.lines import Traces, line, line_charts, log_axis
+from gpubench.report.figures.chart import Chart, Panel, literal, panel_chart
+from gpubench.report.figures.lines import (
+    Traces,
+    axis_of_values,
+    line,
+    line_charts,
+    line_colours,
+    log_axis,
+)
 from gpubench.report.grid import SETTING_NAMED
 from gpubench.report.wording import NAMED, at_least, describe, ratio, shared
 from gpubench.results.settings import comparable, grouped, slices, varying
@@ -46,12 +53,9 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
     table = table.dropna(how="all").reset_index().sort_values("n_train", kind="stable")
     if table["value"].isna().all():
         return
-    y = {"title": cost.unit, "type": "log", "minorloglabels": "complete", "hoverformat": ".3~g"}
-    y |= {"tickformat": "~g"} | (
-        {"dtick": 1} if table["value"].max() > 100 * table["value"].min() else {}
-    )
+    y = log_axis(cost.unit, table[["value", "limit"]].stack())
     if (table.groupby("data")["n_train"].nunique() > 1).any():
-        along, x = "n_train", log_axis("training rows", table["n_train"])
+        along, x = "n_train", axis_of_values("training rows", table["n_train"])
     else:
         along, x = "normalization", {"type": "category"}
     yield from line_charts(table, along, ["backend"], partial(_cost_line, along=along), x, y)
@@ -79,24 +83,18 @@ def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     pairs = speedups(frame)
     if pairs.empty:
         return
-    axes, backends = varying(pairs, NAMED), list(pairs["backend"].unique())
-    y = {"title": f"speed-up on {literal(pairs['reference'].iloc[0])}", "type": "log"}
-    y |= {"matches": "y", "tickformat": ",~g", "minorloglabels": "complete"}
-    y |= {"dtick": 1} if pairs["speedup"].max() > 100 * pairs["speedup"].min() else {}
+    axes, colours = varying(pairs, NAMED), line_colours(pairs["backend"])
+    y = log_axis(f"speed-up on {literal(pairs['reference'].iloc[0])}", pairs["speedup"])
     for part in slices(pairs, ["task", "data"]):
-        panels = [
-            Panel(
-                kernel,
-                [_parity(points)]
-                + [
-                    _speedup_points(own, backend, colour(backends.index(backend) + 1), axes)
-                    for backend, own in points.groupby("backend")
-                ],
-            )
-            for kernel, points in part.groupby("kernel", sort=False)
-        ]
+        panels = []
+        for kernel, points in part.groupby("kernel"):
+            traces = [
+                _speedup_points(own, backend, bound, colours[backend], axes)
+                for (backend, bound), own in points.groupby(["backend", "bound"])
+            ]
+            panels.append(Panel(kernel, [_parity(part), *traces], y={"matches": "y"}))
         title = shared(part, ["data", *varying(pairs, ["task"])])
-        yield panel_chart(title, panels, log_axis("training rows", part["n_train"]), y)
+        yield panel_chart(title, panels, axis_of_values("training rows", part["n_train"]), y)
 
 
 def _parity(points: pd.DataFrame) -> dict:
@@ -104,18 +102,18 @@ def _parity(points: pd.DataFrame) -> dict:
     return line(ends, "x", "y", "", "#aab2bd", mode="lines", hoverinfo="skip")
 
 
-def _speedup_points(points: pd.DataFrame, backend: str, ink: str, axes: list[str]) -> dict:
-    symbols = {"exact": "circle", "lower": "triangle-up-open", "upper": "triangle-down-open"}
-    texts = {"exact": ratio, "lower": at_least, "upper": lambda bound: f"below {ratio(bound)}"}
+def _speedup_points(
+    points: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str]
+) -> dict:
+    note, symbol, text = {
+        "exact": ("", "circle", ratio),
+        "lower": (", at least", "triangle-up-open", at_least),
+        "upper": (", at most", "triangle-down-open", lambda factor: f"below {ratio(factor)}"),
+    }[bound]
     hover = [
-        literal(f"{describe(pair, axes)}\n{texts[pair['bound']](pair['speedup_with_transfer'])}")
-        for pair in points.to_dict("records")
+        literal(f"{describe(pair, axes)}\n{text(pair['speedup_with_transfer'])}")
+        for pair in points[[*axes, "speedup_with_transfer"]].to_dict("records")
     ]
-    marker = {
-        "color": ink,
-        "size": 8,
-        "opacity": 0.7,
-        "symbol": points["bound"].map(symbols).tolist(),
-    }
+    marker = {"color": ink, "size": 9, "opacity": 0.7, "symbol": symbol}
     style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
-    return line(points, "n_train", "speedup_with_transfer", literal(backend), ink, **style)
+    return line(points, "n_train", "speedup_with_transfer", literal(backend + note), ink, **style)

@@ -101,5 +101,6 @@ function showTable(section) {
   turnTo(0);
 }
 
-document.querySelectorAll(".figure").forEach(showFigure);
 document.querySelectorAll("#cells").forEach(showTable);
+// One figure at a time, so that the findings can be read meanwhile.
+document.querySelectorAll(".figure").forEach((section) => setTimeout(showFigure, 0, section));

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpubench.report.figures.accuracy import accuracy_curves, accuracy_maps
+from gpubench.report.figures.shares import share_charts
+from gpubench.report.figures.timing import cost_curves, speedup_charts
+from gpubench.report.figures.tuning import tuning_map
+from tests.frames import cell, grid, results
+
+
+def test_every_setting_is_on_a_heat_map_with_its_own_accuracy():
+    cells = grid(normalization="ab", kernel=["poly", "rbf"], gamma=[1.0, "scale"], C=range(1, 8))
+    for index, row in enumerate(cells):
+        row["accuracy"] = 0.5 + index / 200
+    charts = list(accuracy_maps(results(*cells)))
+    drawn = np.concatenate([chart.figure().data[0].z for chart in charts], axis=None)
+    assert sorted(drawn) == [row["accuracy"] for row in cells]
+    assert charts[0].title == "blobs, C 1, 1,000 rows"
+
+
+def test_a_curve_runs_along_one_axis_with_training_accuracy_beside_it():
+    frame = results(
+        cell(0.7, C=np.inf, train_accuracy=1.0), cell(0.8, C=0.1), cell(0.9), cell(kernel="linear")
+    )
+    (chart,) = accuracy_curves(frame, "C")
+    test, training = chart.figure().data
+    assert (test.x, test.y) == (("0.1", "1", "inf"), (0.8, 0.9, 0.7))
+    assert training.y == (0.8, 0.9, 1.0)
+    assert not list(accuracy_curves(frame, "gamma"))
+
+
+def test_times_are_those_of_ok_fits_and_a_timeout_is_marked_at_its_limit():
+    frame = results(
+        cell(backend="sklearn", size=100, fit_s=0.5),
+        cell(backend="sklearn", size=200, fit_s=0.7, status="unconverged"),
+        cell(backend="sklearn", size=400, status="timeout"),
+        cell(backend="cupy", size=400, fit_s=0.125, transfer_s=0.125),
+    )
+    (chart,) = cost_curves(frame)
+    points = {
+        trace.name: [(x, y) for x, y in zip(trace.x, trace.y, strict=True) if y > 0]
+        for trace in chart.figure().data
+    }
+    assert points == {
+        "sklearn": [(100, 0.5)],
+        "sklearn timed out": [(400, 2.0)],
+        "cupy": [(400, 0.125)],
+        "cupy with transfer": [(400, 0.25)],
+    }
+    (speedup,) = next(speedup_charts(frame)).figure().select_traces({"name": "cupy, at least"})
+    assert (speedup.y, speedup.marker.symbol) == ((8.0,), "triangle-up-open")
+
+
+def test_shares_add_up_to_the_whole_distance():
+    frame = results(cell(n_features=30, feature_shares={"area": 0.7, "radius": 0.1}))
+    bars = {bar.name: bar.x[0] for bar in next(share_charts(frame)).figure().data}
+    assert bars == pytest.approx({"area": 0.7, "radius": 0.1, "other features": 0.2})
+
+
+def test_the_tuning_map_puts_each_score_at_its_c_and_gamma():
+    scores = pd.DataFrame(
+        {
+            "kernel": ["rbf"] * 4 + ["linear"] * 2,
+            "C": [10.0, 10.0, 2.0, 2.0, 10.0, 2.0],
+            "gamma": [0.5, 4.0, 0.5, 4.0, None, None],
+            "accuracy": [0.9, 0.8, 0.7, 0.6, 0.55, 0.5],
+        }
+    ).assign(normalization="minmax", scale=1.0, degree=None, coef0=None, accuracy_std=0.01)
+    heat, star, line, _ = tuning_map(scores).figure().data
+    assert (heat.x, heat.y, heat.z) == (("2", "10"), ("0.5", "4"), ([0.7, 0.9], [0.6, 0.8]))
+    assert (star.x, star.y) == (("10",), ("0.5",))
+    assert line.y == (0.5, 0.55)

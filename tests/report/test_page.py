@@ -1,0 +1,159 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_moons
+from sklearn.svm import SVC
+
+import gpubench
+from gpubench.errors import InputError
+from gpubench.report.figures.boundaries import boundary_charts
+from gpubench.report.page import write_report, write_tuning_map
+from gpubench.results.store import read_header
+
+FILE = "<b>moons<!--<script>.csv"
+COLUMN = "</script><script>console.error(1)</script>"
+LABELS = ["=1+1", "<a href='x'>%{x}</a>"]
+X, Y = make_moons(80, noise=0.2, random_state=0)
+
+
+def write_data(path, X):
+    table = {COLUMN: X[:, 0], "<i>y</i>": X[:, 1], "label": np.take(LABELS, Y)}
+    pd.DataFrame(table).to_csv(path, index=False)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    write_data(folder / FILE, X)
+    study = gpubench.Study(
+        data=folder / FILE,
+        test_data=folder / FILE,
+        size=[40, "all"],
+        normalization=["none", "standard"],
+        kernel=["linear", "rbf"],
+        gamma=1,
+        C=[0.1, 1, 10],
+        backend=["sklearn", "numpy"],
+    )
+    gpubench.run(study, folder / "run", quiet=True)
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def open_page():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+
+        def open_file(path):
+            """The page, and a growing list of its errors and of requests for anything else."""
+            page, faults = browser.new_page(), []
+            own = (path.as_uri(), "blob:", "data:")
+            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+            page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.goto(path.as_uri())
+            page.locator(".figure").last.locator(".gtitle").wait_for()
+            return page, faults
+
+        yield open_file
+
+
+@pytest.fixture(scope="module")
+def report(run, open_page):
+    return open_page(write_report(run))
+
+
+@pytest.fixture
+def page(report):
+    page, faults = report
+    yield page
+    assert faults == []
+
+
+def test_the_sections_that_have_data_are_drawn(page):
+    assert page.locator(".figure:has(.main-svg .trace, .main-svg .hm) h2").all_inner_texts() == [
+        "Accuracy",
+        "Accuracy against C",
+        "Accuracy against size",
+        "Decision boundaries",
+        "Who owns the distance",
+        "Speed-up of each fit",
+        "Fit time",
+        "Prediction time",
+        "Peak host memory",
+    ]
+    assert page.locator(".figure").count() == 9
+
+
+def test_a_figure_changes_view_shows_values_on_hover_and_can_be_saved(page):
+    figure = page.locator(".figure").first
+    assert "80 rows" in figure.locator(".gtitle").text_content()
+    figure.locator("select").select_option(index=1)
+    assert "40 rows" in figure.locator(".gtitle").text_content()
+    figure.locator(".nsewdrag").hover(position={"x": 20, "y": 20}, force=True)
+    assert "support vectors" in figure.locator(".hovertext").text_content()
+    with page.expect_download() as download:
+        figure.locator(".modebar-btn").first.click()
+    assert download.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_table_filters_and_sorts(page, run):
+    table, frame = page.locator("#cells"), gpubench.load(run)
+    assert table.locator("output").inner_text() == "1 to 25 of 48"
+    table.get_by_label("Filter by words").fill("RBF sklearn")
+    table.get_by_label("normalization").select_option("none")
+    table.get_by_role("button", name="n_support").click()
+    column = table.locator("th button").all_inner_texts().index("n_support") + 1
+    wanted = frame.query("kernel == 'rbf' and backend == 'sklearn' and normalization == 'none'")
+    shown = table.locator(f"td:nth-child({column})").all_inner_texts()
+    assert list(map(int, shown)) == sorted(wanted["n_support"])
+
+
+def test_names_from_the_data_stay_text(page):
+    assert page.locator("h1").inner_text() == FILE
+    assert FILE in page.locator(".gtitle").first.text_content()
+    legends = set(page.locator(".legendtext").all_text_contents())
+    assert {COLUMN, "<i>y</i>", *(f"class {label}" for label in LABELS)} <= legends
+
+
+def test_the_tuning_page_is_drawn(open_page, tmp_path):
+    scores = pd.DataFrame({"C": [1.0, np.inf], "gamma": 0.5, "accuracy": [0.8, 0.9]}).assign(
+        normalization="none", scale=1.0, kernel="rbf", degree=None, coef0=None, accuracy_std=0.01
+    )
+    page, faults = open_page(write_tuning_map(scores, tmp_path / "map.html"))
+    assert page.locator(".hm image").count() == 1
+    assert "90.00%" in page.locator(".gtitle").text_content()
+    assert faults == []
+
+
+def test_the_boundary_is_scikit_learns(run):
+    frame = gpubench.load(run).query("kernel == 'rbf' and C == 1 and size == 'all'")
+    (chart,) = boundary_charts(frame[frame["normalization"] == "none"], read_header(run))
+    drawn, _, *classes = chart.figure().data
+    steps = np.arange(len(drawn.z))
+    mesh = np.meshgrid(drawn.x0 + drawn.dx * steps, drawn.y0 + drawn.dy * steps)
+    sign = 1 if classes[1].name.endswith(LABELS[0]) else -1
+    model = SVC(gamma=1).fit(X, sign * (1 - 2 * Y))
+    expected = model.decision_function(np.stack(mesh, axis=-1).reshape(-1, 2))
+    assert np.ravel(drawn.z) == pytest.approx(expected, abs=0.01)
+    ringed = sum(np.count_nonzero(points.marker.line.width) for points in classes)
+    assert ringed == pytest.approx(len(model.support_), abs=1)
+
+
+@pytest.mark.parametrize("change", [lambda path: path.unlink(), lambda path: write_data(path, -X)])
+def test_boundaries_are_left_out_when_the_data_is_gone_or_changed(run, change):
+    try:
+        change(run.parent / FILE)
+        assert not list(boundary_charts(gpubench.load(run), read_header(run)))
+    finally:
+        write_data(run.parent / FILE, X)
+
+
+def test_a_run_with_no_records_is_a_clear_error(run, tmp_path):
+    shutil.copy(run / "run.json", tmp_path)
+    with pytest.raises(InputError, match="no results yet"):
+        write_report(tmp_path)
