@@ -6,6 +6,7 @@ and the test rows depend on no size.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,10 +19,16 @@ Block = tuple[np.ndarray, np.ndarray]
 BLOCK_ROWS = 2000
 
 
-def _blobs(rng: np.random.Generator, features: int, seed: int) -> Block:
-    """Gaussians around (100, 100) and (200, 200) with a standard deviation of 120."""
+def _gaussians(
+    centres: tuple[float, float],
+    deviation: float,
+    rng: np.random.Generator,
+    features: int,
+    seed: int,
+) -> Block:
+    """A round cloud for each class, with its centre on the diagonal."""
     y = np.arange(BLOCK_ROWS) % 2
-    return rng.normal(100.0 + 100.0 * y[:, None], 120.0, (BLOCK_ROWS, features)), y
+    return rng.normal(np.take(centres, y)[:, None], deviation, (BLOCK_ROWS, features)), y
 
 
 def _classification(rng: np.random.Generator, features: int, seed: int) -> Block:
@@ -80,7 +87,8 @@ class Generator:
 
 
 GENERATORS = {
-    "blobs": Generator(_blobs, 2),
+    "blobs": Generator(partial(_gaussians, (100, 200), 120), 2),
+    "clusters": Generator(partial(_gaussians, (-2, 2), 0.9), 2),
     "classification": Generator(_classification, 20),
     "moons": Generator(_moons, 2, any_width=False),
     "circles": Generator(_circles, 2, any_width=False),

@@ -12,8 +12,8 @@ MAX_FEATURES = 10_000_000
 MAX_ONE_HOT = 10_000
 # An SVM trains one problem for each pair of classes: half a million at this limit.
 MAX_CLASSES = 1_000
-# The split, its normalized copy and the backend's own are alive together.
-COPIES = 3
+# The split, the scaler's scratch space, the normalized copy and the backend's own.
+COPIES = 4
 
 
 def require_cells(shape: tuple[int, ...], what: str) -> None:

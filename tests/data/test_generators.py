@@ -70,7 +70,7 @@ def test_scaling_each_bin_of_a_spectrum_drowns_the_signal(seed):
         ("moons:3", {}, "always has 2"),
         ("blobs", {"test_size": 0.2}, "--test-size 2000"),
         ("blobs", {"label": "y"}, "stored data"),
-        ("blob", {}, "blobs, classification"),
+        ("blob", {}, "blobs, clusters"),
     ],
 )
 def test_bad_requests_name_the_remedy(refusal, name, options, remedy):
