@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 
 from gpubench.engine import team
 from gpubench.engine.cpu_team import compiled
-from gpubench.engine.device import Rates, get_device
+from gpubench.engine.device import Rates, even_spans, get_device
 from gpubench.engine.kernels import Array
 
 TILE_VALUES = 2**19  # a few megabytes: in the last cache, and long beside Python's overhead
@@ -29,8 +29,8 @@ THREADED_CHOLESKY = 700  # the size from which BLAS's own threads pay
 class Cpu:
     name = "cpu"
     xp = np
-    rates = Rates(multiply_add=1.5e-11, element=4e-10, pair_step=4e-7, call=3e-6)
-    working_set = 512
+    rates = Rates(multiply_add=1.5e-11, element=4e-10, pair_step=8e-10, call=3e-6)
+    working_set = 192
     rounds_per_sync = 1
 
     def __init__(self) -> None:
@@ -88,8 +88,7 @@ class Cpu:
     def spans(self, count: int, values_each: float) -> list[slice]:
         values = count * values_each
         threads = max(1, min(self._idle_threads(), int(values // THREAD_VALUES)))
-        pieces = min(count, threads * (int(values / threads // TILE_VALUES) + 1))
-        return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+        return even_spans(count, threads * (int(values / threads // TILE_VALUES) + 1))
 
     def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
         results = list(pieces)

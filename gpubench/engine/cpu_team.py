@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import event, types
 from numba.extending import intrinsic
 
-from gpubench.engine.team import specialise
+from gpubench.engine.team import real, specialise, typed_words
 
 INDEX_BITS = 10  # a working set has at most 2^10 rows
 MAX_DEGREE_BITS = 7
@@ -69,9 +69,6 @@ def _offer(context: Any, best: Any, score: Any, index: Any) -> Any:
     return types.int32(types.int32, types.float32, types.int32), generate
 
 
-real: Any = np.float64
-
-
 def exp(p: Any) -> Any:
     scale, rest = _split_exp(p)
     return scale + scale * rest
@@ -118,7 +115,7 @@ def compiled(routine: Any, real: Any, formula: Any) -> Callable[..., None]:
     """Return the routine as machine code, which is kept on disk for later processes."""
     # Sums may be reordered so that they vectorise, but not inside the formulas above.
     callee = numba.njit(error_model="numpy", forceinline=True, fastmath={"contract"})
-    function = specialise(routine, {**_WORDS, "real": real, "formula": formula}, callee)
+    function = specialise(routine, _WORDS | typed_words(real, formula), callee)
     function.__qualname__ += f"_{real.__name__}{formula.__name__}_{_source_digest()}"
     relaxed = {"contract", "reassoc", "nsz", "nnan"}
     return numba.njit(error_model="numpy", fastmath=relaxed, nogil=True, cache=True)(function)

@@ -20,7 +20,7 @@ class Rates:
 
     multiply_add: float  # in a float32 matrix product; float64 takes twice as long
     element: float  # one value through one elementwise pass
-    pair_step: float  # one SMO step on a working set
+    pair_step: float  # one SMO step, for each row of its working set
     call: float  # one array operation, however small
 
 
@@ -28,7 +28,7 @@ class Device(Protocol):
     name: str
     xp: Any
     rates: Rates
-    working_set: int  # rows that one team optimises at a time
+    working_set: int  # the fewest rows that a team optimises at a time
     rounds_per_sync: int
 
     def put(self, array: Array) -> Array:
@@ -71,6 +71,11 @@ class Device(Protocol):
         """
 
     def solve_lower(self, triangle: Array, columns: Array) -> Array: ...
+
+
+def even_spans(count: int, pieces: int) -> list[slice]:
+    pieces = min(count, pieces)
+    return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
 
 
 def gpu_available() -> bool:

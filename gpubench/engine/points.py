@@ -9,6 +9,7 @@ import numpy as np
 from gpubench.engine import tile_routines
 from gpubench.engine.device import Device
 from gpubench.engine.kernels import Array, Kernel, is_sparse
+from gpubench.engine.pair_steps import MAX_SET
 
 # The product form of an RBF value is off by about eps |u|^2. Past this |u|^2 that is over 1e-8 even
 # in float64, and distances are taken from differences.
@@ -199,7 +200,7 @@ def _add_by_tiles(
     if extra := -sources.shape[1] % tile_routines.UNROLL:
         sources = xp.concatenate([sources] + [sources[:, :1]] * extra, axis=1)
         weights = xp.concatenate([weights, xp.zeros((len(weights), extra))], axis=1)
-    height = min(sources.shape[1], device.working_set)
+    height = min(sources.shape[1], MAX_SET)
     depth = height + left.width  # of a tile, with the gathered coordinates
     for problems in device.spans(len(targets), targets.shape[1] * depth):
         for columns in device.spans(targets.shape[1], (problems.stop - problems.start) * depth):

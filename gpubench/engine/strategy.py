@@ -116,7 +116,7 @@ class Solver:
         """Return what working sets would cost on a well-scaled problem."""
         rates, width = self.device.rates, 64 if is_sparse(self.X) else self.X.shape[1]
         values = sum(float((batch.sizes * (batch.sizes + 4000.0)).sum()) for batch in batches)
-        rounds = sum(10 + batch.width / self.device.working_set for batch in batches)
+        rounds = sum(10 + batch.width / 500 for batch in batches)
         return (
             values * (rates.element + rates.multiply_add * width)
             + rounds * CALLS_A_ROUND * rates.call

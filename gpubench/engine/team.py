@@ -14,8 +14,10 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numpy import float32, int32
 
 real: Any = np.float64  # the type of the kernel values
+epsilon = 2.0**-52  # its relative spacing
 LARGE = 1e30  # stands for infinity in scores, and fits float32
 
 
@@ -54,12 +56,12 @@ def team_max(value: Any) -> Any:
 
 def nobody() -> Any:
     """Start a lane's search for the highest score."""
-    return np.float32(-3e38), np.int32(0)
+    return float32(-3e38), int32(0)
 
 
 def better(best: Any, score: Any, index: Any) -> Any:
     """Offer a candidate. A device may ignore differences under one part in a thousand."""
-    return (np.float32(score), np.int32(index)) if np.float32(score) > best[0] else best
+    return (float32(score), int32(index)) if float32(score) > best[0] else best
 
 
 def winner(best: Any) -> Any:
@@ -72,14 +74,19 @@ def formula(p: Any, degree: int) -> Any:
     return p
 
 
+def typed_words(real: Any, formula: Any) -> dict[str, Any]:
+    """Return the words that depend on the kernel values, and not on the device."""
+    return {"real": real, "epsilon": float(np.finfo(real).eps), "formula": formula}
+
+
 def specialise(function: Any, words: Mapping[str, Any], compile_callee: Callable[..., Any]) -> Any:
     """Return `function` with `words` in place of its globals of those names.
 
     The same is done to each Python function that it calls, which is then compiled.
     """
     scope = dict(function.__globals__)
-    for name in scope.keys() & function.__code__.co_names:
-        value = words.get(name, scope[name])
+    for name in (scope.keys() | words.keys()) & set(function.__code__.co_names):
+        value = words[name] if name in words else scope[name]
         if isinstance(value, FunctionType):
             value = compile_callee(specialise(value, words, compile_callee))
         scope[name] = value

@@ -22,7 +22,7 @@ from gpubench.engine.working_sets import WorkingSets
 def warm_up(device_name: str, announce: Callable[[], None] | None = None) -> None:
     """Run every routine once in every form. `announce` is called if that means compiling."""
     device, rng = get_device(device_name), np.random.default_rng(0)
-    X = rng.normal(size=(device.working_set + 8, 2))
+    X = rng.normal(size=(2 * device.working_set, 2))
     y = (X[:, 0] > 0).astype(np.int16)
     wide = sparse.csr_array(np.eye(8, 2 * NARROW))
     with event.install_listener("numba:compile", CompileNotice(announce or (lambda: None))):

@@ -1,18 +1,19 @@
 """The working-set method, for kernels of high rank.
 
-A round picks the rows that violate optimality most, optimises them by SMO (`pair_steps`), and brings
-every error up to date with one product by K. Rows that look settled are parked, and their errors
-catch up in one product when the rest is done. All problems of a batch advance together.
+A round picks rows that violate optimality, optimises them by SMO (`pair_steps`), and brings every
+error up to date with one product by K. Rows that look settled are parked, and their errors catch up
+in one product when the rest is done. All problems of a batch advance together.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpubench.engine import pair_steps
 from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Array
+from gpubench.engine.pair_steps import FALLING, FREE, MAX_SET, RISING
 from gpubench.engine.points import kernel_blocks
 from gpubench.engine.problems import (
     GOOD_GAP,
@@ -25,10 +26,14 @@ from gpubench.engine.problems import (
 )
 from gpubench.engine.team import LARGE
 
-ROUNDS_A_REVIEW = 4  # between looks at what can be parked
+ROUNDS_A_REVIEW = 3  # between looks at what can be parked
 WORTH_PARKING = 0.75  # rows are parked when at most this share stays in play
 CALLS_A_ROUND = 60  # array operations
 MIN_TOLERANCE = 1e-9
+# A small set makes cheap steps. But it should hold the free rows with room to spare, and be large
+# enough, up to a point, to pay for the round's passes over all rows.
+FREE_FACTOR = 1.5
+WIDTH_FACTOR = 24
 
 
 class Rows(NamedTuple):
@@ -40,19 +45,15 @@ class Rows(NamedTuple):
     upper: Array
     ridge: Array
     error: Array
-    kept: Array
-
-    def __getitem__(self, index: tuple[Array, ...] | slice) -> Self:  # type: ignore[override]
-        return type(self)(*(array[index] for array in self))
+    kept: Array  # whether the row was in the last set
 
 
 @dataclass(frozen=True)
 class Parked:
-    """What was set aside: `whole` as it was then, and which of its problems and rows played on."""
+    """What was set aside: `whole` as it was then, and flat indexes of what played on or rested."""
 
     whole: Rows
-    ids: Array
-    problems: Array
+    ids: np.ndarray
     playing: Array
     resting: Array
 
@@ -63,19 +64,20 @@ class WorkingSets:
     def __init__(
         self, gram: Gram, problems: Problems, tol: float, start: Array | None = None
     ) -> None:
-        self.device, self.problems = gram.points.device, problems
+        self.device, self.problems, self.gram = gram.points.device, problems, gram
         xp, y = self.device.xp, problems.y
         cap = problems.cost if problems.loss == "hinge" else xp.where(y != 0, LARGE, 0.0)
         beta = xp.zeros(y.shape) if start is None else start.copy()
         bounds = cap * xp.minimum(y, 0), cap * xp.maximum(y, 0)
-        self.state = Rows(problems.rows, beta, *bounds, problems.ridge, -y, xp.zeros(y.shape, "f4"))
+        self.state = Rows(problems.rows, beta, *bounds, problems.ridge, -y, xp.zeros(y.shape, bool))
         self.cost = 0.0
         self.steps = np.zeros(len(problems), int)
         self._tol = tol
         self._tolerance = np.full(len(problems), tol)
         self._ids = np.arange(len(problems))
+        self._middle = xp.zeros(len(problems))
         self._parked: list[Parked] = []
-        self.gram = gram
+        self._random = np.random.default_rng(0)
         if start is not None:
             self.use(gram)
 
@@ -105,8 +107,9 @@ class WorkingSets:
     def _descend(self, budget: float, max_steps: float) -> None:
         device, rounds = self.device, 0
         while True:
-            extremes, tolerance = self._extremes(), self._tolerance[self._ids]
-            unsolved = device.get(extremes).sum(axis=1) > tolerance
+            survey = self._survey()
+            seen, tolerance = device.get(survey), self._tolerance[self._ids]
+            unsolved = seen[:, RISING] + seen[:, FALLING] > tolerance
             unsolved &= self.steps[self._ids] < max_steps
             if not unsolved.any() or self.cost >= budget:
                 if not self._parked:
@@ -117,121 +120,136 @@ class WorkingSets:
                 continue
             if rounds >= ROUNDS_A_REVIEW or unsolved.mean() < WORTH_PARKING:
                 rounds = 0
-                if self._park(extremes, np.flatnonzero(unsolved)):
+                if self._park(survey, np.flatnonzero(unsolved)):
                     continue
-            self._rounds(extremes, device.put(tolerance))
+            self._rounds(survey, self._set_size(seen[unsolved, FREE].mean()), device.put(tolerance))
             rounds += device.rounds_per_sync
 
-    def _extremes(self) -> Array:
-        """Return each problem's (-lowest error that can rise, highest that can fall)."""
+    def _launch_on_rows(self, routine: Any, *arguments: Any) -> None:
         state = self.state
-        arrays = [chunked(a) for a in (state.beta, state.lower, state.upper, state.error)]
-        extremes = self.device.xp.empty((len(arrays[0]), 2))
-        self.device.launch(pair_steps.find_extremes, len(extremes), *arrays, extremes)
-        return extremes.reshape(len(state.beta), -1, 2).max(axis=1)
+        arrays = [
+            chunked(a) for a in (state.beta, state.lower, state.upper, state.error, state.kept)
+        ]
+        values = 2 * state.beta.size
+        self.device.launch(
+            routine, len(arrays[0]), *arrays, self._middle, *arguments, values=values
+        )
 
-    def _rounds(self, extremes: Array, tolerance: Array) -> None:
+    def _survey(self) -> Array:
+        """Return (problems, the columns of `pair_steps.survey_rows`)."""
+        xp = self.device.xp
+        parts = xp.empty((len(chunked(self.state.beta)), pair_steps.COLUMNS))
+        self._launch_on_rows(pair_steps.survey_rows, parts)
+        if len(parts) == len(self._ids):
+            return parts
+        parts = parts.reshape(len(self._ids), -1, pair_steps.COLUMNS)
+        survey = parts.sum(axis=1)
+        survey[:, :FREE] = parts[:, :, :FREE].max(axis=1)
+        return survey
+
+    def _set_size(self, free: float) -> int:
+        width = self.state.beta.shape[1]
+        wanted = max(
+            self.device.working_set, FREE_FACTOR * free, min(width / WIDTH_FACTOR, MAX_SET / 2)
+        )
+        size = min(-(-int(wanted) // 64) * 64, MAX_SET)
+        return width if width <= min(1.3 * size, MAX_SET) else size
+
+    def _rounds(self, survey: Array, size: int, tolerance: Array) -> None:
         device, state, rates = self.device, self.state, self.device.rates
         steps, before = device.xp.zeros(len(state.beta), np.int64), self.gram.cost
         for number in range(device.rounds_per_sync):
-            extremes = self._extremes() if number else extremes
-            size = self._round(extremes, tolerance, steps)
+            self._round(self._survey() if number else survey, size, tolerance, steps)
             self.cost += CALLS_A_ROUND * rates.call + 20 * state.beta.size * rates.element
-            self.cost += 2 * len(steps) * size**2 * self.gram.value_cost
+            self.cost += len(steps) * size**2 * self.gram.value_cost
         taken = device.get(steps)
         self.steps[self._ids] += taken
         in_series = taken.max() if device.name == "gpu" else taken.sum()
-        self.cost += self.gram.cost - before + in_series * rates.pair_step
+        self.cost += self.gram.cost - before + in_series * size * rates.pair_step
 
-    def _round(self, extremes: Array, tolerance: Array, steps: Array) -> int:
+    def _round(self, survey: Array, size: int, tolerance: Array, steps: Array) -> None:
         device, xp, state, points = self.device, self.device.xp, self.state, self.gram.points
-        chosen, movable = self._choose(extremes)
-        sources, change = xp.take_along_axis(state.rows, chosen, axis=1), xp.empty(chosen.shape)
+        chosen, movable = self._choose(survey, size)
+        sources, change = _take(xp, state.rows, chosen), xp.empty(chosen.shape)
+        arrays = chosen, movable, *state[1:], self._middle, tolerance, change, steps
 
         def optimise(span: slice) -> None:
-            _, *fields = state
-            arrays = chosen, movable, *fields, extremes, tolerance, change, steps
-            blocks = kernel_blocks(points, sources[span])
-            routine = pair_steps.optimise_sets
-            device.launch(
-                routine, len(blocks), blocks, *(a[span] for a in arrays), real=points.real
-            )
+            blocks, parts = kernel_blocks(points, sources[span]), [a[span] for a in arrays]
+            device.launch(pair_steps.optimise_sets, len(blocks), blocks, *parts, real=points.real)
 
-        device.each(optimise, device.spans(len(chosen), chosen.shape[1] ** 2))
+        device.each(optimise, device.spans(len(chosen), size**2))
         self.gram.add_sums(sources, change, state.rows, state.error)
-        return int(chosen.shape[1])
 
-    def _choose(self, extremes: Array) -> tuple[Array, Array]:
-        """Return the places of each problem's working set, and which of them are not just filler."""
-        device, xp, state = self.device, self.device.xp, self.state
+    def _choose(self, survey: Array, size: int) -> tuple[Array, Array]:
+        """Return the places of each problem's set, and which of them are not just filler."""
+        xp, state = self.device.xp, self.state
         count, width = state.beta.shape
-        size = device.working_set if count == 1 and width > 4000 else device.working_set // SMALL
-        if width <= size:
+        if size == width:
             return xp.tile(xp.arange(width), (count, 1)), state.lower < state.upper
         ranks = xp.empty((2, count, width), np.float32)
-        inputs = [
-            chunked(a) for a in (state.beta, state.lower, state.upper, state.error, state.kept)
-        ]
-        device.launch(pair_steps.rank_rows, len(inputs[0]), *inputs, extremes, *map(chunked, ranks))
-        best = xp.argpartition(ranks, size // 2, axis=2)[:, :, : size // 2]
-        movable = xp.take_along_axis(ranks, best, axis=2) < LARGE / 2
-        return xp.concatenate(list(best), axis=1), xp.concatenate(list(movable), axis=1)
+        spin = self._random.random()
+        self._launch_on_rows(pair_steps.rank_rows, survey, size, spin, *map(chunked, ranks))
+        ranks = ranks.reshape(-1, width)
+        best = xp.argpartition(ranks, size // 2, axis=1)[:, : size // 2]
+        movable = _take(xp, ranks, best) < LARGE / 2
+        chosen, movable = (xp.concatenate([a[:count], a[count:]], axis=1) for a in (best, movable))
+        return chosen, movable
 
-    def _park(self, extremes: Array, unsolved: np.ndarray) -> bool:
+    def _park(self, survey: Array, unsolved: np.ndarray) -> bool:
         """Set aside solved problems, and rows at a bound that no other row could pair with."""
         device, xp, state = self.device, self.device.xp, self.state
         problems = device.put(unsolved)
-        in_play = (state.beta < state.upper) & (state.error <= extremes[:, 1:])
-        in_play |= (state.beta > state.lower) & (state.error >= -extremes[:, :1])
+        in_play = (state.beta < state.upper) & (state.error <= survey[:, FALLING, None])
+        in_play |= (state.beta > state.lower) & (state.error >= -survey[:, RISING, None])
         in_play = in_play[problems]
         width = padded(int(in_play.sum(axis=1).max()))
         if len(unsolved) * width > WORTH_PARKING * state.beta.size:
             return False
-        order = xp.argsort(~in_play, axis=1, kind="stable")
-        parked = Parked(state, self._ids, problems[:, None], order[:, :width], order[:, width:])
+        order = xp.argsort(~in_play, axis=1, kind="stable") + problems[:, None] * in_play.shape[1]
+        parked = Parked(state, self._ids, order[:, :width], order[:, width:])
         self._parked.append(parked)
-        self.state, self._ids = state[parked.problems, parked.playing], self._ids[unsolved]
+        self.state = Rows(*(array.take(parked.playing) for array in state))
+        self._ids, self._middle = self._ids[unsolved], self._middle[problems]
         return True
 
     def _unpark(self) -> None:
         xp, parked, played = self.device.xp, self._parked.pop(), self.state
-        whole, playing = parked.whole, (parked.problems, parked.playing)
+        whole = parked.whole
         if count := parked.resting.shape[1]:
             # Repeating the last row pads the width; every copy gets the same error.
-            resting = (
-                parked.problems,
-                parked.resting[:, xp.arange(padded(count)).clip(0, count - 1)],
-            )
-            error = xp.ascontiguousarray(whole.error[resting])
-            targets = xp.ascontiguousarray(whole.rows[resting])
-            self._add_changes(played.rows, played.beta - whole.beta[playing], targets, error)
-            whole.error[resting] = error
-        whole.beta[playing], whole.error[playing] = played.beta, played.error
-        whole.kept[playing] = played.kept
-        self.state, self._ids = whole, parked.ids
+            resting = parked.resting.take(xp.minimum(xp.arange(padded(count)), count - 1), axis=1)
+            error, change = whole.error.take(resting), played.beta - whole.beta.take(parked.playing)
+            self._add_changes(played.rows, change, whole.rows.take(resting), error)
+            whole.error.put(resting, error)
+        for name in ("beta", "error", "kept"):
+            getattr(whole, name).put(parked.playing, getattr(played, name))
+        middle = xp.zeros(len(parked.ids))
+        middle[self.device.put(np.searchsorted(parked.ids, self._ids))] = self._middle
+        self.state, self._ids, self._middle = whole, parked.ids, middle
 
     def _add_changes(self, rows: Array, change: Array, targets: Array, error: Array) -> None:
         xp, before = self.device.xp, self.gram.cost
         if count := int((change != 0).sum(axis=1).max()):
             moved = xp.argsort(change == 0, axis=1, kind="stable")[:, :count]
-            rows, change = (xp.take_along_axis(a, moved, axis=1) for a in (rows, change))
-            self.gram.add_sums(rows, change, targets, error)
+            self.gram.add_sums(_take(xp, rows, moved), _take(xp, change, moved), targets, error)
         self.cost += self.gram.cost - before
 
     def _outcome(self) -> tuple[Outcome, np.ndarray]:
         device, xp, state, y = self.device, self.device.xp, self.state, self.problems.y
-        extremes, beta = self._extremes(), state.beta
+        survey, beta = self._survey(), state.beta
         # LIBSVM's intercept: the mean over free rows, or else the middle of the optimal interval.
         free = (beta > state.lower) & (beta < state.upper)
-        middle = (extremes[:, 0] - extremes[:, 1]) / 2
-        intercept = xp.where(free.any(axis=1), -(free * state.error).sum(1) / free.sum(1), middle)
+        mean = -(free * state.error).sum(axis=1) / survey[:, FREE]
+        intercept = xp.where(
+            survey[:, FREE] > 0, mean, (survey[:, RISING] - survey[:, FALLING]) / 2
+        )
 
         decision = state.error + y - state.ridge * beta
         half_norm = (beta * decision).sum(axis=1) / 2
         dual = (beta * (y - state.ridge * beta / 2)).sum(axis=1) - half_norm
         margin, tight = y * (decision + intercept[:, None]), abs(beta) < state.upper - state.lower
         primal = primal_value(xp, self.problems, half_norm, margin, tight)
-        figures = primal, relative_gap(xp, primal, dual), extremes.sum(axis=1)
+        figures = primal, relative_gap(xp, primal, dual), survey[:, :FREE].sum(axis=1)
         objective, gap, violation = device.get(xp.stack(figures))
         if not self.gram.points.kernel.convex:  # there is no gap, only the violation
             gap = np.zeros(len(gap))
@@ -241,4 +259,6 @@ class WorkingSets:
         return Outcome(beta.copy(), beta != 0, intercept, None, *details), violation
 
 
-SMALL = 2
+def _take(xp: Any, array: Array, places: Array) -> Array:
+    """Return `take_along_axis` over each row, at a fraction of its overhead."""
+    return array.take(places + xp.arange(0, array.size, array.shape[1])[:, None])

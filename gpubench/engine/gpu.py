@@ -1,0 +1,94 @@
+"""The GPU device: CuPy on the current CUDA device, with plain allocations from CuPy's pool."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any
+
+import cupy
+import cupyx
+import cupyx.scipy.linalg
+import cupyx.scipy.sparse
+import numpy as np
+
+from gpubench.engine import team
+from gpubench.engine.device import Rates, even_spans, get_device, on_gpu
+from gpubench.engine.gpu_team import LANES, compiled
+from gpubench.engine.kernels import Array, is_sparse
+from gpubench.engine.pair_steps import MAX_SET
+
+MAX_TILE_VALUES = 2**27  # fills any card; larger tiles would only take memory
+TILE_SHARE = 1 / 8  # of the free memory, for one tile of float64
+MAX_TEAMS = 2**16
+
+
+class Gpu:
+    name = "gpu"
+    xp = cupy
+    # From the data sheet of an H100.
+    rates = Rates(multiply_add=5e-14, element=4e-12, pair_step=3e-9, call=1e-5)
+    working_set = MAX_SET
+    rounds_per_sync = 3
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return get_device, (self.name,)
+
+    def put(self, array: Array) -> Array:
+        if on_gpu(array):
+            return array
+        return cupyx.scipy.sparse.csr_matrix(array) if is_sparse(array) else cupy.asarray(array)
+
+    def get(self, array: Array) -> Array:
+        return array.get() if on_gpu(array) else array
+
+    def synchronize(self) -> None:
+        cupy.cuda.Device().synchronize()
+
+    def free_bytes(self) -> int:
+        return int(cupy.cuda.Device().mem_info[0] + cupy.get_default_memory_pool().free_bytes())
+
+    @cached_property
+    def _tile_values(self) -> int:
+        return int(min(MAX_TILE_VALUES, self.free_bytes() * TILE_SHARE / 8))
+
+    def tile_values(self) -> int:
+        return self._tile_values
+
+    def busy(self) -> AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
+    def spans(self, count: int, values_each: float) -> list[slice]:
+        return even_spans(count, int(count * values_each // self.tile_values()) + 1)
+
+    def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        return [work(piece) for piece in pieces]
+
+    def launch(
+        self,
+        routine: Callable[..., None],
+        blocks: int,
+        *arguments: Any,
+        values: float = 0,
+        real: Any = np.float64,
+        formula: Callable[..., Any] = team.formula,
+    ) -> None:
+        # A Python float would arrive as a float32.
+        arguments = tuple(np.float64(a) if isinstance(a, float) else a for a in arguments)
+        kernel = compiled(routine, real, formula)
+        kernel((min(blocks, MAX_TEAMS),), (LANES,), (0, blocks, *arguments))
+
+    def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
+        # cuSOLVER's batched routine is for small matrices, so a single one goes by itself.
+        single = len(matrices) == 1
+        with cupyx.errstate(linalg="raise"):
+            lower = cupy.linalg.cholesky(matrices[0] if single else matrices)
+
+        def solve(sides: Array) -> Array:
+            columns = self.solve_lower(lower, sides.T if single else sides[:, :, None])
+            columns = cupyx.scipy.linalg.solve_triangular(lower, columns, trans="T", lower=True)
+            return columns.reshape(sides.shape)
+
+        return solve
+
+    def solve_lower(self, triangle: Array, columns: Array) -> Array:
+        return cupyx.scipy.linalg.solve_triangular(triangle, columns, lower=True)
