@@ -17,6 +17,8 @@ from gpubench.errors import InputError
 
 # How spreadsheets open a row that sums up the others.
 SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+# Rows copied at a time from columns into the matrix, few enough to stay in the cache.
+STACKED_ROWS = 2048
 
 
 def examples_from_tables(tables: list[Table], source: Source) -> Examples:
@@ -43,7 +45,7 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     columns = list(features.values())
     _check_features(columns, train.origin)
     return Examples(
-        np.stack([column.values for column in columns], axis=1),
+        _matrix(columns),
         labels.y,
         labels.classes,
         [column.name for column in columns],
@@ -53,6 +55,14 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
         {i: column.categories for i, column in enumerate(columns) if column.categories},
         (*(note for table in tables for note in table.notes), *notes),
     )
+
+
+def _matrix(columns: list[Column]) -> np.ndarray:
+    X = np.empty((len(columns[0].values), len(columns)))
+    for start in range(0, len(X), STACKED_ROWS):
+        block = slice(start, start + STACKED_ROWS)
+        np.stack([column.values[block] for column in columns], axis=1, out=X[block])
+    return X
 
 
 def _is_blank(column: pa.ChunkedArray) -> np.ndarray:

@@ -47,7 +47,8 @@ def read_labels(
                 f"{origin} has no row with a value in the label column {quoted(name)}. Add the "
                 "labels, or choose their column with --label."
             )
-    values, y = np.unique(found.values[keep], return_inverse=True)
+    values = np.unique(found.values[keep])
+    y = np.searchsorted(values, found.values[keep])
     where = f"The label column {quoted(name)} of {places.origins[0]}"
     _check_discrete(where, values, len(y), guessed and found.categories is None)
     classes = found.categories or tuple(
