@@ -18,7 +18,8 @@ def causes(record: Mapping[Any, Any]) -> list[str]:
     found = []
     if record["kernel"] == "rbf" and mean < IDENTITY_MEAN:
         found.append("the kernel matrix is nearly the identity: no rows look alike")
-    elif abs(mean) > CONSTANT_MEAN and spread < CONSTANT_SPREAD:
+    # A few outliers widen the spread of RBF values, and leave the rest as alike as before.
+    elif abs(mean) > CONSTANT_MEAN and (spread < CONSTANT_SPREAD or record["kernel"] == "rbf"):
         found.append("the kernel matrix is nearly constant: all rows look alike")
         # An offset changes no distance, so it reaches RBF only through the gamma "scale".
         felt = record["kernel"] != "rbf" or record["gamma"] == "scale"

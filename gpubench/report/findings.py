@@ -22,7 +22,7 @@ from gpubench.report.wording import (
 from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
 from gpubench.results.agreement import agreements
 from gpubench.results.collapse import collapses
-from gpubench.results.settings import SETTING, comparable, grouped, varying, without
+from gpubench.results.settings import SETTING, comparable, grouped, in_order, varying, without
 from gpubench.results.speed import crossovers, growth, speedups
 from gpubench.runner.progress import printable
 
@@ -113,7 +113,7 @@ def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 def speedup_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
-    for _, pairs in grouped(speedups(frame), ["backend", *WORKLOAD]):
+    for _, pairs in grouped(in_order(speedups(frame)), ["backend", *WORKLOAD]):
         verdict, *evidence = _speedup_sentences(pairs, pairs["reference"].iloc[0])
         yield Finding(shared(pairs, subject), verdict, " ".join(evidence))
 
@@ -146,20 +146,25 @@ def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     if not (frame["device"] == "gpu").any():
         yield Finding("", "No GPU backend ran.", "Every time on this page is a CPU time.")
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
+    contest = [*WORKLOAD, "backend", "reference"]
     phrases = {
         "smallest": "wins at every size that ran, from {} rows",
         "measured": "wins from about {} rows",
         "extrapolated": "would win from about {} rows (extrapolated)",
         "never": "does not win at the largest size, and is not about to",
     }
-    for _, series in grouped(crossovers(frame), ["backend", *WORKLOAD, "reference"]):
+    for _, series in grouped(crossovers(frame).sort_values(contest), contest):
         said = [
             phrases[kind].format(span(rows, rounded))
-            + (f" in {len(rows)} of {len(series)} settings" if len(series) > 1 else "")
+            + (f" in {len(rows)} of {len(series)} settings" if len(rows) < len(series) else "")
             for kind, rows in series.groupby("kind")["rows"]
         ]
         verdict = f"Against {series['reference'].iloc[0]} it {'; '.join(said)}."
-        yield Finding(shared(series, subject), verdict, "Transfers included.")
+        yield Finding(
+            shared(series, subject),
+            verdict,
+            f"Transfers included; {count(len(series), 'setting')}.",
+        )
 
 
 def growth_findings(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -183,7 +188,7 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
         worst = fits.loc[fits["agreement"].idxmin()]
         both_ok = ((fits["status"] == "ok") & (fits["status_other"] == "ok")).sum()
         evidence = (
-            f"Both fits are ok in {both_ok} of them. At worst they agree on "
+            f"Both fits are ok in {both_ok or 'none'} of them. At worst they agree on "
             f"{worst['agreement']:.1%} of the test rows ({describe(worst, axes)})."
         )
         yield Finding(f"{one} and {other}", f"Disagree on {count(len(fits), 'problem')}.", evidence)

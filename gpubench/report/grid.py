@@ -33,7 +33,8 @@ def accuracy_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:
         return
     titled = {"data", "kernel", "n_train", *varying(table, SETTING_NAMED)}
     down = {"normalization", *varying(table, DOWN)}
-    for sized in slices(table, ["data", "n_train"]):
+    for scored in slices(table[table["accuracy"].notna()], ["data", "n_train"]):
+        sized = table.merge(scored[["data", "n_train"]].head(1))
         across = {*fitting(sized, ACROSS, most_columns)}
         across |= {"kernel"} if across <= {*KERNEL_PARAMETERS} else set()
         for part in slices(sized, without(SETTING_NAMED, *DOWN, *across)):

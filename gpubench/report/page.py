@@ -23,7 +23,7 @@ from gpubench.results.store import load, read_header
 from gpubench.study.cells import AXES
 
 # Bounds the page's size and the time to build it. The table has every cell all the same.
-MOST_CHARTS = 40
+MOST_CHARTS = 30
 CURVES = {
     "C": "C",
     "gamma": "gamma",
@@ -59,11 +59,13 @@ def write_report(directory: str | Path) -> Path:
     if frame.empty:
         raise InputError(f"{directory} holds no results yet. Run the study again to fill it.")
     frame = comparable(frame)
-    ok = int((frame["status"] == "ok").sum())
+    ok, data = (frame["status"] == "ok").sum(), listed(frame["data"].unique())
     return _write(
         Path(directory) / "report.html",
-        title=listed(frame["data"].unique()),
+        title=header["study"].get("name") or data,
+        description=header["study"].get("description", ""),
         facts=[
+            *([data] if header["study"].get("name") else []),
             f"{count(len(frame), 'cell')}, {ok:,} ok",
             listed(frame["backend"].unique()),
             *frame["hardware"].dropna().unique(),
@@ -81,6 +83,7 @@ def write_tuning_map(scores: pd.DataFrame, path: str | Path) -> Path:
     return _write(
         Path(path),
         title="Tuning",
+        description="",
         facts=[count(len(scores), "setting")],
         findings={},
         sections=[Section("Cross-validated accuracy", caption, [tuning_map(scores)])],
@@ -94,13 +97,15 @@ def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
         _section(
             "Accuracy",
             "Test accuracy, as the mean over seeds, from the most trustworthy backend. Colours run "
-            "from the majority baseline (pale) to the best score. ? marks a fit that is not ok.",
+            "from the majority baseline (orange) to the best score (blue). A question mark stands "
+            "for a fit that is not ok.",
             accuracy_maps(frame),
         ),
         *(
             _section(
                 f"Accuracy against {name}",
-                "The mean over seeds. A cross marks a fit that is not ok.",
+                "The mean over seeds. A cross marks a fit that is not ok. Lines can coincide: "
+                "click a name in the legend to hide its line.",
                 accuracy_curves(frame, axis),
             )
             for axis, name in CURVES.items()
@@ -118,9 +123,9 @@ def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
             share_charts(frame),
         ),
         _section(
-            "Speed-up of each fit",
-            "Transfers included. A circle compares two ok fits. A triangle is a bound: it points "
-            "up where the reference timed out, and down where the other backend did.",
+            "Speed-up by setting",
+            "The median over seeds, transfers included. A circle compares ok fits. A triangle is "
+            "a bound: it points up where the reference timed out, and down where the other did.",
             speedup_charts(frame),
         ),
         *(
@@ -144,7 +149,7 @@ def _table(frame: pd.DataFrame) -> dict[str, Any]:
     cells = frame[filters + MEASURED].replace("", None).dropna(axis="columns", how="all")
     for name in cells.columns.intersection(filters):
         # JSON has no infinity, and an axis is filtered by what it reads.
-        cells[name] = cells[name].map(value_text)
+        cells[name] = cells[name].map({value: value_text(value) for value in cells[name].unique()})
     if not (frame["device"] == "gpu").any():
         cells = cells.drop(columns="transfer_s", errors="ignore")
     return {"columns": list(cells), "filters": filters, "rows": cells.to_numpy().tolist()}

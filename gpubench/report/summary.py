@@ -34,6 +34,7 @@ from gpubench.runner.progress import printable
 
 DASH = "\N{EN DASH}"
 MOST_ROWS = 12
+MOST_DATASETS = 2
 MOST_FINDINGS = 4
 # In characters: the row labels of the accuracy table, and each of its columns.
 LABEL_WIDTH, COLUMN_WIDTH = 16, 9
@@ -95,10 +96,10 @@ def _one_speedup(pair: dict | None) -> dict[str, str]:
 def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
     most_columns = (width - LABEL_WIDTH) // COLUMN_WIDTH
     turned = grouped(frame, DOWN).ngroups <= min(most_columns, MOST_ROWS // 3)
-    grids = list(islice(accuracy_grids(frame, MOST_ROWS if turned else most_columns), 2))
-    if not grids:
+    grid = next(accuracy_grids(frame, MOST_ROWS if turned else most_columns), None)
+    if grid is None:
         return
-    grid, status = grids[0], grids[0].of("status")
+    status = grid.of("status")
     scores = grid.of("accuracy").map(lambda share: f"{100 * share:.1f}", na_action="ignore")
     scores = scores.astype(object).mask(status != "ok", scores.astype(object) + "?")
     scores = scores.fillna(status.where(status != "ok"))
@@ -107,7 +108,6 @@ def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
         f"majority class {span(grid.settings['majority_accuracy'], '{:.1%}'.format)}": True,
         f"mean of {seeds} seeds": seeds > 1,
         "? = not ok": status.isin(["unconverged", "unchecked"]).any(axis=None),
-        "more in the report": len(grids) > 1,
     }
     yield _heading(f"Accuracy in %: {grid.title}", "; ".join(filter(notes.__getitem__, notes)))
     if turned:
@@ -118,33 +118,37 @@ def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
 
 
 def _times(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    workload = [*varying(frame, ["task", "data"]), "kernel"]
-    rows = pd.DataFrame(_time_rows(frame, [*workload, "n_train"]))
+    kernel = frame["kernel"].where(frame["task"] == "svm", frame["kernel"] + " matrix")
+    frame, reference = frame.assign(kernel=kernel), reference_backend(frame)
+    rows = pd.DataFrame(_time_rows(frame, reference))
     if rows.empty:
         return
+    rows = rows[rows["data"].isin(rows["data"].unique()[:MOST_DATASETS])]
     # Smaller sizes go first when the screen is full.
-    age = grouped(rows, workload)["n_train"].rank(method="dense", ascending=False)
+    age = grouped(rows, ["data", "kernel"])["n_train"].rank(method="dense", ascending=False)
     rows = rows[age <= max(1, (age.value_counts().sort_index().cumsum() <= MOST_ROWS).sum())]
-    rows = rows.sort_values([*workload, "n_train", "backend"])
     rows["n_train"] = rows["n_train"].map(value_text)
-    names = {"n_train": "rows"}
-    if len(backends := {*rows["backend"]} - {""}) == 1:
-        names["fit"] = f"{backends.pop()} fit"
-        rows = rows.drop(columns="backend")
-    yield _heading("Time of ok fits", "range over settings; speed-up as median and range")
-    yield _table(rows.rename(columns=names), labels=[*workload, "backend"])
+    names = {"n_train": "rows", "reference": f"{reference} fit"}
+    others = {*rows["backend"]} - {""}
+    if len(others) == 1:
+        names["fit"] = f"{min(others)} fit"
+    rows = rows.drop(columns="reference" if len(others) > 1 else "backend").rename(columns=names)
+    note = "range over settings" + "; speed-up as median and range" * bool(others)
+    for data, own in rows.groupby("data", sort=False):
+        yield _heading(f"Time of ok fits: {printable(str(data))}", note)
+        yield _table(own.drop(columns="data"), labels=["kernel", "backend"])
 
 
-def _time_rows(frame: pd.DataFrame, labels: list[str]) -> Iterator[dict]:
-    """For each value of the labels, each backend beside the reference."""
-    reference, pairs = reference_backend(frame), speedups(frame)
+def _time_rows(frame: pd.DataFrame, reference: str) -> Iterator[dict]:
+    """For each dataset, kernel and size, each backend beside the reference."""
+    labels, pairs = ["data", "kernel", "n_train"], speedups(frame)
     ratios = dict(iter(grouped(pairs, [*labels, "backend"])))
-    for key, fits in grouped(frame[frame["status"] == "ok"], labels):
+    for key, fits in grouped(frame[frame["status"] == "ok"].sort_values(labels[1:]), labels):
         times = {
             backend: span(seconds, partial(duration, digits=2), DASH)
             for backend, seconds in fits.groupby("backend")["fit_s"]
         }
-        row = dict(zip(labels, key, strict=True)) | {f"{reference} fit": times.pop(reference, "")}
+        row = dict(zip(labels, key, strict=True)) | {"reference": times.pop(reference, "")}
         for backend, time in times.items() or [("", "")]:
             own = ratios.get((*key, backend), pairs[:0])
             yield row | {"backend": backend, "fit": time} | _speedups(own, reference)
@@ -154,7 +158,7 @@ def _speedups(pairs: pd.DataFrame, reference: str) -> dict[str, str]:
     exact, lower = pairs[pairs["bound"] == "exact"], pairs[pairs["bound"] == "lower"]
     on_gpu = exact[exact["device"] == "gpu"]
     return {
-        "speed-up": typical(exact["speedup"], ratio, DASH) if len(exact) else "",
+        f"speed-up on\n{reference}": typical(exact["speedup"], ratio, DASH) if len(exact) else "",
         "with\ntransfer": ratio(on_gpu["speedup_with_transfer"].median()) if len(on_gpu) else "",
         f"{reference}\ntimed out": (
             at_least(lower["speedup_with_transfer"].min()) if len(lower) else ""

@@ -1,6 +1,7 @@
 """Numbers and settings as people read them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,7 @@ NAMED = [
     "n_train",
     "seed",
 ]
+_IN_ORDER = [*NAMED, "task", "backend"]
 _PHRASES = {
     "scale": TIMES + "{}",
     "n_train": "{} rows",
@@ -39,15 +41,17 @@ def value_text(value: Any) -> str:
     return f"{value:,.0f}" if 1000 <= value < 1e9 and value % 1 == 0 else f"{value:g}"
 
 
-def describe(row: Mapping[str, Any], axes: Iterable[str], separator: str = ", ") -> str:
+def describe(row: Mapping[str, Any], axes: Collection[str], separator: str = ", ") -> str:
     """The values of the axes in a row, such as "minmax, rbf, gamma 1", less those it ignores."""
-    return separator.join(
-        "undistorted"
-        if (axis, row[axis]) == ("distortion", "none")
-        else _PHRASES.get(axis, "{}").format(value_text(row[axis]))
-        for axis in sorted(axes, key=[*NAMED, "task", "backend"].index)
-        if pd.notna(row[axis])
-    )
+    named = [_phrase(axis, row[axis]) for axis in _IN_ORDER if axis in axes]
+    return separator.join(filter(None, named))
+
+
+@lru_cache(maxsize=4096)
+def _phrase(axis: str, value: Any) -> str:
+    if (axis, value) == ("distortion", "none"):
+        return "undistorted"
+    return "" if pd.isna(value) else _PHRASES.get(axis, "{}").format(value_text(value))
 
 
 def shared(part: pd.DataFrame, axes: Iterable[str]) -> str:
@@ -82,14 +86,18 @@ def ratio(factor: float) -> str:
 
 
 def span(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> str:
+    """From the least to the greatest value, with a unit that both have said once."""
     low, high = text(values.min()), text(values.max())
-    return low if low == high else low + to + high
+    if low == high:
+        return low
+    unit = high.lstrip("-0123456789,.")
+    return (low.removesuffix(unit) if low.lstrip("-0123456789,.") == unit else low) + to + high
 
 
 def typical(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> str:
     """The median, never without the range that it stands for."""
     median, extent = text(values.median()), span(values, text, to)
-    return median if median == extent else f"{median} ({extent})"
+    return median if median == extent else f"{median} ({extent.removesuffix(TIMES)})"
 
 
 def at_least(factor: float) -> str:

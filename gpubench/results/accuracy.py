@@ -1,5 +1,7 @@
 """Accuracy by setting, and which normalization is best."""
 
+from statistics import fmean
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
@@ -103,7 +105,8 @@ def _against(leader: pd.DataFrame, entry: pd.DataFrame, entrants: int) -> dict:
     level = 1 - (1 - CONFIDENCE) / (entrants * (entrants - 1))
     # The test rows are a sample too, so seeds that share them and agree exactly prove no more than
     # the rows do. As in McNemar's test, only rows that just one of the fits gets right count.
-    discordant = max(abs(behind), _discordant(leader.iloc[0], paired.iloc[0]) if seeds == 1 else 0)
+    seen = _discordant(leader.iloc[0], paired.iloc[0]) if seeds == 1 else 0
+    discordant = max(abs(behind), seen, 1 / n_test)
     margin = ndtri(level) * np.sqrt((discordant - behind**2) / n_test)
     if seeds > 1:
         margin = max(margin, stdtrit(seeds - 1, level) * differences.sem())
@@ -124,4 +127,4 @@ def _discordant(one: pd.Series, other: pd.Series) -> float:
     if not (isinstance(one["predictions"], str) and isinstance(other["predictions"], str)):
         return errors
     rows = zip(one["predictions"], other["predictions"], strict=True)
-    return min(errors, np.mean([a != b or a == " " for a, b in rows]))
+    return min(errors, fmean(a != b or a == " " for a, b in rows))

@@ -48,6 +48,7 @@ def comparable(frame: pd.DataFrame) -> pd.DataFrame:
     """
     # Selecting rows would copy Arrow strings, and the predictions are long.
     frame = frame.reset_index(drop=True).astype({"predictions": object})
+    frame.attrs = {}  # pandas deep-copies them in every operation
     rows = frame["n_train"].fillna(grouped(frame, ["data", "size"])["n_train"].transform("max"))
     rows = rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce"))
     by_backend = frame.groupby("backend")

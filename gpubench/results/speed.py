@@ -86,14 +86,15 @@ def crossovers(frame: pd.DataFrame) -> pd.DataFrame:
         by_size = grouped(pairs, [*SERIES, "backend", "n_train"]).agg(
             ratio=("ratio", "median"), exact=("exact", "all")
         )
-        for key, series in grouped(by_size.reset_index(), [*SERIES, "backend"]):
-            rows.append((*key, cpu, *_crossover(series.sort_values("n_train"))))
+        by_size = by_size.reset_index().sort_values("n_train", kind="stable")
+        points = by_size[["n_train", "ratio", "exact"]].to_numpy(float)
+        for key, members in grouped(by_size, [*SERIES, "backend"]).indices.items():
+            rows.append((*key, cpu, *_crossover(*points[members].T)))
     return pd.DataFrame(rows, columns=[*SERIES, "backend", "reference", "rows", "kind"])
 
 
-def _crossover(series: pd.DataFrame) -> tuple[float, str]:
-    sizes, exact = series["n_train"].to_numpy(float), series["exact"].to_numpy()
-    x, lead = np.log(sizes), np.log(series["ratio"].to_numpy(float))
+def _crossover(sizes: np.ndarray, ratios: np.ndarray, exact: np.ndarray) -> tuple[float, str]:
+    x, lead = np.log(sizes), np.log(ratios)
     if (lead > 0).all():
         return sizes[0], "smallest"
     if lead[-1] > 0:

@@ -21,7 +21,11 @@ def test_every_setting_is_on_a_heat_map_with_its_own_accuracy():
 
 def test_a_curve_runs_along_one_axis_with_training_accuracy_beside_it():
     frame = results(
-        cell(0.7, C=np.inf, train_accuracy=1.0), cell(0.8, C=0.1), cell(0.9), cell(kernel="linear")
+        cell(0.7, C=np.inf, train_accuracy=1.0),
+        cell(0.8, C=0.1),
+        cell(0.9),
+        cell(0.1, seed=1),
+        cell(kernel="linear"),
     )
     (chart,) = accuracy_curves(frame, "C")
     test, training = chart.figure().data

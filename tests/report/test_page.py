@@ -81,7 +81,7 @@ def test_the_sections_that_have_data_are_drawn(page):
         "Accuracy against size",
         "Decision boundaries",
         "Who owns the distance",
-        "Speed-up of each fit",
+        "Speed-up by setting",
         "Fit time",
         "Prediction time",
         "Peak host memory",

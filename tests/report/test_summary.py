@@ -86,8 +86,7 @@ def test_findings_on_a_gpu_run():
         "Which normalization to use": "No clear difference between none and minmax.",
         "Speed-up": "0.5\N{MULTIPLICATION SIGN} the speed of sklearn at 2,000 rows, "
         "0.25\N{MULTIPLICATION SIGN} with transfer.",
-        "Does a GPU pay?": "Against sklearn it would win from about 4,000 rows (extrapolated) "
-        "in 2 of 2 settings.",
+        "Does a GPU pay?": "Against sklearn it would win from about 4,000 rows (extrapolated).",
         "Growth with size": "Growth exponent: rbf 2.0.",
         "Fits not to rely on": "Disagree on 4 problems.",
     }

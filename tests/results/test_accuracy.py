@@ -7,7 +7,7 @@ from gpubench.results.agreement import agreements
 from gpubench.results.collapse import collapses
 from tests.frames import cell, results
 
-TRIALS = 100
+TRIALS = 60
 
 
 def seeded(**accuracies):

@@ -129,7 +129,7 @@ def test_a_larger_c_narrows_the_margin_and_squared_slack_widens_it(margins):
     clusters = margins.query("data == 'clusters' and distortion == 'none'")
     # The support vectors are the rows on or inside the margin.
     inside = {
-        loss: [mean(clusters, "n_support", loss=loss, C=C) for C in (0.1, 1, 100)]
+        loss: [mean(clusters, "n_support", loss=loss, C=C) for C in (0.1, 1, np.inf)]
         for loss in ("hinge", "squared-hinge")
     }
     assert inside["hinge"][0] > inside["hinge"][1] >= inside["hinge"][2]

@@ -1,27 +1,29 @@
 """Accuracy as heat maps and as curves."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from gpubench.report.figures.chart import ACCURACY_SCALE, Chart, Panel, literal, panel_chart
-from gpubench.report.figures.lines import Traces, axis_of_values, line, line_charts
+from gpubench.report.figures.chart import INK, Chart, Panel, literal, panel_chart
+from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, line_charts
 from gpubench.report.grid import SETTING_NAMED, accuracy_grids
 from gpubench.report.wording import count, value_text
 from gpubench.results.accuracy import accuracy_by_setting
-from gpubench.results.settings import grouped, varying, without
+from gpubench.results.settings import SETTING, grouped, varying, without
 
 MOST_COLUMNS = 12
+UNDER_TEXT = [[0, "#fbdcc0"], [0.3, "#f6f1ea"], [0.7, "#cfe3f5"], [1, "#74b3ea"]]
 
 
 def accuracy_maps(frame: pd.DataFrame) -> Iterator[Chart]:
     """Heat maps of test accuracy, by normalization and scale against kernel."""
     for grid in accuracy_grids(frame, MOST_COLUMNS):
         rows = grid.settings.to_dict("records")
-        grid.settings["label"] = [_label(row) for row in rows]
-        grid.settings["hover"] = [_hover(row) for row in rows]
+        texts = {"label": [*map(_label, rows)], "hover": [*map(_cell_hover, rows)]}
+        grid = replace(grid, settings=grid.settings.assign(**texts))
         scores = grid.of("accuracy")
         trace = {
             "type": "heatmap",
@@ -32,13 +34,13 @@ def accuracy_maps(frame: pd.DataFrame) -> Iterator[Chart]:
             "text": grid.of("label").fillna("").to_numpy().tolist(),
             "hovertext": grid.of("hover").fillna("").to_numpy().tolist(),
             "texttemplate": "%{text}",
-            "textfont": {"size": 13},
+            "textfont": {"size": 13, "color": INK},
             "hoverinfo": "text",
             "hoverongaps": False,
             # The colours run from guessing to the best score, so noise does not look like a result.
             "zmin": grid.settings["majority_accuracy"].min(),
             "zmax": max(scores.max(axis=None), grid.settings["majority_accuracy"].min() + 0.1),
-            "colorscale": ACCURACY_SCALE,
+            "colorscale": UNDER_TEXT,
             "showscale": False,
             "xgap": 3,
             "ygap": 3,
@@ -54,11 +56,16 @@ def _label(setting: dict) -> str:
     return f"{setting['accuracy']:.1%}" + ("" if setting["status"] == "ok" else "?")
 
 
+def _cell_hover(setting: dict) -> str:
+    name = f"{setting['row']}, {setting['column']}".replace("\n", ", ")
+    return f"{literal(name)}<br>{_hover(setting)}"
+
+
 def _hover(setting: dict) -> str:
-    lines = [setting["row"], setting["column"].replace("\n", ", ")] if "row" in setting else []
+    lines = []
     if pd.notna(setting["accuracy"]):
         spread = f" ± {setting['accuracy_std']:.1%} between" if setting["seeds"] > 1 else ","
-        lines += [
+        lines = [
             f"test {setting['accuracy']:.3%}{spread} {count(setting['seeds'], 'seed')}",
             f"training {setting['train_accuracy']:.1%}",
             f"majority baseline {setting['majority_accuracy']:.1%}",
@@ -72,7 +79,7 @@ def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
     fewest = 2 if along == "n_train" else 3
     if frame[along].nunique() < fewest:
         return
-    table = accuracy_by_setting(frame)
+    table = accuracy_by_setting(_on_common_seeds(frame, "size" if along == "n_train" else along))
     table = table[table["accuracy"].notna()]
     if along != "distortion":
         table = table.assign(**{along: pd.to_numeric(table[along], errors="coerce")})
@@ -88,7 +95,6 @@ def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
         x = {"title": title, "type": "category", "categoryarray": list(table["x"].unique())}
     else:
         table, x = table.assign(x=table[along]), axis_of_values(title, table[along])
-    table["hover"] = [_hover(row) for row in table.to_dict("records")]
     # Training accuracy would double a crowd of lines.
     draw = partial(
         _curve, training=grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
@@ -97,10 +103,19 @@ def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
     yield from line_charts(table, along, ["normalization", "scale"], draw, x, y)
 
 
-def _curve(points: pd.DataFrame, name: str, ink: str, training: bool) -> Traces:
-    hover = points["hover"].tolist()
+def _on_common_seeds(frame: pd.DataFrame, along: str) -> pd.DataFrame:
+    """Leave out seeds that only part of a line was run on: they would put a step in it."""
+    line_axes = without(SETTING, along)
+    points = grouped(frame, [*line_axes, "seed"])[along].transform("nunique")
+    return frame[
+        points == grouped(frame.assign(points=points), line_axes)["points"].transform("max")
+    ]
+
+
+def _curve(points: Points, name: str, ink: str, training: bool) -> Traces:
+    hover = [_hover(point) for point in points]
     test = line(points, "x", "accuracy", name, ink, hovertext=hover, hoverinfo="x+text+name")
-    test["marker"]["symbol"] = np.where(points["status"] == "ok", "circle", "x").tolist()
+    test["marker"]["symbol"] = ["circle" if point["status"] == "ok" else "x" for point in points]
     if not training:
         return [test]
     dotted = {"mode": "lines", "line": {"color": ink, "width": 1.5, "dash": "dot"}}

@@ -31,6 +31,7 @@ MOST_SECONDS_A_ROW = 0.005
 MOST_PANELS = 12
 MOST_FITS = 64
 MESH_POINTS = 64
+FRAMED = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True}
 PANEL_AXES = ["kernel", "gamma", "degree", "loss", "C", "normalization", "scale", "coef0"]
 
 
@@ -56,8 +57,8 @@ def boundary_charts(frame: pd.DataFrame, header: Mapping[str, Any]) -> Iterator[
                 _panel(cell, describe(cell, across), datasets[cell["data"]])
                 for cell in part.to_dict("records")
             ]
-            axis = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True}
-            yield panel_chart(shared(part, titled - across), panels, axis, axis, 210)
+            height = {1: 480, 2: 400, 3: 280}.get(len(panels), 210)
+            yield panel_chart(shared(part, titled - across), panels, FRAMED, FRAMED, height)
 
 
 def _unchanged_datasets(header: Mapping[str, Any], names: set[str]) -> dict[str, Dataset]:
@@ -83,7 +84,7 @@ def _panel(row: dict, title: str, dataset: Dataset) -> Panel:
     mesh = np.linspace(X.min(axis=0) - margin, X.max(axis=0) + margin, MESH_POINTS).T
     traces = []
     try:
-        model = _fit(cell, cell.make_kernel(X), X, y)
+        model = _fit(cell.make_kernel(X), row["C"], row["loss"], X, y)
     except InseparableError:
         support, note = np.zeros(len(y), bool), "no hard margin exists"
     else:
@@ -98,11 +99,11 @@ def _panel(row: dict, title: str, dataset: Dataset) -> Panel:
     return Panel(f"{title}\n{note}", traces, across, up)
 
 
-def _fit(cell: Cell, kernel: Kernel, X: np.ndarray, y: np.ndarray) -> Any:
+def _fit(kernel: Kernel, C: float, loss: str, X: np.ndarray, y: np.ndarray) -> Any:
     from gpubench.engine.svc import SVC
 
-    parameters = {"gamma": kernel.gamma, "degree": int(kernel.degree), "coef0": kernel.coef0}
-    model = SVC(C=cell.C, kernel=kernel.name, loss=cell.loss, device="cpu", **parameters)
+    model = SVC(C=C, kernel=kernel.name, loss=loss, device="cpu")
+    model.set_params(gamma=kernel.gamma, degree=int(kernel.degree), coef0=kernel.coef0)
     # The run has already said which fits are doubtful.
     with warnings.catch_warnings(action="ignore"):
         return model.fit(X, y)
@@ -145,6 +146,6 @@ def _tint(ink: str) -> str:
 
 def _points(X: np.ndarray, support: np.ndarray, name: str, ink: str) -> dict:
     x, y = ([float(f"{value:.6g}") for value in column] for column in X.T)
-    marker = {"color": ink, "size": 5, "line": {"color": INK, "width": (0.8 * support).tolist()}}
+    marker = {"color": ink, "size": 4.5, "line": {"color": INK, "width": (0.7 * support).tolist()}}
     trace = {"type": "scatter", "mode": "markers", "name": literal(name), "x": x, "y": y}
     return trace | {"marker": marker}

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
 
-from gpubench.runner.progress import printable
-
 # Distinct with the common kinds of colour blindness.
 COLOURS = [
     "#2f6fdb",
@@ -25,7 +23,6 @@ COLOURS = [
     "#59636e",
 ]
 INK, MUTED, RULE = "#1c2430", "#66707f", "#e6e9ee"
-ACCURACY_SCALE = [[0, "#fdf3e7"], [0.35, "#d3e6ee"], [0.7, "#77b3d6"], [1, "#1d5ba6"]]
 FONT = {"family": "Inter, system-ui, Segoe UI, Helvetica, Arial, sans-serif", "size": 12}
 LOOK = {
     "font": FONT | {"color": INK},
@@ -78,7 +75,7 @@ class Panel:
 
 def literal(text: str) -> str:
     """Text that Plotly shows as it is, reading no tags in it. A newline breaks the line."""
-    return html.escape(printable(text), quote=False).replace("\n", "<br>")
+    return html.escape(text, quote=False).replace("\n", "<br>")
 
 
 def colour(index: int) -> str:

@@ -8,14 +8,14 @@ from gpubench.report.figures.chart import RULE, Chart, Panel, colour, literal, p
 from gpubench.report.wording import describe, shared
 from gpubench.results.settings import at_largest_size, comparable, slices, varying
 
-NAMED_FEATURES = 8
+NAMED_FEATURES = 6
 
 
 def share_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     """A bar for each distortion and normalization, on the first seed. Scale changes no share."""
     frame = comparable(frame)
     frame = frame[frame["feature_shares"].map(lambda shares: isinstance(shares, dict))]
-    if frame.empty:
+    if frame.empty or {*frame["normalization"]} == {"standard"}:  # its shares are always equal
         return
     for part in slices(at_largest_size(frame, ["data"]), ["data"]):
         axes = {"normalization", *varying(part, ["distortion"])}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpubench.report.figures.chart import Chart, Panel, literal, panel_chart
 from gpubench.report.figures.lines import (
+    Points,
     Traces,
     axis_of_values,
     line,
@@ -16,8 +17,8 @@ from gpubench.report.figures.lines import (
     log_axis,
 )
 from gpubench.report.grid import SETTING_NAMED
-from gpubench.report.wording import NAMED, at_least, describe, ratio, shared
-from gpubench.results.settings import comparable, grouped, slices, varying
+from gpubench.report.wording import at_least, describe, ratio, shared
+from gpubench.results.settings import comparable, grouped, in_order, slices, varying
 from gpubench.results.speed import speedups
 
 
@@ -39,9 +40,9 @@ COSTS = {
 
 
 def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator[Chart]:
-    """A cost of `ok` fits for each backend: against size on log axes, or else by normalization."""
+    """A cost of `ok` fits against size, for each backend. With one size, time by normalization."""
     frame = comparable(frame)
-    frame = frame[frame["task"] == cost.task]
+    frame = in_order(frame[frame["task"] == cost.task])
     value = frame[cost.column].astype(float).where(frame["status"] == "ok") / cost.per_unit
     timed = cost.column == "fit_s"
     frame = frame.assign(
@@ -50,27 +51,30 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
         limit=frame["time_limit_s"].astype(float).where((frame["status"] == "timeout") & timed),
     )
     table = grouped(frame, [*SETTING_NAMED, "backend"])[["value", "total", "limit"]].median()
-    table = table.dropna(how="all").reset_index().sort_values("n_train", kind="stable")
+    table = table.dropna(how="all").reset_index()
     if table["value"].isna().all():
         return
-    y = log_axis(cost.unit, table[["value", "limit"]].stack())
+    y = log_axis(cost.unit, table[["value", "total", "limit"]].stack())
     if (table.groupby("data")["n_train"].nunique() > 1).any():
         along, x = "n_train", axis_of_values("training rows", table["n_train"])
-    else:
+        table = table.sort_values("n_train", kind="stable")
+    elif timed and varying(table, ["normalization", "backend"]):
         along, x = "normalization", {"type": "category"}
+    else:
+        return
     yield from line_charts(table, along, ["backend"], partial(_cost_line, along=along), x, y)
 
 
-def _cost_line(points: pd.DataFrame, name: str, ink: str, along: str) -> Traces:
+def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
     mode = "lines+markers" if along == "n_train" else "markers"
     traces = [line(points, along, "value", name, ink, mode=mode)]
     traces[0]["marker"]["size"] = 6 if along == "n_train" else 10
-    if points["total"].notna().any():
+    if any(point["total"] > 0 for point in points):
         style = {"line": {"color": ink, "dash": "dash"}, "marker": {"symbol": "circle-open"}}
         traces.append(
             line(points, along, "total", f"{name} with transfer", ink, mode=mode, **style)
         )
-    if points["limit"].notna().any():
+    if any(point["limit"] > 0 for point in points):
         marker = {"color": ink, "symbol": "triangle-up-open", "size": 10}
         traces.append(
             line(points, along, "limit", f"{name} timed out", ink, mode="markers", marker=marker)
@@ -79,12 +83,15 @@ def _cost_line(points: pd.DataFrame, name: str, ink: str, along: str) -> Traces:
 
 
 def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
-    """Every speed-up as a point against size, transfers included; a bound as a triangle."""
-    pairs = speedups(frame)
-    if pairs.empty:
+    """Each setting's speed-up as a point against size, transfers included; bounds as triangles."""
+    fits = speedups(frame)
+    if fits.empty:
         return
-    axes, colours = varying(pairs, NAMED), line_colours(pairs["backend"])
-    y = log_axis(f"speed-up on {literal(pairs['reference'].iloc[0])}", pairs["speedup"])
+    by_setting = grouped(fits, [*SETTING_NAMED, "task", "backend", "bound"])
+    pairs = by_setting.agg(ratio=("speedup_with_transfer", "median")).reset_index()
+    axes, colours = varying(pairs, SETTING_NAMED), line_colours(pairs["backend"])
+    reach = pd.Series([1, *pairs["ratio"]])
+    y = log_axis(f"speed-up on {literal(fits['reference'].iloc[0])}", reach)
     for part in slices(pairs, ["task", "data"]):
         panels = []
         for kernel, points in part.groupby("kernel"):
@@ -98,22 +105,22 @@ def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
 
 
 def _parity(points: pd.DataFrame) -> dict:
-    ends = pd.DataFrame({"x": points["n_train"].agg(["min", "max"]) * [0.7, 1.4], "y": 1})
+    ends = [
+        {"x": x, "y": 1} for x in (points["n_train"].min() / 1.4, points["n_train"].max() * 1.4)
+    ]
     return line(ends, "x", "y", "", "#aab2bd", mode="lines", hoverinfo="skip")
 
 
 def _speedup_points(
-    points: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str]
+    pairs: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str]
 ) -> dict:
     note, symbol, text = {
         "exact": ("", "circle", ratio),
         "lower": (", at least", "triangle-up-open", at_least),
         "upper": (", at most", "triangle-down-open", lambda factor: f"below {ratio(factor)}"),
     }[bound]
-    hover = [
-        literal(f"{describe(pair, axes)}\n{text(pair['speedup_with_transfer'])}")
-        for pair in points[[*axes, "speedup_with_transfer"]].to_dict("records")
-    ]
+    points = pairs.to_dict("records")
+    hover = [literal(f"{describe(point, axes)}\n{text(point['ratio'])}") for point in points]
     marker = {"color": ink, "size": 9, "opacity": 0.7, "symbol": symbol}
     style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
-    return line(points, "n_train", "speedup_with_transfer", literal(backend + note), ink, **style)
+    return line(points, "n_train", "ratio", literal(backend + note), ink, **style)

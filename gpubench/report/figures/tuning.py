@@ -3,7 +3,6 @@
 import pandas as pd
 
 from gpubench.report.figures.chart import (
-    ACCURACY_SCALE,
     COLOURS,
     Chart,
     Panel,
@@ -15,6 +14,14 @@ from gpubench.report.wording import describe, value_text
 from gpubench.results.settings import grouped, varying
 
 PANEL_AXES = ["normalization", "scale", "kernel", "degree", "coef0"]
+# Most of the colours go to the top of the range, where the choice is made.
+NEAR_THE_BEST = [
+    [0, "#fbdcc0"],
+    [0.5, "#f6f1ea"],
+    [0.85, "#cfe3f5"],
+    [0.96, "#74b3ea"],
+    [1, "#1d5ba6"],
+]
 
 
 def tuning_map(scores: pd.DataFrame) -> Chart:
@@ -39,7 +46,7 @@ def tuning_map(scores: pd.DataFrame) -> Chart:
         for _, part in grouped(scores, PANEL_AXES)
     ]
     top = scores.loc[best]
-    colours = {"colorscale": ACCURACY_SCALE, "colorbar": {"tickformat": "~%", "thickness": 12}}
+    colours = {"colorscale": NEAR_THE_BEST, "colorbar": {"tickformat": "~%", "thickness": 12}}
     title = f"Best (star): {top['accuracy']:.2%} with {describe(top, {*named, 'C', 'gamma'})}"
     x = {"title": "C", "type": "category", "showgrid": False}
     return panel_chart(title, panels, x, {}, 300, coloraxis=colours)
@@ -53,7 +60,10 @@ def _hover(row: dict) -> str:
 def _line(title: str, part: pd.DataFrame) -> Panel:
     part = part.sort_values("C")
     hover = {"hovertext": part["hover"].tolist(), "hoverinfo": "text"}
-    traces = [line(part, "label", "accuracy", "", COLOURS[0], **hover), _star(part, "accuracy")]
+    traces = [
+        line(part.to_dict("records"), "label", "accuracy", "", COLOURS[0], **hover),
+        _star(part, "accuracy"),
+    ]
     return Panel(title, traces, y={"tickformat": "~%"})
 
 
@@ -88,7 +98,7 @@ def _star(part: pd.DataFrame, y: str) -> dict:
         "line": {"color": "white", "width": 1},
     }
     return line(
-        part[part["mark"]],
+        part[part["mark"]].to_dict("records"),
         "label",
         y,
         "",
