@@ -31,6 +31,7 @@ class Problem:
 @dataclass(frozen=True)
 class Fitted:
     solution: Solution
+    n_support: int
     method: str
     compute_dtype: str
     iterations: int | None

@@ -60,6 +60,7 @@ class Cuml(Adapter):
         intercept = -np.concatenate([get(pair.intercept_) for pair in pairs], dtype=np.float64)
         return Fitted(
             Solution(support, alpha[:, support], intercept),
+            len(support),
             "smo" if svc is model else "smo-precomputed",
             pairs[0].dual_coef_.dtype.name,
             int(svc.n_iter_.sum()),

@@ -32,9 +32,9 @@ class Engine(Adapter):
         return favour_first(values, len(model.classes_))
 
     def read(self, model: Any, y: np.ndarray) -> Fitted:
-        return Fitted(
-            model.solution_, model.method_, model.compute_dtype_, int(np.sum(model.n_iter_))
-        )
+        # An interior point leaves no alpha at exactly 0, so the model does the counting.
+        n_support, iterations = int(model.n_support_.sum()), int(model.n_iter_.sum())
+        return Fitted(model.solution_, n_support, model.method_, model.compute_dtype_, iterations)
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
         arguments = kernel_arguments(kernel)

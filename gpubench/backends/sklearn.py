@@ -35,7 +35,9 @@ class Sklearn(Adapter):
         svc = solver_of(model)
         method = "smo" if svc is model else "smo-precomputed"
         # LIBSVM works in float64 whatever it is given.
-        return Fitted(read_solution(svc), method, "float64", int(svc.n_iter_.sum()))
+        return Fitted(
+            read_solution(svc), len(svc.support_), method, "float64", int(svc.n_iter_.sum())
+        )
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
         return pairwise(X, X, kernel)

@@ -25,7 +25,8 @@ class Sklearnex(Sklearn):
         # Where oneDAL gives no count, sklearnex fills `n_iter_` with the limit.
         counts = model._onedal_estimator.n_iter_
         iterations = int(counts.sum()) if isinstance(counts, np.ndarray) else None
-        return Fitted(read_solution(model), "thunder", model.dual_coef_.dtype.name, iterations)
+        dtype = model.dual_coef_.dtype.name
+        return Fitted(read_solution(model), len(model.support_), "thunder", dtype, iterations)
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
         # sklearnex leaves `pairwise_kernels` to scikit-learn; these are oneDAL's own.

@@ -2,7 +2,7 @@
 
 import typer
 
-from gpubench.cli import doctor, export, preset, report, run
+from gpubench.cli import compare, doctor, export, preset, report, run
 
 app = typer.Typer(
     help="Accuracy and runtime of SVMs by data scale, normalization and kernel, on CPU and GPU.",
@@ -16,5 +16,6 @@ app = typer.Typer(
 app.command(epilog=preset.listing())(run.run)
 app.command()(report.report)
 app.command()(export.export)
+app.command()(compare.compare)
 app.command()(preset.preset)
 app.command()(doctor.doctor)

@@ -38,8 +38,12 @@ def run(
     if dry_run:
         runner.dry_run(study, client=scheduler, all_gpus=all_gpus)
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as from Slurm: end like Ctrl-C
-    frame = runner.run(study, out, client=scheduler, all_gpus=all_gpus)
+    # Slurm's signal ends the run like Ctrl-C, which says how to continue it.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        frame = runner.run(study, out, client=scheduler, all_gpus=all_gpus)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
     from rich.console import Console
 

@@ -12,7 +12,7 @@ from gpubench.backends.adapter import Adapter, Problem, Unsupported
 from gpubench.engine.kernels import Kernel
 from gpubench.engine.solution import InseparableError
 from gpubench.measure import memory
-from gpubench.measure.clock import resample, timed
+from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
 from gpubench.measure.diagnosis import explain_one_class
 from gpubench.measure.inputs import Inputs
 from gpubench.measure.optimality import check, kernel_error
@@ -91,10 +91,9 @@ class Measurement:
 
     def _time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
         """Time `work`, and return what `keep` takes from its first result."""
-        device = self.adapter.device
         resident = memory.reset_peak()
         self.enter(Stage.FIT)
-        result, seconds = timed(work, device)
+        result, seconds = self._sample(work, "fit_waits")
         self.record.update(
             fit_s=seconds,
             fit_samples=[seconds],
@@ -103,19 +102,27 @@ class Measurement:
         )
         self.enter(Stage.REPEAT)
         result = keep(result)
-        samples = resample(seconds, lambda: timed(work, device)[1], self.rules.repeat_budget)
+        budget = self.rules.repeat_budget
+        samples = resample(seconds, lambda: self._sample(work, "fit_waits")[1], budget)
         self.record.update(fit_s=median(samples), fit_samples=samples)
         return result
 
     def _time_predict(self, model: Any, X: Any) -> np.ndarray:
         def predict() -> tuple[Any, float]:
-            return timed(lambda: model.predict(X), self.adapter.device)
+            return self._sample(lambda: model.predict(X), "predict_waits")
 
         predicted, seconds = predict()
         budget = PREDICT_SHARE * self.rules.repeat_budget
         samples = resample(seconds, lambda: predict()[1], budget)
         self.record.update(predict_s=median(samples), predict_samples=samples)
         return self._copy(self.adapter.device.get, predicted)
+
+    def _sample(self, work: Callable[[], Any], waits: str) -> tuple[Any, float]:
+        """Time `work`, and add to the column `waits` how long it waited for a core."""
+        before = waited_s()
+        result, seconds = timed(work, self.adapter.device)
+        self.record[waits].append(round(waited_s() - before, DECIMALS))
+        return result, seconds
 
     def _score(self, predicted: np.ndarray) -> None:
         truth = self.inputs.y_test
@@ -136,7 +143,7 @@ class Measurement:
             method=fitted.method,
             compute_dtype=fitted.compute_dtype,
             iterations=fitted.iterations,
-            n_support=len(fitted.solution.support),
+            n_support=fitted.n_support,
         )
         verdict, seconds = timed(
             lambda: check(X, y, problem.kernel, problem.C, problem.loss, fitted.solution, device),

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from gpubench.engine.device import Device
 T = TypeVar("T")
 
 MOST_SAMPLES = 5
+DECIMALS = 9  # the clock counts nanoseconds, and more digits only lengthen the records
+_SCHEDULER = Path("/proc/thread-self/schedstat")
 
 
 def timed(work: Callable[[], T], device: Device) -> tuple[T, float]:
@@ -19,9 +22,17 @@ def timed(work: Callable[[], T], device: Device) -> tuple[T, float]:
         start = perf_counter()
         result = work()
         device.synchronize()
-        return result, perf_counter() - start
+        return result, round(perf_counter() - start, DECIMALS)
     finally:
         gc.enable()
+
+
+def waited_s() -> float:
+    """How long this thread has been ready to run but without a core. Only Linux keeps count."""
+    try:
+        return int(_SCHEDULER.read_bytes().split()[1]) / 1e9
+    except OSError:
+        return 0.0
 
 
 def resample(first_s: float, again: Callable[[], float], budget_s: float) -> list[float]:

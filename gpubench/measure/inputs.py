@@ -10,7 +10,7 @@ from gpubench.data.dataset import Dataset
 from gpubench.data.prepare import prepare
 from gpubench.data.split import Split, split
 from gpubench.engine.kernels import Kernel
-from gpubench.measure.clock import resample
+from gpubench.measure.clock import DECIMALS, resample
 from gpubench.measure.diagnosis import describe_features, describe_kernel
 from gpubench.measure.record import Record
 from gpubench.study.cells import Cell
@@ -65,6 +65,7 @@ def _prepare_inputs(rows: Split, cell: Cell) -> Inputs:
     samples = resample(
         prepared.normalize_s, lambda: prepare(*arguments).normalize_s, NORMALIZE_BUDGET_S
     )
+    samples = [round(seconds, DECIMALS) for seconds in samples]
     majority = np.bincount(rows.y_train).argmax()
     columns = {
         "n_train": prepared.X_train.shape[0],

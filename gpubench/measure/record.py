@@ -21,21 +21,30 @@ STATUSES = (
     "inseparable",
     "failed",
 )
-SAMPLES = ("fit_samples", "predict_samples", "normalize_samples")
-COLUMNS = (
-    *AXES,
-    *("status", "message"),
-    *("accuracy", "train_accuracy", "balanced_accuracy", "majority_accuracy"),
-    *("fit_s", "predict_s", "normalize_s", "transfer_s", "check_s", "warmup_s"),
-    *("peak_memory_bytes", "peak_device_memory_bytes"),
-    *("n_train", "n_test", "n_features", "n_classes", "gamma_value", "tol", "time_limit_s"),
-    *("device", "hardware", "host", "method", "compute_dtype"),
-    *("n_support", "iterations", "objective", "duality_gap", "kernel_error"),
-    *("n_predicted_classes", "kernel_mean", "kernel_spread"),
-    *("dominant_feature", "dominant_share", "feature_shares", "offset_feature", "offset_share"),
-    *SAMPLES,
-    "predictions",
-)
+SAMPLES = ("fit_samples", "predict_samples", "normalize_samples", "fit_waits", "predict_waits")
+
+
+def _typed(kind: type, names: str) -> dict[str, type]:
+    return dict.fromkeys(names.split(), kind)
+
+
+# Each column with the type of its values. Any value may be missing.
+COLUMNS = {
+    **dict.fromkeys(AXES, str),
+    **_typed(object, "size gamma"),
+    **_typed(float, "scale C coef0"),
+    **_typed(int, "degree seed"),
+    **_typed(str, "status message"),
+    **_typed(float, "accuracy train_accuracy balanced_accuracy majority_accuracy"),
+    **_typed(float, "fit_s predict_s normalize_s transfer_s check_s warmup_s"),
+    **_typed(int, "peak_memory_bytes peak_device_memory_bytes"),
+    **_typed(int, "n_train n_test n_features n_classes n_predicted_classes n_support iterations"),
+    **_typed(float, "gamma_value tol time_limit_s objective duality_gap kernel_error"),
+    **_typed(str, "device hardware host method compute_dtype dominant_feature offset_feature"),
+    **_typed(float, "dominant_share offset_share kernel_mean kernel_spread"),
+    **dict.fromkeys(["feature_shares", *SAMPLES], object),
+    "predictions": str,
+}
 
 KEPT_PREDICTIONS = 2_000
 UNDECIDED = 2e-3  # two optimal fits can differ in the sign of a smaller decision value

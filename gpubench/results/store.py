@@ -4,17 +4,15 @@ Records are only ever appended. A later record of a cell replaces an earlier one
 last line with no ending, which a kill or a full disk can leave, does not count.
 """
 
-import fcntl
 import gc
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from datetime import datetime
-from itertools import count
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from gpubench.errors import InputError
@@ -27,7 +25,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 HEADER = "run.json"
 RECORDS = "records.jsonl"
-DEFAULT_PARENT = Path("runs")
+BATCH = 500  # records that are turned into columns while they are still in the cache
+READ_BYTES = 2**20
 
 
 def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
@@ -65,25 +64,49 @@ def load(directory: str | os.PathLike[str], cells: Iterable[Cell] | None = None)
     pandas.DataFrame
         A row for each cell.
     """
-    import pandas as pd
-
     read_header(directory)
     gc.disable()  # it would walk the growing heap again and again, for most of the time taken
     try:
-        latest = {tuple(map(r.get, AXES)): r for r in _records(Path(directory) / RECORDS)}
-        wanted = latest.keys() if cells is None else set(cells)
-        rows = [record for cell, record in latest.items() if cell in wanted]
-        frame = pd.DataFrame(rows, columns=list(COLUMNS))
+        frame = _frame(read_records(Path(directory)), cells)
     finally:
         gc.enable()
     frame.attrs["directory"] = str(directory)
     return frame
 
 
-def _records(path: Path) -> Iterator[Record]:
+def _frame(records: Iterator[Record], cells: Iterable[Cell] | None) -> "pd.DataFrame":
+    """Build the columns with their known types, which pandas takes three times as long to guess."""
+    import pandas as pd
+    import pyarrow as pa
+
+    types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
+    blank = dict.fromkeys(COLUMNS)
+    parts: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+    keys: list[tuple[Any, ...]] = []
+    while rows := [(blank | record).values() for record in islice(records, BATCH)]:
+        columns = list(zip(*rows, strict=False))  # a column of a later version comes last
+        keys += zip(*columns[: len(AXES)], strict=True)
+        for (name, kind), values in zip(COLUMNS.items(), columns, strict=False):
+            parts[name] += values if kind is object else [pa.array(values, types[kind])]
+    frame = pd.DataFrame(
+        {
+            name: pd.Series(parts[name], dtype=object).fillna(np.nan).infer_objects()
+            if kind is object
+            else pa.chunked_array(parts[name], types[kind]).to_pandas()
+            for name, kind in COLUMNS.items()
+        }
+    )
+    latest = {key: row for row, key in enumerate(keys)}
+    wanted = latest.keys() if cells is None else set(cells)
+    kept = [row for key, row in latest.items() if key in wanted]
+    return frame if len(kept) == len(frame) else frame.take(kept).reset_index(drop=True)
+
+
+def read_records(directory: Path) -> Iterator[Record]:
+    path = directory / RECORDS
     if not path.exists():
         return
-    with path.open("rb") as lines:
+    with path.open("rb", buffering=READ_BYTES) as lines:
         for number, line in enumerate(lines, start=1):
             if not line.endswith(b"\n") or line.isspace():
                 continue
@@ -96,109 +119,3 @@ def _records(path: Path) -> Iterator[Record]:
                     "`gpubench run` then measures its cell again."
                 ) from None
             yield record
-
-
-class Writer:
-    """The sole right to add to a run directory, which is new or holds a run that `header` fits."""
-
-    def __init__(self, directory: Path | None, header: dict[str, Any]) -> None:
-        with _writing(directory or DEFAULT_PARENT), ExitStack() as undo:
-            self.directory = directory or _new_directory()
-            self.directory.mkdir(parents=True, exist_ok=True)
-            _refuse_foreign(self.directory)
-            self._file = undo.enter_context((self.directory / RECORDS).open("ab", buffering=0))
-            self._lock()
-            self.continued = (self.directory / HEADER).exists()
-            if self.continued:
-                header = _continuation(read_header(self.directory), header, self.directory)
-            self._replace_header({"format": FORMAT, **header})
-            with (self.directory / RECORDS).open("rb") as lines:
-                self._file.truncate(sum(len(line) for line in lines if line.endswith(b"\n")))
-            undo.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._file.close()
-
-    def stored(self) -> Iterator[Record]:
-        return _records(self.directory / RECORDS)
-
-    def append(self, record: Record) -> None:
-        filled = {name: value for name, value in record.items() if value is not None}
-        rest = (json.dumps(filled, separators=(",", ":")) + "\n").encode()
-        with _writing(self.directory), ExitStack() as undo:
-            undo.callback(self._file.close)  # nothing may follow a line that was cut off
-            while rest:
-                rest = rest[self._file.write(rest) :]
-            undo.pop_all()
-
-    def _lock(self) -> None:
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"another run is writing to {self.directory}. Wait for it, or give another --out."
-            ) from None
-
-    def _replace_header(self, header: dict[str, Any]) -> None:
-        draft = self.directory / f"{HEADER}.new"
-        with draft.open("w") as file:
-            file.write(json.dumps(header, indent=2) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.directory / HEADER)
-
-
-@contextmanager
-def _writing(directory: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {directory}: {error.strerror}. Cells stored there are kept. "
-            "Make room and continue with the same --out, or give another."
-        ) from None
-
-
-def _new_directory() -> Path:
-    stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
-    for attempt in count(1):
-        directory = DEFAULT_PARENT / (stamp if attempt == 1 else f"{stamp}-{attempt}")
-        try:
-            directory.mkdir(parents=True)
-            break
-        except FileExistsError:
-            continue
-    return directory
-
-
-def _refuse_foreign(directory: Path) -> None:
-    if (directory / HEADER).exists():
-        read_header(directory)
-        return
-    for path in (directory / RECORDS, directory / "report.html"):
-        if path.exists() and path.stat().st_size:
-            raise InputError(f"{path} is not part of a run and would be lost. Give another --out.")
-
-
-def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> dict[str, Any]:
-    """The header for both runs. What only one of them has, such as a dataset, is no change."""
-    changes = [f"the data {name}" for name in _differing(old["data"], new["data"])]
-    changes += [
-        f"{name} ({old['machine'][name]} -> {new['machine'][name]})"
-        for name in _differing(old["machine"], new["machine"])
-    ]
-    if old["tol"] != new["tol"]:
-        changes.append(f"tol ({old['tol']:g} -> {new['tol']:g})")
-    if changes:
-        raise InputError(
-            f"cannot continue the run in {directory}, since this has changed: "
-            f"{'; '.join(changes)}. Give another --out, so that the results are not mixed."
-        )
-    return new | {part: old[part] | new[part] for part in ("data", "machine")}
-
-
-def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:
-    return [name for name in old if new.get(name, old[name]) != old[name]]

@@ -1,7 +1,7 @@
 """The parent of the workers, in a process group of its own.
 
 It imports the libraries once and forks a worker whenever the run asks, so that replacing a killed
-one is cheap. It never computes and never touches CUDA, since neither survives a fork. When the
+one is cheap. It starts no thread and never touches CUDA: neither survives a fork. When the
 run's end of the socket closes, however that came about, it kills the whole group.
 """
 
@@ -13,13 +13,18 @@ import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
+import numba
+
 import gpubench.backends.engine
 import gpubench.backends.sklearn  # noqa: F401
+from gpubench.engine.device import get_device
 from gpubench.runner.worker import Worker
 
 
 def keep(control: Connection) -> None:
     """Answer ("fork", backend) with a process id, and ("reap", process id) with its exit code."""
+    get_device("cpu")
+    numba.njit(lambda: 0)()  # Numba builds its tables on first use
     gc.freeze()  # the workers' collections need not walk through the libraries
     try:
         while True:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules
-from gpubench.results.store import Writer
+from gpubench.results.writer import Writer
 from gpubench.study.cells import AXES, Cell
 
 ENDS_SERIES = ("timeout", "out-of-memory")

@@ -13,7 +13,8 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
-from gpubench.results.store import Writer, load
+from gpubench.results.store import load
+from gpubench.results.writer import Writer
 from gpubench.runner.cluster import cluster_stations
 from gpubench.runner.dispatch import Dispatch
 from gpubench.runner.ledger import Ledger

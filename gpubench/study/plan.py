@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.prepare import validate
 from gpubench.data.source import Source, read
 from gpubench.errors import InputError
 from gpubench.study.cells import AXES, Cell, count_cells, expand
@@ -24,6 +23,9 @@ class Plan:
 
 def make_plan(study: Study, backends: Sequence[str]) -> Plan:
     """Read each dataset once and list the cells. `backends` is what ``auto`` stands for."""
+    # It loads scikit-learn, which a run wants to do only once its workers are starting too.
+    from gpubench.data.prepare import validate
+
     shelf = _Shelf()
     tables: list[dict[str, Any]] = []
     notices: list[str] = []

@@ -27,9 +27,7 @@ def command(tmp_path, monkeypatch, capsys):
             main()
         return end.value.code, *capsys.readouterr()
 
-    handler = signal.getsignal(signal.SIGTERM)
-    yield call
-    signal.signal(signal.SIGTERM, handler)
+    return call
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from gpubench import load
 from gpubench.errors import InputError
 from gpubench.measure.record import COLUMNS
-from gpubench.results.store import Writer
+from gpubench.results.writer import Writer
 
 STORED_RUN = Path(__file__).parent / "format-1"
 HEADER = {"study": {}, "tol": 1e-3, "data": {"a": "1"}, "machine": {"numpy": "2.0"}}

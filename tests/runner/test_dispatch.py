@@ -12,7 +12,7 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.record import new_record
 from gpubench.measure.stages import Rules
-from gpubench.results.store import Writer
+from gpubench.results.writer import Writer
 from gpubench.runner.dispatch import Dispatch
 from gpubench.runner.ledger import Ledger
 from gpubench.runner.stations import Station, StationLost
