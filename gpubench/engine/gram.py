@@ -1,13 +1,38 @@
 """Products with the training kernel matrix, whose rows are stored when that saves work."""
 
 import numpy as np
+from numpy import int32, uint64
 
-from gpubench.engine import tile_routines
 from gpubench.engine.kernels import Array
 from gpubench.engine.points import WIDE, Points, add_kernel_sums, kernel_values
-from gpubench.engine.problems import chunked
+from gpubench.engine.problems import chunked, take_rows
+from gpubench.engine.team import lane, lanes, team, teams
 
 MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
+
+
+def add_stored_rows(
+    first: int, last: int, table: Array, slots: Array, weights: Array, targets: Array, sums: Array
+) -> None:
+    """Add weights @ table[slots][:, targets] to the sums: a routine, in the language of `team`.
+
+    A block is one row of `targets`. Weights of 0 come last. Four rows go at a time.
+    """
+    chunks, count = int32(targets.shape[0] // slots.shape[0]), int32(slots.shape[1])
+    for block in range(first + team(), last, teams()):
+        p, columns, out = block // chunks, targets[block], sums[block]
+        for s in range(0, count, 4):
+            if weights[p, s] == 0:
+                break
+            s1, s2, s3 = min(s + 1, count - 1), min(s + 2, count - 1), min(s + 3, count - 1)
+            w0, w1 = weights[p, s], weights[p, s1] * (s1 > s)
+            w2, w3 = weights[p, s2] * (s2 > s1), weights[p, s3] * (s3 > s2)
+            r0, r1, r2, r3 = slots[p, s], slots[p, s1], slots[p, s2], slots[p, s3]
+            for t in range(lane(), int32(targets.shape[1]), lanes()):
+                c = uint64(columns[t])
+                out[t] += (
+                    w0 * table[r0, c] + w1 * table[r1, c] + w2 * table[r2, c] + w3 * table[r3, c]
+                )
 
 
 class Gram:
@@ -45,9 +70,13 @@ class Gram:
                 self._store(xp.unique(sources[(weights != 0) & (self._slots[sources] < 0)]))
             slots = self._slots[sources]
             stored, blocks = (weights * (slots >= 0)).astype(points.real), chunked(targets)
-            values = self._values(stored, targets)
-            arguments = self._table, slots, stored, blocks, chunked(sums)
-            device.launch(tile_routines.add_stored_rows, len(blocks), *arguments, values=values)
+            order, values = (
+                xp.argsort(stored == 0, axis=1, kind="stable"),
+                self._values(stored, targets),
+            )
+            lookups = take_rows(xp, xp.maximum(slots, 0), order), take_rows(xp, stored, order)
+            arguments = self._table, *lookups, blocks, chunked(sums)
+            device.launch(add_stored_rows, len(blocks), *arguments, values=values)
             self.cost += values * device.rates.element
             if self._stored < self._capacity or self._stored == len(points):
                 return

@@ -12,7 +12,7 @@ from gpubench.engine import barrier_steps as rows
 from gpubench.engine.device import Device
 from gpubench.engine.kernels import Array
 from gpubench.engine.newton import System
-from gpubench.engine.problems import Outcome, Problems, chunked, relative_gap
+from gpubench.engine.problems import GOOD_GAP, Outcome, Problems, chunked, relative_gap
 
 FINAL_GAP = 1e-9  # small enough to tell the support vectors from the other rows
 MAX_STEPS = 200
@@ -24,10 +24,8 @@ EXHAUSTED = 1e-15
 PATIENCE = 4  # steps without a better gap, once nearly done
 
 
-def interior_point(
-    device: Device, problems: Problems, system: System, final_gap: float = FINAL_GAP
-) -> Outcome:
-    return _Path(device, problems, system).follow(final_gap)
+def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
+    return _Path(device, problems, system).follow()
 
 
 class _Path:
@@ -61,10 +59,11 @@ class _Path:
         squared = int(loss == "squared-hinge")
         products, losses, gain, worst = self._totals(rows.weigh, 4, chunked(margin), squared)
         cost, touching = self.system.dual_cost(alpha, closely or loss == "hard")
-        primal = half_norm + losses
-        if loss == "hard":
-            primal = xp.where(worst < 0, half_norm / worst**2, np.inf)
-            touching &= worst >= 0
+        # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
+        primal = xp.where(worst < 0, half_norm / worst**2, np.inf)
+        if loss != "hard":
+            primal = xp.minimum(primal, half_norm + losses)
+        touching &= worst >= 0
         share = products / xp.where(xp.isfinite(primal), primal, half_norm)
         gap = relative_gap(xp, primal, gain - cost)
         return products, xp.stack([share, primal, gap, touching * float(loss == "hard")])
@@ -86,7 +85,7 @@ class _Path:
             alive[:, None], self.system.v + length[:, None] * d_v, self.system.v
         )
 
-    def follow(self, final_gap: float) -> Outcome:
+    def follow(self) -> Outcome:
         """Step until each problem is solved or stuck, and return its best iterate."""
         device, xp, count = self.device, self.device.xp, len(self.problems)
         variables = self.state[: rows.SLACK + 1]
@@ -102,7 +101,7 @@ class _Path:
             idle = np.where(improved | (share > NEARLY_DONE) | (not closely), 0, idle + 1)
             inseparable |= alive & (touching > 0)
             stuck = ((share < EXHAUSTED) & closely) | (idle >= PATIENCE) | ~np.isfinite(share)
-            alive &= (gap > final_gap) & ~stuck & ~inseparable
+            alive &= (gap > FINAL_GAP) & ~stuck & ~inseparable
             closely = bool((alive & (share < NEARLY_DONE) & (now > 10 * share)).any())
             flags = device.put(np.stack([improved, alive]))
             if (improved & ((gap < 0.5) | ~alive)).any():
@@ -116,7 +115,7 @@ class _Path:
                 break
             steps += alive
         self.system.v = best_v
-        return Outcome(*self._solution(*best), objective, gap, steps, inseparable)
+        return Outcome(*self._solution(*best), objective, gap, steps, gap <= GOOD_GAP, inseparable)
 
     def _solution(
         self, alpha: Array, room: Array, surplus: Array, slack: Array

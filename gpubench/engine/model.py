@@ -10,7 +10,6 @@ from gpubench.engine.factors import Factor, Monomials
 from gpubench.engine.kernels import Array, Kernel, is_sparse
 from gpubench.engine.points import Points, centre_for
 from gpubench.engine.predictor import Predictor, ThroughSupport, ThroughWeights
-from gpubench.engine.problems import Problems
 from gpubench.engine.solution import Primal, Solution
 from gpubench.engine.strategy import Fit
 
@@ -27,11 +26,11 @@ class Model:
     weights: Array | None
 
     @classmethod
-    def of(cls, device: Device, batches: list[Problems], fit: Fit, classes: int, rows: int) -> Self:
+    def of(cls, device: Device, fit: Fit, classes: int, rows: int) -> Self:
         xp, (first, second) = device.xp, np.triu_indices(classes, 1)
         coefficients = xp.zeros((classes - 1, rows + 1))
         supports = xp.zeros(coefficients.shape, bool)
-        for batch, outcome in zip(batches, fit.outcomes, strict=True):
+        for batch, outcome in zip(fit.batches, fit.outcomes, strict=True):
             sides = device.put(np.stack([second[batch.ids] - 1, first[batch.ids]]))[:, :, None]
             # Padding goes to a spare last column.
             places = xp.where(batch.y > 0, *sides) * (rows + 1) + xp.where(
@@ -39,7 +38,7 @@ class Model:
             )
             coefficients.reshape(-1)[places] = outcome.beta
             supports.reshape(-1)[places] = outcome.supports
-        order = device.put(fit.order(batches))
+        order = device.put(fit.order)
         intercept = xp.concatenate([outcome.intercept for outcome in fit.outcomes])[order]
         weights = fit.factor and xp.concatenate([o.weights for o in fit.outcomes])[order]
         return cls(device, coefficients[:, :-1], supports[:, :-1], intercept, fit.factor, weights)

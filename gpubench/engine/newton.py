@@ -89,18 +89,17 @@ class ThinSystem:
                 [device.solve_lower(t, a.copy()) for t, a in zip(triangles, A, strict=True)]
             )
             self._penalty = self._basis @ self._penalty @ self._basis.transpose(0, 2, 1)
-        self._halves = device.spans(problems.width, min(A[:, :, 0].size / 4, self._wide(problems)))
+        # A few long runs of rows, for the products that only stream A.
+        values = min(A.size / 4, 3.9 * device.tile_values())
+        self._runs = device.spans(problems.width, values / problems.width)
         self.v = xp.zeros((len(problems), rank + 1))
 
-    def _wide(self, problems: Problems) -> float:
-        return 7.9 * self._device.tile_values() / problems.width
-
     def _along_rows(self, v: Array, A: Array) -> Array:
-        parts = self._device.each(lambda span: (v[:, None] @ A[:, :, span])[:, 0], self._halves)
+        parts = self._device.each(lambda span: (v[:, None] @ A[:, :, span])[:, 0], self._runs)
         return parts[0] if len(parts) == 1 else self._device.xp.concatenate(parts, axis=1)
 
     def _across_rows(self, A: Array, values: Array) -> Array:
-        work = self._device.each(lambda s: A[:, :, s] @ values[:, s, None], self._halves)
+        work = self._device.each(lambda s: A[:, :, s] @ values[:, s, None], self._runs)
         return sum(work[1:], work[0])[:, :, 0]
 
     def _penalised(self, v: Array) -> Array:
@@ -130,15 +129,15 @@ class ThinSystem:
     def factorise(self, weight: Array, alive: Array) -> Direction:
         device, xp, A, root = self._device, self._device.xp, self._A, weight**0.5
 
-        def gram(half: slice) -> Array:
+        def gram(run: slice) -> Array:
             total, rows = 0, min(A.shape[1], 128) * len(A)
-            for span in device.spans(half.stop - half.start, 4 * rows):
-                span = slice(half.start + span.start, half.start + span.stop)
+            for span in device.spans(run.stop - run.start, 4 * rows):
+                span = slice(run.start + span.start, run.start + span.stop)
                 weighted = A[:, :, span] * root[:, None, span]
                 total += weighted @ weighted.transpose(0, 2, 1)
             return total
 
-        normal = sum(device.each(gram, self._halves), self._penalty)
+        normal = sum(device.each(gram, self._runs), self._penalty)
         normal = xp.where(alive[:, None, None], normal, xp.eye(A.shape[1]))
         solve = _cholesky(device, normal.copy, xp.zeros(self.v.shape))
         off = self._pull - self._penalised(self.v)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpubench.engine import tile_routines
+from gpubench.engine import cpu_tiles, tile_routines
 from gpubench.engine.device import Device
 from gpubench.engine.kernels import Array, Kernel, is_sparse
 from gpubench.engine.pair_steps import MAX_SET
@@ -14,7 +14,8 @@ from gpubench.engine.pair_steps import MAX_SET
 # The product form of an RBF value is off by about eps |u|^2. Past this |u|^2 that is over 1e-8 even
 # in float64, and distances are taken from differences.
 DIRECT_FROM = 5e7
-WIDE = 64  # from this many features the matrix product dominates, and larger tiles pay
+WIDE = 64  # from this many features the product costs more than all else
+CENTRE_ROWS = 100
 MIN_HEIGHT = 128  # a product with fewer rows spends its time packing the other side
 
 
@@ -67,10 +68,14 @@ class Points:
         """Whether its products come from a dense matrix product."""
         return not (self.direct or is_sparse(self.coordinates))
 
-    @property
+    @cached_property
     def width(self) -> float:
-        """Multiply-adds of a dense product that one value costs."""
-        return WIDE if is_sparse(self.coordinates) else self.coordinates.shape[-1]
+        """Return what one value costs, in multiply-adds of a dense product."""
+        if is_sparse(self.coordinates):
+            return WIDE
+        if self.device.name == "gpu" or self.coordinates.shape[-1] < WIDE:
+            return self.coordinates.shape[-1]
+        return np.count_nonzero(self.coordinates[: cpu_tiles.HEIGHT].any(axis=0))
 
     @cached_property
     def columns(self) -> Array:
@@ -96,9 +101,14 @@ class Points:
 
 
 def centre_for(kernel: Kernel, X: Array) -> Array | None:
-    """Return the origin that keeps products small, if the kernel does not depend on it."""
+    """Return the origin that keeps products small, if the kernel does not depend on it.
+
+    It is a median, which also turns a column's commonest value into 0 if most rows have it.
+    """
     if kernel.definition.radial and not is_sparse(X):
-        return X.mean(axis=0, dtype=np.float64)
+        sample = X[:: max(1, len(X) // CENTRE_ROWS)].T.astype(np.float64, order="C")
+        sample.sort(axis=1)
+        return sample[:, sample.shape[1] // 2].copy()
     return None
 
 
@@ -112,12 +122,26 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
     """Return K(left, right)."""
     device = left.device
     values = device.xp.empty((len(left), len(right)), left.real) if out is None else out
+    if device.name == "cpu" and left.plain and right.plain:
+        rows, columns = np.arange(len(left))[None], np.arange(len(right))[None]
+        _write_on_cpu(left, rows, right, columns, values[None])
+        return values
     spans = device.spans(len(left), min(len(right), device.tile_values() / MIN_HEIGHT))
     if len(spans) == 1:
         _fill(left, right, values)
     else:
         device.each(lambda span: _fill(left[span], right, values[span]), spans)
     return values
+
+
+def _write_on_cpu(left: Points, rows: Array, right: Points, columns: Array, out: Array) -> None:
+    left.launch(
+        cpu_tiles.write_values,
+        len(out) * -(-columns.shape[1] // cpu_tiles.SLAB),
+        *(left.coordinates, left.offsets, rows, right.coordinates, right.offsets, columns),
+        *(out, left.kernel.degree),
+        values=out.size * (1 + left.width / 32),
+    )
 
 
 def _fill(left: Points, right: Points, out: Array) -> None:
@@ -140,9 +164,11 @@ def kernel_blocks(points: Points, rows: Array) -> Array:
     """Return K among the rows of each problem: (problems, size, size)."""
     xp, (count, size) = points.device.xp, rows.shape
     blocks = xp.empty((count, size, size), points.real)
-    if count == 1 or not points.plain:
+    if points.plain and points.device.name == "cpu":
+        _write_on_cpu(points, rows, points, rows, blocks)
+        return blocks
+    if not points.plain:
         for p in range(count):
-            # Two copies, or NumPy would take its symmetric product, which is slower at this size.
             kernel_values(points[rows[p]], points[rows[p]], blocks[p])
         return blocks
     part = points[rows]
@@ -161,13 +187,12 @@ def add_kernel_sums(
     elif left.device.name == "gpu":
         _add_by_tiles(left, sources, weights, right, targets, sums)
     else:
-        side = 512 if left.width >= WIDE else 256
         left.launch(
-            tile_routines.add_cached_tiles,
-            len(targets) * -(-targets.shape[1] // side),
+            cpu_tiles.add_sums,
+            len(targets) * -(-targets.shape[1] // cpu_tiles.BAND),
             *(left.coordinates, left.offsets, sources, weights),
-            *(right.coordinates, right.offsets, targets, sums, left.kernel.degree, side),
-            values=targets.size * sources.shape[1],
+            *(right.coordinates, right.offsets, targets, sums, left.kernel.degree),
+            values=targets.size * np.count_nonzero(weights) / len(weights) * (1 + left.width / 32),
         )
 
 

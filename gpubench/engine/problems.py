@@ -9,7 +9,7 @@ The hinge loss has cap = cost and no ridge. The squared hinge has no cap and rid
 which is not part of prediction. A hard margin has neither.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -54,7 +54,7 @@ class Problems:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The best that a method found for a batch. The last four are on the host."""
+    """The best that a method found for a batch. The last five are on the host."""
 
     beta: Array  # unrounded
     supports: Array  # which rows count as support vectors
@@ -63,7 +63,18 @@ class Outcome:
     objective: np.ndarray
     gap: np.ndarray
     steps: np.ndarray
+    solved: np.ndarray
     inseparable: np.ndarray
+
+    @classmethod
+    def joined(cls, xp: Any, parts: list[Self]) -> Self:
+        def join(name: str) -> Array:
+            arrays = [getattr(part, name) for part in parts]
+            if len(arrays) == 1 or arrays[0] is None:
+                return arrays[0]
+            return (np if isinstance(arrays[0], np.ndarray) else xp).concatenate(arrays)
+
+        return cls(*(join(field.name) for field in fields(cls)))
 
 
 def padded(size: int) -> int:
@@ -77,6 +88,11 @@ def chunked(array: Array) -> Array:
     return array.reshape(-1, array.shape[1] // -(-array.shape[1] // CHUNK))
 
 
+def take_rows(xp: Any, array: Array, places: Array) -> Array:
+    """Return `take_along_axis` over each problem's row, at a fraction of its overhead."""
+    return array.take(places + xp.arange(0, array.size, array.shape[1])[:, None])
+
+
 def pair_problems(
     device: Device, labels: Array, C: np.ndarray, loss: str, weights: Array | None = None
 ) -> list[Problems]:
@@ -86,7 +102,8 @@ def pair_problems(
     are all finite or all infinite.
     """
     xp = device.xp
-    order, counts = xp.argsort(labels, kind="stable"), device.get(xp.bincount(labels))
+    counts = device.get(xp.bincount(labels))
+    order = xp.argsort(labels, kind="stable") if len(counts) > 2 else None
     starts = np.cumsum(counts) - counts
     first, second = (np.tile(side, len(C)) for side in np.triu_indices(len(counts), 1))
     sizes, hard = counts[first] + counts[second], bool(np.isinf(C).all())
@@ -96,8 +113,13 @@ def pair_problems(
         columns = starts[first[ids]], counts[first[ids]], starts[second[ids]], sizes[ids]
         start, count, second_start, size = device.put(np.stack(columns))[:, :, None]
         place = xp.arange(padded(int(sizes[ids].max())))
-        positive, used = place < count, place < size
-        rows = order[(place + xp.where(positive, start, second_start - count)) * used]
+        used = place < size
+        if order is None:  # two classes keep their order, so that rows are read in sequence
+            rows = place * used
+            positive = labels[rows] == 0
+        else:
+            positive = place < count
+            rows = order[(place + xp.where(positive, start, second_start - count)) * used]
         cost = used * device.put(costs[ids])[:, None]
         if weights is not None:
             cost *= weights[rows]

@@ -16,7 +16,7 @@ from gpubench.engine.kernels import KERNELS, LOSSES, Array
 from gpubench.engine.labels import encode, row_weights
 from gpubench.engine.model import Model
 from gpubench.engine.predictor import ThroughWeights, pair_signs, votes
-from gpubench.engine.problems import GOOD_GAP, pair_problems
+from gpubench.engine.problems import pair_problems
 from gpubench.engine.separability import require_separable
 from gpubench.engine.solution import InseparableError, Solution
 from gpubench.engine.strategy import Fit, Solver
@@ -131,25 +131,24 @@ class SVC(ClassifierMixin, BaseEstimator):
                 require_separable(device, kernel, X, labels, weights)
             solver = Solver(device, kernel, X, self.tol, self.cache_size * 2**20)
             fit = solver.solve(batches, max_steps=self.max_iter if self.max_iter >= 0 else np.inf)
-            self._take_figures(fit, fit.order(batches))
-            self._model = model = Model.of(device, batches, fit, len(classes), X.shape[0])
+            self._take_figures(fit)
+            self._model = model = Model.of(device, fit, len(classes), X.shape[0])
             self._predictor = model.predictor(kernel, X, labels)
             support, self.n_support_ = model.by_class(model.supports, labels)
             self._support, self._support_vectors = support, X[support]
         self.classes_, self.shape_fit_, self._gamma = classes, X.shape, kernel.gamma
         return self
 
-    def _take_figures(self, fit: Fit, order: np.ndarray) -> None:
-        if fit.inseparable:
+    def _take_figures(self, fit: Fit) -> None:
+        if fit.each("inseparable").any():
             raise InseparableError("This kernel cannot separate the classes. Use a finite C.")
-        self.objective_ = float(sum(outcome.objective.sum() for outcome in fit.outcomes))
-        self.n_iter_ = np.concatenate([outcome.steps for outcome in fit.outcomes])[order]
+        self.objective_, self.n_iter_ = fit.objective, fit.each("steps")
         self.method_, self.compute_dtype_ = fit.method, fit.real.__name__
-        self.converged_ = fit.gap <= GOOD_GAP
+        self.converged_ = bool(fit.each("solved").all())
         self.fit_status_ = int(not self.converged_)
         if not self.converged_:
             warnings.warn(
-                f"The solver stopped short of the optimum, at a duality gap of {fit.gap:.2g}. "
+                f"The solver stopped short of the optimum (duality gap {fit.each('gap').max():.2g}). "
                 "Normalize the data, or lower C, gamma or the degree.",
                 ConvergenceWarning,
                 stacklevel=3,

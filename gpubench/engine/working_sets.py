@@ -14,7 +14,7 @@ from gpubench.engine import pair_steps
 from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Array
 from gpubench.engine.pair_steps import FALLING, FREE, MAX_SET, RISING
-from gpubench.engine.points import kernel_blocks
+from gpubench.engine.points import Points, add_kernel_sums, kernel_blocks
 from gpubench.engine.problems import (
     GOOD_GAP,
     Outcome,
@@ -23,6 +23,7 @@ from gpubench.engine.problems import (
     padded,
     primal_value,
     relative_gap,
+    take_rows,
 )
 from gpubench.engine.team import LARGE
 
@@ -30,6 +31,8 @@ ROUNDS_A_REVIEW = 3  # between looks at what can be parked
 WORTH_PARKING = 0.75  # rows are parked when at most this share stays in play
 CALLS_A_ROUND = 60  # array operations
 MIN_TOLERANCE = 1e-9
+SPOT_ROWS = 32
+MAX_NOISE = 1e-3  # in a decision value, however loose the tolerance
 # A small set makes cheap steps. But it should hold the free rows with room to spare, and be large
 # enough, up to a point, to pay for the round's passes over all rows.
 FREE_FACTOR = 1.5
@@ -92,17 +95,28 @@ class WorkingSets:
         while True:
             self._descend(budget, max_steps)
             outcome, violation = self._outcome()
-            met = violation <= self._tolerance
-            loose = met & (outcome.gap > GOOD_GAP) & (self._tolerance > MIN_TOLERANCE)
-            if not loose.any() or self.noise() > self._tolerance.min():
+            loose = (violation <= self._tolerance) & ~outcome.solved
+            if not loose.any() or self._tolerance.min() < MIN_TOLERANCE:
                 return outcome
             self._tolerance[loose] /= 8
 
-    def noise(self) -> float:
-        """Return the typical rounding error in a decision value, at its worst row."""
-        points, state = self.gram.points, self.state
-        spread = ((state.beta * points.sizes[state.rows]) ** 2).sum(axis=1).max() ** 0.5
-        return float(spread * points.sizes.max()) * float(np.finfo(points.real).eps) / 2
+    def too_noisy(self, exact: Points) -> bool:
+        """Return whether float32 has taken the errors further than the tolerance from the truth.
+
+        If a generous estimate cannot rule it out, the errors of a few rows are computed again: those
+        that round worst, and an even sample.
+        """
+        xp, state, limit = self.device.xp, self.state, min(self._tolerance.min(), MAX_NOISE)
+        sizes = exact.sizes[state.rows] * (state.beta != 0)
+        spread = ((state.beta * sizes) ** 2).sum(axis=1).max() ** 0.5
+        if float(spread * exact.sizes.max()) * float(np.finfo(np.float32).eps) < limit:
+            return False
+        count, width = sizes.shape
+        even = xp.tile(xp.arange(0, width, -(-width // SPOT_ROWS)), (count, 1))
+        spots = xp.concatenate([xp.argsort(sizes, axis=1)[:, -SPOT_ROWS:], even], axis=1)
+        off = take_rows(xp, state.ridge * state.beta - self.problems.y - state.error, spots)
+        add_kernel_sums(exact, state.rows, state.beta, exact, take_rows(xp, state.rows, spots), off)
+        return not float((off**2).mean(axis=1).max()) ** 0.5 < limit
 
     def _descend(self, budget: float, max_steps: float) -> None:
         device, rounds = self.device, 0
@@ -170,7 +184,7 @@ class WorkingSets:
     def _round(self, survey: Array, size: int, tolerance: Array, steps: Array) -> None:
         device, xp, state, points = self.device, self.device.xp, self.state, self.gram.points
         chosen, movable = self._choose(survey, size)
-        sources, change = _take(xp, state.rows, chosen), xp.empty(chosen.shape)
+        sources, change = take_rows(xp, state.rows, chosen), xp.empty(chosen.shape)
         arrays = chosen, movable, *state[1:], self._middle, tolerance, change, steps
 
         def optimise(span: slice) -> None:
@@ -191,7 +205,7 @@ class WorkingSets:
         self._launch_on_rows(pair_steps.rank_rows, survey, size, spin, *map(chunked, ranks))
         ranks = ranks.reshape(-1, width)
         best = xp.argpartition(ranks, size // 2, axis=1)[:, : size // 2]
-        movable = _take(xp, ranks, best) < LARGE / 2
+        movable = take_rows(xp, ranks, best) < LARGE / 2
         chosen, movable = (xp.concatenate([a[:count], a[count:]], axis=1) for a in (best, movable))
         return chosen, movable
 
@@ -231,7 +245,9 @@ class WorkingSets:
         xp, before = self.device.xp, self.gram.cost
         if count := int((change != 0).sum(axis=1).max()):
             moved = xp.argsort(change == 0, axis=1, kind="stable")[:, :count]
-            self.gram.add_sums(_take(xp, rows, moved), _take(xp, change, moved), targets, error)
+            self.gram.add_sums(
+                take_rows(xp, rows, moved), take_rows(xp, change, moved), targets, error
+            )
         self.cost += self.gram.cost - before
 
     def _outcome(self) -> tuple[Outcome, np.ndarray]:
@@ -251,14 +267,8 @@ class WorkingSets:
         primal = primal_value(xp, self.problems, half_norm, margin, tight)
         figures = primal, relative_gap(xp, primal, dual), survey[:, :FREE].sum(axis=1)
         objective, gap, violation = device.get(xp.stack(figures))
-        if not self.gram.points.kernel.convex:  # there is no gap, only the violation
-            gap = np.zeros(len(gap))
-        gap = np.where(violation <= self._tol, gap, np.maximum(gap, np.nextafter(GOOD_GAP, 1)))
-        gap[~np.isfinite(objective)] = np.inf
-        details = objective, gap, self.steps.copy(), np.zeros(len(gap), bool)
+        solved = (violation <= self._tol) & np.isfinite(objective)
+        if self.gram.points.kernel.convex:
+            solved &= gap <= GOOD_GAP
+        details = objective, gap, self.steps.copy(), solved, np.zeros(len(gap), bool)
         return Outcome(beta.copy(), beta != 0, intercept, None, *details), violation
-
-
-def _take(xp: Any, array: Array, places: Array) -> Array:
-    """Return `take_along_axis` over each row, at a fraction of its overhead."""
-    return array.take(places + xp.arange(0, array.size, array.shape[1])[:, None])
