@@ -28,14 +28,14 @@ def weigh(first: int, last: int, state: Array, margin: Array, squared: int, sums
         for t in range(lane(), int32(state.shape[2]), lanes()):
             alpha, room, ridge = state[ALPHA, b, t], state[ROOM, b, t], state[RIDGE, b, t]
             surplus, slack, cost = state[SURPLUS, b, t], state[SLACK, b, t], state[COST, b, t]
-            short, live = 1 - margin[b, t], float64(cost > 0)
+            lack, live = 1 - margin[b, t], float64(cost > 0)
             spring = surplus * room + slack * alpha + (ridge + 1 - live) * alpha * room
             state[WEIGHT, b, t] = alpha * room / spring
-            state[SIDE, b, t] = live * (short - ridge * alpha)
+            state[SIDE, b, t] = live * (lack - ridge * alpha)
             products += alpha * surplus + room * slack
-            loss += cost * max(short, float64(0)) * (short if squared else float64(1))
+            loss += cost * max(lack, float64(0)) * (lack if squared else float64(1))
             gain += live * alpha * (1 - ridge * alpha / 2)
-            worst = max(worst, short - 1 if cost > 0 else float64(-LARGE))
+            worst = max(worst, lack - 1 if cost > 0 else float64(-LARGE))
         products, loss, gain = team_sum(products), team_sum(loss), team_sum(gain)
         worst = team_max(worst)
         if lane() == 0:
@@ -69,7 +69,7 @@ def reach(
 
 def aim(first: int, last: int, state: Array, d_alpha: Array, capped: int, targets: Array) -> None:
     """Aim at each problem's target, less the second-order error of the trial step `d_alpha`."""
-    chunks = int32(state.shape[1] // targets.shape[0])
+    chunks = int32(state.shape[1]) // int32(targets.shape[0])
     for b in range(first + team(), last, teams()):
         for t in range(lane(), int32(state.shape[2]), lanes()):
             d, target = d_alpha[b, t], targets[b // chunks] * float64(state[COST, b, t] > 0)
@@ -83,7 +83,7 @@ def aim(first: int, last: int, state: Array, d_alpha: Array, capped: int, target
 def advance(
     first: int, last: int, state: Array, d_alpha: Array, capped: int, lengths: Array
 ) -> None:
-    chunks = int32(state.shape[1] // lengths.shape[0])
+    chunks = int32(state.shape[1]) // int32(lengths.shape[0])
     for b in range(first + team(), last, teams()):
         length = lengths[b // chunks]
         if length > 0:

@@ -7,13 +7,12 @@ from typing import Any
 
 import cupy
 import cupyx
-import cupyx.scipy.linalg
 import cupyx.scipy.sparse
 import numpy as np
+from cupyx.scipy.linalg import solve_triangular
 
-from gpubench.engine import team
+from gpubench.engine import gpu_team, team
 from gpubench.engine.device import Rates, even_spans, get_device, on_gpu
-from gpubench.engine.gpu_team import LANES, compiled
 from gpubench.engine.kernels import Array, is_sparse
 from gpubench.engine.pair_steps import MAX_SET
 
@@ -45,7 +44,9 @@ class Gpu:
         cupy.cuda.Device().synchronize()
 
     def free_bytes(self) -> int:
-        return int(cupy.cuda.Device().mem_info[0] + cupy.get_default_memory_pool().free_bytes())
+        pool = cupy.get_default_memory_pool()
+        free = cupy.cuda.Device().mem_info[0] + pool.free_bytes()
+        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
 
     @cached_property
     def _tile_values(self) -> int:
@@ -74,8 +75,9 @@ class Gpu:
     ) -> None:
         # A Python float would arrive as a float32.
         arguments = tuple(np.float64(a) if isinstance(a, float) else a for a in arguments)
-        kernel = compiled(routine, real, formula)
-        kernel((min(blocks, MAX_TEAMS),), (LANES,), (0, blocks, *arguments))
+        kernel = gpu_team.compiled(routine, real, formula)
+        teams = min(max(blocks, 1), MAX_TEAMS)  # CUDA refuses an empty grid
+        kernel((teams,), (gpu_team.LANES,), (0, blocks, *arguments))
 
     def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
         # cuSOLVER's batched routine is for small matrices, so a single one goes by itself.
@@ -84,11 +86,13 @@ class Gpu:
             lower = cupy.linalg.cholesky(matrices[0] if single else matrices)
 
         def solve(sides: Array) -> Array:
-            columns = self.solve_lower(lower, sides.T if single else sides[:, :, None])
-            columns = cupyx.scipy.linalg.solve_triangular(lower, columns, trans="T", lower=True)
-            return columns.reshape(sides.shape)
+            if single:  # the transpose is in Fortran order, so CuPy does not copy it
+                half = solve_triangular(lower.T, sides.T, trans="T")
+                return solve_triangular(lower.T, half).T
+            half = solve_triangular(lower, sides[:, :, None], lower=True)
+            return solve_triangular(lower, half, trans="T", lower=True)[:, :, 0]
 
         return solve
 
     def solve_lower(self, triangle: Array, columns: Array) -> Array:
-        return cupyx.scipy.linalg.solve_triangular(triangle, columns, lower=True)
+        return solve_triangular(triangle, columns, lower=True)

@@ -1,12 +1,14 @@
 """Compiles routines for the GPU with `cupyx.jit`. A team is a thread block, and a lane a thread."""
 
+import warnings
 from functools import cache
 from typing import Any
 
 import cupy
 from cupyx import jit
-from numpy import float32, int32
+from numpy import float32, float64, int32
 
+from gpubench.engine.pair_steps import MAX_SET
 from gpubench.engine.team import specialise, typed_words
 from gpubench.engine.tile_routines import STRIP
 
@@ -15,6 +17,9 @@ WARP = 32
 LEVELS = 5  # of a butterfly across a warp
 WARPS = LANES // WARP
 ALL_LANES = 0xFFFFFFFF
+
+# `cupyx.jit` has no word for this, but it inlines any ufunc.
+_bits = cupy._core.create_ufunc("float_bits", ["f->i"], "out0 = __float_as_int(in0)")
 
 
 def team() -> int:
@@ -30,7 +35,7 @@ def lane() -> int:
 
 
 def lanes() -> int:
-    return int32(jit.blockDim.x)
+    return LANES
 
 
 def _across_warps(value: Any, partial: Any) -> None:
@@ -42,64 +47,59 @@ def _across_warps(value: Any, partial: Any) -> None:
 
 
 def team_sum(value: Any) -> Any:
-    partial = jit.shared_memory(cupy.float64, WARPS)
+    partial = jit.shared_memory(float64, WARPS)
     for level in range(LEVELS):
         value += jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP)
     _across_warps(value, partial)
     value = partial[0]
-    for warp in range(1, lanes() // WARP):
+    for warp in range(1, WARPS):
         value += partial[warp]
     return value
 
 
-def team_max(value: Any) -> Any:
-    partial = jit.shared_memory(cupy.float64, WARPS)
+def _largest(value: Any, partial: Any) -> Any:
     for level in range(LEVELS):
         value = max(value, jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP))
     _across_warps(value, partial)
-    for warp in range(lanes() // WARP):
+    for warp in range(WARPS):
         value = max(value, partial[warp])
     return value
 
 
-def _ahead(score: Any, index: Any, other_score: Any, other: Any) -> bool:
-    return (score > other_score) | ((score == other_score) & (index < other))
+def team_max(value: Any) -> Any:
+    return _largest(value, jit.shared_memory(float64, WARPS))
+
+
+def nobody() -> Any:
+    return int32(-(2**31))
+
+
+def better(best: Any, score: Any, index: Any) -> Any:
+    """Pack the score's leading bits and the index into an integer, as the CPU does.
+
+    Integers are in a total order, so all lanes agree on the winner even if a score is NaN.
+    """
+    bits = _bits(float32(score))
+    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    return max(best, (ordered & -MAX_SET) | index)
 
 
 def winner(best: Any) -> Any:
-    """`better` never accepts a NaN, so scores are in a total order and all lanes agree."""
-    scores = jit.shared_memory(float32, WARPS)
-    indexes = jit.shared_memory(int32, WARPS)
-    score, index = best
-    for level in range(LEVELS):
-        other_score = jit.shfl_xor_sync(ALL_LANES, score, 1 << level, width=WARP)
-        other = jit.shfl_xor_sync(ALL_LANES, index, 1 << level, width=WARP)
-        if _ahead(other_score, other, score, index):
-            score, index = other_score, other
-    jit.syncthreads()
-    if lane() % WARP == 0:
-        scores[lane() // WARP], indexes[lane() // WARP] = score, index
-    jit.syncthreads()
-    for warp in range(lanes() // WARP):
-        if _ahead(scores[warp], indexes[warp], score, index):
-            score, index = scores[warp], indexes[warp]
-    return index
+    return _largest(best, jit.shared_memory(int32, WARPS)) & (MAX_SET - 1)
 
 
 _WORDS = {
-    word.__name__: word for word in (team, teams, lane, lanes, team_sum, team_max, winner)
-} | {
+    **{word.__name__: word for word in (team, teams, lane, lanes, team_sum, team_max)},
+    **{word.__name__: word for word in (nobody, better, winner)},
+    **{name: getattr(cupy, name) for name in ("abs", "exp", "power", "tanh")},
     "sync": jit.syncthreads,
     "shared": jit.shared_memory,
-    "abs": cupy.abs,
-    "exp": cupy.exp,
-    "power": cupy.power,
-    "tanh": cupy.tanh,
 }
 
 
 @cache
 def compiled(routine: Any, real: Any, formula: Any) -> Any:
-    """Return the routine as a kernel. CuPy compiles it at its first launch, and keeps it on disk."""
+    """Return the routine as a kernel. CuPy compiles it at its first launch and keeps it."""
     words = _WORDS | typed_words(real, formula)
-    return jit.rawkernel()(specialise(routine, words, jit.rawkernel(device=True)))
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # "is experimental"
+        return jit.rawkernel()(specialise(routine, words, jit.rawkernel(device=True)))

@@ -54,7 +54,7 @@ def survey_rows(
     survey: Array,
 ) -> None:
     """Survey each block. `middle` is the error that each problem's free rows are expected to have."""
-    chunks = int32(beta.shape[0] // middle.shape[0])
+    chunks = int32(beta.shape[0]) // int32(middle.shape[0])
     for block in range(first + team(), last, teams()):
         rising, falling, level = float64(-LARGE), float64(-LARGE), middle[block // chunks]
         free, staying, must_rise, must_fall = float64(0), float64(0), float64(0), float64(0)
@@ -95,7 +95,7 @@ def rank_rows(
 
     The fractions of the multiples of `spin`, a random number, stand in for random draws.
     """
-    chunks, width = int32(beta.shape[0] // middle.shape[0]), int32(beta.shape[1])
+    chunks, width = int32(beta.shape[0]) // int32(middle.shape[0]), int32(beta.shape[1])
     for block in range(first + team(), last, teams()):
         p = block // chunks
         low, high = -survey[p, RISING], survey[p, FALLING]

@@ -7,6 +7,7 @@ A device compiles a routine with its own definitions in their place: see `specia
 
 Routines keep to what both Numba and `cupyx.jit` accept. In particular a variable keeps its first
 type, and the GPU reads a bare literal as 32 bits, so float64 constants are written `float64(...)`.
+A length is cast to int32 before `//` or `%`, and no variable is named like a keyword of C++.
 """
 
 from collections.abc import Callable, Mapping
@@ -84,10 +85,8 @@ def specialise(function: Any, words: Mapping[str, Any], compile_callee: Callable
 
     The same is done to each Python function that it calls, which is then compiled.
     """
-    scope = dict(function.__globals__)
-    for name in (scope.keys() | words.keys()) & set(function.__code__.co_names):
-        value = words[name] if name in words else scope[name]
-        if isinstance(value, FunctionType):
-            value = compile_callee(specialise(value, words, compile_callee))
-        scope[name] = value
+    scope = {**function.__globals__, **words}
+    for name in function.__code__.co_names:
+        if isinstance(scope.get(name), FunctionType):
+            scope[name] = compile_callee(specialise(scope[name], words, compile_callee))
     return FunctionType(function.__code__, scope, function.__name__)

@@ -159,7 +159,7 @@ def add_stored_rows(
     first: int, last: int, table: Array, slots: Array, weights: Array, targets: Array, sums: Array
 ) -> None:
     """Add weights @ table[slots][:, targets] to the sums. A block is one row of `targets`."""
-    chunks, width = int32(targets.shape[0] // slots.shape[0]), int32(targets.shape[1])
+    chunks, width = int32(targets.shape[0]) // int32(slots.shape[0]), int32(targets.shape[1])
     for block in range(first + team(), last, teams()):
         p, columns, out = block // chunks, targets[block], sums[block]
         for s in range(int32(slots.shape[1])):
