@@ -1,0 +1,186 @@
+"""Compare two runs cell by cell: status, accuracy, time and memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpubench.errors import InputError
+from gpubench.results.settings import grouped, without
+from gpubench.results.slowdown import Shift, find_slowdowns, net_times, waiting_share
+from gpubench.results.tolerances import Tolerances
+from gpubench.study.cells import AXES
+
+# How far a status is from a result that can be trusted. Each step doubles, for asv's ratios.
+SEVERITY = {
+    "ok": 0,
+    **dict.fromkeys(["unchecked", "inseparable"], 1),
+    "unconverged": 2,
+    **dict.fromkeys(["timeout", "out-of-memory", "skipped"], 4),
+    **dict.fromkeys(["unsupported", "failed"], 8),
+}
+MEMORY = {"memory": "peak_memory_bytes", "GPU memory": "peak_device_memory_bytes"}
+# From the gravest kind of change to the mildest.
+MEASURES = ("status", "accuracy", "fit", "predict", *MEMORY)
+VERDICTS = ("worse", "near the limit", "better", "same")
+# Allocators take and keep memory in pieces of several MiB.
+MEMORY_NOISE_BYTES = 16 * 2**20
+# A fit that is stopped gives one sample and no wait, so it is allowed this on top of the threshold.
+LIMIT_NOISE = 1.25
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`changes` has a row for each measure of each common cell, worst first.
+
+    Beside the axes it has `cell` (a number), `measure`, `old`, `new`, `verdict`, and `change`: a
+    difference for accuracy and severity, and otherwise a ratio. `shifts` lists, for "fit" and
+    "predict", the groups of cells that are slower. `waiting` is the share of each run's fit time
+    that went to waiting for a core.
+    """
+
+    changes: pd.DataFrame
+    shifts: dict[str, list[Shift]]
+    only_old: pd.DataFrame
+    only_new: pd.DataFrame
+    waiting: tuple[float, float]
+    tolerances: Tolerances
+
+    def cells(self, *verdicts: str) -> int:
+        return self.changes.loc[self.changes["verdict"].isin(verdicts), "cell"].nunique()
+
+
+def header_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    """The old and new value of each fact about the machine, libraries and data that differs."""
+
+    def facts(header: Mapping[str, Any]) -> dict[str, str]:
+        data = {f"data {name}": digest[:8] for name, digest in header["data"].items()}
+        return {**header["machine"], "tol": f"{header['tol']:g}", **data}
+
+    before, after = facts(old), facts(new)
+    pairs = {name: (before.get(name, "-"), after.get(name, "-")) for name in before | after}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def changed_data(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """The names that stand for different rows in the two headers."""
+    return [name for name, digest in old["data"].items() if new["data"].get(name, digest) != digest]
+
+
+def compare(
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    tolerances: Tolerances | None = None,
+    other_data: Sequence[str] = (),
+) -> Comparison:
+    """Cells on `other_data`, the names from `changed_data`, are not the same in both runs."""
+    tolerances = tolerances or Tolerances()
+    old, new = _numbered(old, new)
+    common = old.index[old.index.isin(new.index) & ~old["data"].isin(other_data)]
+    if common.empty:
+        raise InputError(_nothing_in_common(old, new, other_data))
+    only_old, only_new = old.drop(common), new.drop(common)
+    old, new = old.loc[common], new.loc[common]
+
+    fits = net_times(old, "fit"), net_times(new, "fit")
+    waiting = waiting_share(fits[0]), waiting_share(fits[1])
+    parts = {
+        "status": _status(old, new, fits, waiting, tolerances.threshold),
+        "accuracy": _accuracy(old["accuracy"], new["accuracy"], tolerances.accuracy_points),
+    }
+    shifts = {}
+    predictions = net_times(old, "predict"), net_times(new, "predict")
+    for stage, times in {"fit": fits, "predict": predictions}.items():
+        parts[stage], shifts[stage] = _time(old[list(AXES)], *times, tolerances.threshold)
+    for measure, column in MEMORY.items():
+        parts[measure] = _memory(old[column], new[column], tolerances.threshold)
+    changes = pd.concat(parts, names=["measure", "cell"]).dropna(subset="change").reset_index()
+    changes = _worst_first(changes.join(old[list(AXES)], on="cell"))
+    return Comparison(changes, shifts, only_old, only_new, waiting, tolerances)
+
+
+def _numbered(*runs: pd.DataFrame) -> list[pd.DataFrame]:
+    """Index the runs so that a cell has one number in all, whatever types its columns got."""
+    numbers: dict[tuple[Any, ...], int] = {}
+    indexed = []
+    for run in runs:
+        axes = run[list(AXES)].astype(object)
+        keys = map(tuple, axes.where(axes.notna(), None).to_numpy())
+        indexed.append(run.set_axis([numbers.setdefault(key, len(numbers)) for key in keys]))
+    return indexed
+
+
+def _nothing_in_common(old: pd.DataFrame, new: pd.DataFrame, other_data: Sequence[str]) -> str:
+    apart = [axis for axis in AXES if set(old[axis].dropna()).isdisjoint(new[axis].dropna())]
+    apart = [axis for axis in apart if old[axis].notna().any()]
+    if old.empty or new.empty:
+        cause = f": the {'old' if old.empty else 'new'} one has no cells"
+    elif other_data:
+        cause = f": the content or the test rows of {', '.join(other_data)} differ"
+    else:
+        cause = f": they differ in {', '.join(apart)}" if apart else ""
+    return f"the runs have no cell in common{cause}. Run the same study on the same data for both."
+
+
+def _judged(old: Any, new: Any, change: Any, worse: Any, better: Any) -> pd.DataFrame:
+    verdict = np.select([worse, better], ["worse", "better"], "same")
+    return pd.DataFrame({"old": old, "new": new, "change": change, "verdict": verdict})
+
+
+def _status(
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    fits: tuple[pd.DataFrame, pd.DataFrame],
+    waiting: tuple[float, float],
+    threshold: float,
+) -> pd.DataFrame:
+    rise = new["status"].map(SEVERITY) - old["status"].map(SEVERITY)
+    slack = [threshold * LIMIT_NOISE / (1 - share) for share in waiting]
+    near = _near_limit(old, new, fits[0]["seconds"] * slack[1])
+    near |= _near_limit(new, old, fits[1]["seconds"] * slack[0])
+    judged = _judged(old["status"], new["status"], rise, rise > 0, rise < 0)
+    return judged.assign(verdict=judged["verdict"].mask(near, "near the limit"))
+
+
+def _near_limit(ended: pd.DataFrame, stopped: pd.DataFrame, slowest_s: pd.Series) -> pd.Series:
+    """Cells that noise alone can have pushed over the limit, and those skipped after them."""
+    limit = stopped["time_limit_s"]
+    near = (stopped["status"] == "timeout") & (ended["time_limit_s"] <= limit) & (slowest_s > limit)
+    series = grouped(stopped.assign(near=near), without(AXES, "size"))["near"].transform("any")
+    return near | (series & (stopped["status"] == "skipped") & (ended["status"] != "skipped"))
+
+
+def _accuracy(old: pd.Series, new: pd.Series, points: float) -> pd.DataFrame:
+    """A seed fixes the data and the split, so there is no noise to allow for."""
+    gain = (new.astype(float) - old.astype(float)).round(12)
+    return _judged(old, new, gain, gain < -points / 100, gain > points / 100)
+
+
+def _time(
+    cells: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame, threshold: float
+) -> tuple[pd.DataFrame, list[Shift]]:
+    slower, shifts = find_slowdowns(cells, old, new, threshold)
+    faster, _ = find_slowdowns(cells, new, old, threshold)
+    before, after = old["seconds"], new["seconds"]
+    return _judged(before, after, after / before, slower, faster), shifts
+
+
+def _memory(old: pd.Series, new: pd.Series, threshold: float) -> pd.DataFrame:
+    old, new = old.astype(float), new.astype(float)
+
+    def rose(before: pd.Series, after: pd.Series) -> pd.Series:
+        return (after > threshold * before) & (after - before > MEMORY_NOISE_BYTES)
+
+    return _judged(old, new, new.clip(lower=1) / old.clip(lower=1), rose(old, new), rose(new, old))
+
+
+def _worst_first(changes: pd.DataFrame) -> pd.DataFrame:
+    harm = changes["change"].where(changes["measure"] != "accuracy", -changes["change"])
+    keys = [
+        harm.where(changes["verdict"] == "better", -harm),  # the largest gain first, too
+        changes["measure"].map(MEASURES.index),
+        changes["verdict"].map(VERDICTS.index),
+    ]
+    return changes.iloc[np.lexsort(keys)].reset_index(drop=True)

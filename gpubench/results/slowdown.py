@@ -1,0 +1,139 @@
+"""Which times differ between two runs by more than noise.
+
+A cell's change is d = log(new time / old time). The samples of one cell lie moments apart and
+agree better than two runs do, so the noise in d is taken from the cells themselves: it is the
+spread of d among cells of one backend and kernel. A cell is tested alone and in groups, since a
+slowdown that is lost in the noise of one cell is plain in twenty. No common shift is taken out:
+that would hide a library that slows everything.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist, median
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpubench.results.settings import grouped, varying, without
+from gpubench.study.cells import AXES
+
+# The chance of any false alarm among the cells, and again among the groups, for each kind of time.
+ALARM_RATE = 0.01
+# No machine repeats better than the first. More than the second is taken for real, uneven change.
+SPREAD_RANGE = (0.03, 0.12)
+# What interrupts and cold caches add however short a call is: to one cell, and to a whole group.
+JITTER_S, GROUP_JITTER_S = 3e-4, 8e-5
+# The part of the noise that the cells of a group share, and that averaging leaves. Cells with one
+# value of these axes are measured one after another, and so can share all of it.
+SHARED_NOISE = 0.4
+IN_A_ROW = {"data", "seed", "distortion", "normalization", "scale", "dtype"}
+# Now and then a neighbour on the core slows all samples of a cell. The worst such burst in a run
+# is allowed this much for each square root of its cells, up to a most.
+BURST_GROWTH, WORST_BURST = 0.1, 1.8
+FEWEST_IN_GROUP = 3
+# A median has this many times the variance of a mean.
+MEDIAN_VARIANCE = np.pi / 2
+# A wait is read just outside the clock, and so can exceed its sample.
+LEAST_NET_SHARE = 0.01
+
+
+class Shift(NamedTuple):
+    """Cells that share the values in `where`, and the median of their new time over their old."""
+
+    where: dict[str, Any]
+    cells: pd.Index
+    ratio: float
+
+
+def net_samples(samples: list[float], waits: Any) -> list[float]:
+    """Each sample less the time that it waited for a core, which other programs decide."""
+    if not isinstance(waits, list) or len(waits) != len(samples):
+        return samples
+    return [max(s - wait, LEAST_NET_SHARE * s) for s, wait in zip(samples, waits, strict=True)]
+
+
+def net_times(frame: pd.DataFrame, stage: str) -> pd.DataFrame:
+    """For "fit" or "predict": median net `seconds`, the `variance` of its log, and `gross` ones."""
+    rows = {}
+    for cell, samples, waits in frame[[f"{stage}_samples", f"{stage}_waits"]].itertuples():
+        if isinstance(samples, list) and samples and min(samples) > 0:
+            net = net_samples(samples, waits)
+            variance = MEDIAN_VARIANCE * _spread(list(map(math.log, net))) ** 2 / len(net)
+            rows[cell] = median(net), variance, median(samples)
+    times = pd.DataFrame(rows.values(), list(rows), ["seconds", "variance", "gross"], float)
+    return times.reindex(frame.index)
+
+
+def waiting_share(times: pd.DataFrame) -> float:
+    gross = times["gross"].sum()
+    return 1 - times["seconds"].sum() / gross if gross else 0.0
+
+
+def find_slowdowns(
+    cells: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame, threshold: float
+) -> tuple[pd.Series, list[Shift]]:
+    """Whether each cell is slower, and the groups that are. `old` and `new` are `net_times`."""
+    slower = pd.Series(False, cells.index)
+    timed = cells.assign(
+        change=np.log(new["seconds"] / old["seconds"]),
+        seconds=old["seconds"],
+        variance=old["variance"] + new["variance"],
+    ).dropna(subset="change")
+    if timed.empty:
+        return slower, []
+    usual = grouped(timed, ["task", "backend", "kernel"])["change"].transform("median")
+    residuals = (timed["change"] - usual).groupby([timed["task"], timed["backend"]])
+    timed["spread"] = residuals.transform(_spread).clip(*SPREAD_RANGE)
+    beyond = timed.index[timed["change"] > math.log(threshold)]
+    slower[beyond] = _slower_alone(timed, waiting_share(new))[beyond]
+
+    shifts: list[Shift] = []
+    explained = pd.Series(False, cells.index)
+    for shift in _slower_groups(timed, threshold):
+        members = shift.cells.intersection(beyond)
+        if explained[members].mean() < 0.5:  # else it retells a larger group
+            shifts.append(shift)
+            explained[members] = True
+        slower[members] = True
+    return slower, shifts
+
+
+def _critical(tests: int) -> float:
+    """Bonferroni's correction: the standard errors that one of so many tests must exceed."""
+    return -NormalDist().inv_cdf(ALARM_RATE / tests)
+
+
+def _slower_alone(timed: pd.DataFrame, waiting: float) -> pd.Series:
+    jitter = JITTER_S / timed["seconds"]
+    error = np.sqrt(timed["spread"] ** 2 + timed["variance"] + jitter**2)
+    burst = min(WORST_BURST, 1 + BURST_GROWTH * math.sqrt(len(timed))) * (1 + waiting)
+    return timed["change"] > np.maximum(_critical(len(timed)) * error, math.log(burst))
+
+
+def _slower_groups(timed: pd.DataFrame, threshold: float) -> list[Shift]:
+    """Largest first."""
+    groups = [(where, part) for where, part in _groups(timed) if len(part) >= FEWEST_IN_GROUP]
+    shifts = []
+    for where, part in groups:
+        change, spread, seconds = part[["change", "spread", "seconds"]].median()
+        shared = SHARED_NOISE if IN_A_ROW.isdisjoint(where) else 1.0
+        own = MEDIAN_VARIANCE * spread**2 / len(part)
+        error = math.sqrt(own + (shared * spread) ** 2 + (GROUP_JITTER_S / seconds) ** 2)
+        if change > max(math.log(threshold), _critical(len(groups)) * error):
+            shifts.append(Shift(where, part.index, math.exp(change)))
+    return sorted(shifts, key=lambda shift: (-len(shift.cells), -shift.ratio))
+
+
+def _groups(timed: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each backend's cells of one task: all of them, and those with one value of another axis."""
+    whole = [*varying(timed, ["task"]), "backend"]
+    for extra in [[], *([axis] for axis in varying(timed, without(AXES, *whole)))]:
+        for key, part in timed.groupby([*whole, *extra], sort=False):
+            yield dict(zip([*whole, *extra], key, strict=True)), part
+
+
+def _spread(values: Sequence[float]) -> float:
+    """A standard deviation that outliers leave alone."""
+    centre = median(values)
+    return 1.4826 * median(abs(value - centre) for value in values)

@@ -1,0 +1,24 @@
+"""How much worse a run may be before `compare` calls it a regression."""
+
+from dataclasses import dataclass
+
+from gpubench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """`threshold` is the ratio allowed in time and memory, `accuracy_points` the loss in 100."""
+
+    threshold: float = 1.25
+    accuracy_points: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.threshold >= 1:
+            raise InputError(
+                f"the threshold cannot be {self.threshold:g}. "
+                "Give a ratio of 1 or more, such as 1.1 for 10% slower."
+            )
+        if not self.accuracy_points >= 0:
+            raise InputError(
+                f"the accuracy drop cannot be {self.accuracy_points:g}. Give 0 or more points."
+            )
