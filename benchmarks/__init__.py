@@ -1,0 +1,1 @@
+"""The asv suite. docs/regressions.md says how to run it."""

@@ -1,0 +1,119 @@
+"""From a study to asv's parameters, and from its runs to the records of each combination.
+
+asv starts a process for every figure, and each imports this file. So gpubench is imported only
+inside the functions, which only discovery and `setup_cache` call.
+"""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from gpubench.study.cells import Cell
+    from gpubench.study.model import Study
+
+# Each pass gives asv one sample. Samples from one process agree better than runs do, and would
+# make noise look significant. With 6, asv would switch to a rank test that can never reject.
+PASSES = 5
+NO_NEW_PASS_AFTER_S = 600
+
+Record = dict[str, Any]
+
+
+class View(NamedTuple):
+    """The parameters of a group of benchmarks. `version` names the settings that they leave out."""
+
+    tasks: list[str]
+    axes: dict[str, list[Any]]
+    version: str
+
+
+def read_study(path: Path) -> "Study":
+    from gpubench.study.files import study_fields
+    from gpubench.study.model import Study
+
+    return Study(**study_fields(str(path), {}))
+
+
+def views(study: "Study") -> dict[str, View]:
+    """The same on every machine: backends that cannot run keep their place."""
+    from gpubench.study.cells import AXES
+    from gpubench.study.plan import make_plan
+    from gpubench.study.values import TASKS
+
+    cells = make_plan(study, _named(["auto"])).cells
+    shown = ["scale", "normalization", "kernel", "size", "backend"]
+    found = {
+        task: _view(study, [cell for cell in cells if cell.task == task], shown, AXES)
+        for task in TASKS
+    }
+    before_scaling = ["data", "size", "distortion", "normalization", "seed"]
+    found["normalization"] = _view(study, cells, ["normalization", "size"], before_scaling)
+    return {name: view for name, view in found.items() if view.tasks}
+
+
+def _view(study: "Study", cells: list["Cell"], shown: list[str], axes: Sequence[str]) -> View:
+    """The `shown` axes become parameters, and so does any other that has several values."""
+
+    def values(axis: str) -> list[Any]:
+        return [v for v in dict.fromkeys(getattr(cell, axis) for cell in cells) if v is not None]
+
+    varying = [axis for axis in axes if len(values(axis)) > 1]
+    parameters = {axis: values(axis) for axis in [*shown, *varying]}
+    fixed = sorted((axis, values(axis)) for axis in axes if axis not in parameters)
+    version = hashlib.sha256(repr([fixed, study.tol, study.timeout]).encode()).hexdigest()[:16]
+    return View(values("task"), parameters, version)
+
+
+def measure(study: "Study") -> list[list[Record]]:
+    """The records of each pass over the cells that can run here."""
+    import gpubench
+
+    runnable = _runnable(study)
+    passes: list[list[Record]] = []
+    deadline = time.monotonic() + NO_NEW_PASS_AFTER_S
+    while runnable and len(passes) < PASSES and time.monotonic() < deadline:
+        with TemporaryDirectory() as directory:
+            frame = gpubench.run(runnable, directory).drop(columns="predictions")
+        passes.append(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    return passes
+
+
+def by_parameters(view: View, passes: list[list[Record]]) -> dict[tuple[Any, ...], list[Record]]:
+    """For each combination that has a cell, one record from each pass."""
+    found: dict[tuple[Any, ...], dict[int, Record]] = {}
+    for number, records in enumerate(passes):
+        # Cells that share a normalization stand for each other, but only if they ran.
+        for record in sorted(records, key=lambda record: record["status"] == "skipped"):
+            for parameters in _places(view, record):
+                found.setdefault(parameters, {}).setdefault(number, record)
+    return {parameters: list(records.values()) for parameters, records in found.items()}
+
+
+def _places(view: View, record: Record) -> list[tuple[Any, ...]]:
+    """A kernel that ignores an axis stands under each of its values."""
+    own = [every if record[axis] is None else [record[axis]] for axis, every in view.axes.items()]
+    return list(product(*own)) if record["task"] in view.tasks else []
+
+
+def _named(backends: Sequence[str]) -> list[str]:
+    from gpubench.backends.registry import BACKENDS
+
+    return [n for n, b in BACKENDS.items() if n in backends or (b.in_auto and "auto" in backends)]
+
+
+def _runnable(study: "Study") -> "Study | None":
+    from gpubench.measure.machine import survey
+    from gpubench.study.model import Study
+
+    blocked = survey({}, with_gpu=True).blocked
+    tables = [
+        grid.given() | {"backend": usable}
+        for grid in study.grids()
+        if (usable := [name for name in _named(grid.backend) if name not in blocked])
+    ]
+    return Study(timeout=study.timeout, tol=study.tol, grid=tables) if tables else None

@@ -1,0 +1,141 @@
+"""The suite as asv's runner sees it. Running asv itself is a step of the CI script."""
+
+import ctypes
+import importlib
+import json
+import math
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from sklearn.svm import SVC
+
+from benchmarks import gpu_machine, grid
+from gpubench import Study
+from gpubench.backends.availability import find_gpu
+from gpubench.data.source import Source, read
+from gpubench.data.split import split
+
+pytest.importorskip("asv")
+
+ROOT = Path(__file__).parents[2]
+# LIBSVM does not finish the cubic kernel on raw blobs.
+STALLING = """
+size = [200, 400]
+normalization = "none"
+kernel = ["poly", "rbf"]
+gamma = 0.0001
+backend = ["sklearn", "cupy"]
+timeout = 0.3
+
+[[grid]]
+scale = [1, 100]
+
+[[grid]]
+task = "kernel-matrix"
+"""
+
+
+def load_suite(patch, profile):
+    patch.setenv("GPUBENCH_PROFILE", str(profile))
+    patch.delitem(sys.modules, "benchmarks.suite", raising=False)
+    return importlib.import_module("benchmarks.suite")
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("asv")
+    (folder / "my-study.toml").write_text(STALLING)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(grid, "PASSES", 2)
+        suite = load_suite(patch, folder / "my-study.toml")
+        cache = suite.setup_cache()
+
+    def figure(name, *parameters):
+        result = getattr(suite, f"track_{name}")(cache, *parameters)
+        return result["samples"] if isinstance(result, dict) else result
+
+    return SimpleNamespace(figure=figure, folder=folder)
+
+
+def test_the_error_rate_is_scikit_learns(measured):
+    rows = split(read(Source("blobs")), 400, 0)
+    score = SVC(gamma=0.0001).fit(rows.X_train, rows.y_train).score(rows.X_test, rows.y_test)
+    cell = 1, "none", "rbf", 400, "sklearn"
+    assert measured.figure("error_rate", *cell) == pytest.approx([1 - score] * 2)
+    assert measured.figure("status", *cell) == [0, 0]
+    for name in ("fit_time", "predict_time", "kernel_matrix_time"):
+        assert 0 < min(measured.figure(name, *cell)) < 0.3
+    assert len(measured.figure("normalization_time", "none", 400)) == 2
+
+
+def test_a_stall_is_a_figure_that_asv_calls_worse(measured):
+    stalled, skipped = ((100, "none", "poly", size, "sklearn") for size in (200, 400))
+    assert measured.figure("fit_time", *stalled) == [0.3, 0.3]
+    assert min(measured.figure("status", *stalled) + measured.figure("status", *skipped)) > 0
+
+
+def test_the_cpu_fills_in_for_no_gpu(measured):
+    if find_gpu({}).count:
+        pytest.skip("there is a GPU")
+    for name in ("fit_time", "error_rate", "peak_memory", "status", "kernel_matrix_time"):
+        assert math.isnan(measured.figure(name, 1, "none", "rbf", 400, "cupy"))
+
+
+def test_reading_a_figure_imports_no_heavy_library(measured):
+    program = (
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); import benchmarks.suite; "
+        "sys.exit('numpy' in sys.modules or 'gpubench' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=measured.folder).returncode == 0
+
+
+@pytest.mark.parametrize(("profile", "largest"), [("quick", 1000), ("large", 1_000_000)])
+def test_profiles_give_the_grid_under_their_own_names(monkeypatch, profile, largest):
+    benchmark = load_suite(monkeypatch, profile).track_fit_time
+    assert benchmark.benchmark_name == f"{profile}.track_fit_time"
+    assert benchmark.param_names == ["scale", "normalization", "kernel", "size", "backend"]
+    assert max(benchmark.params[3]) == largest
+    assert {"cupy", "cuml"} < set(benchmark.params[4])
+
+
+def test_any_axis_that_varies_becomes_a_parameter():
+    view = grid.views(Study(kernel="linear,rbf", gamma=[1, 2], backend="numpy"))["svm"]
+    linear = {axis: values[0] for axis, values in view.axes.items()} | {"gamma": None}
+    found = grid.by_parameters(view, [[linear | {"task": "svm", "status": "ok"}]])
+    assert list(found) == list(product([1], ["none"], ["linear"], [500], ["numpy"], [1, 2]))
+
+
+def test_history_ends_only_when_a_hidden_setting_changes():
+    def version(**axes):
+        return grid.views(Study(**axes))["svm"].version
+
+    assert version(size=[100, 200]) == version(size=300, description="reworded")
+    assert len({version(), version(C=2), version(data="moons"), version(timeout=1)}) == 4
+
+
+def test_each_gpu_is_a_machine_of_its_own(monkeypatch, tmp_path):
+    from asv.machine import Machine
+
+    def machine_with(gpu):
+        def get_name(buffer, length, device):
+            buffer.value = gpu
+
+        driver = SimpleNamespace(
+            cuInit=lambda flags: 0, cuDeviceGet=lambda device, index: 0, cuDeviceGetName=get_name
+        )
+        monkeypatch.setattr(ctypes, "CDLL", lambda name: driver)
+        gpu_machine.setup()
+        return Machine.load()
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(Machine, "hardcoded_machine_name", None)
+    first, second = machine_with(b"NVIDIA L4"), machine_with(b"NVIDIA H100 80GB")
+    assert first.machine.endswith("-NVIDIA-L4")
+    assert second.machine.endswith("-NVIDIA-H100-80GB")
+    assert second.gpu == "NVIDIA H100 80GB"
+    assert ".benchmarks.gpu_machine" in json.loads((ROOT / "asv.conf.json").read_text())["plugins"]
