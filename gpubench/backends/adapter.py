@@ -41,6 +41,7 @@ class Adapter(Protocol):
     """Arrays go in and come out on the adapter's device, unless a method says otherwise."""
 
     device: Device
+    compiles_on_demand: bool = False  # so each cell needs a first run that is not timed
 
     def compile(self) -> None:
         """Compile whatever a few tiny fits would not reach."""

@@ -4,6 +4,8 @@ from gpubench.backends.engine import Engine
 
 
 class Cupy(Engine):
+    compiles_on_demand = True  # a kernel for every new operation, type and layout
+
     def __init__(self) -> None:
         super().__init__("gpu")
         self._pool = self.device.xp.get_default_memory_pool()

@@ -39,7 +39,6 @@ class Measurement:
         self.record.update(self.inputs.columns, transfer_s=0.0)
         kernel, kernel_columns = self.inputs.kernel(cell)
         self.record.update(kernel_columns)
-        self.adapter.reset_peak()
         try:
             if cell.C is None or cell.loss is None:
                 self._kernel_matrix(kernel)
@@ -56,6 +55,7 @@ class Measurement:
             raise Unsupported("A hard margin is not defined for a kernel that is not convex")
         inputs, put = self.inputs, self.adapter.device.put
         X, y, X_test = (self._copy(put, a) for a in (inputs.X_train, inputs.y_train, inputs.X_test))
+        self._rehearse(lambda: self.adapter.fit(X, y, problem).predict(X_test))
         model = self._time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
         self.enter(Stage.PREDICT)
         predicted = self._time_predict(model, X_test)
@@ -73,6 +73,7 @@ class Measurement:
     def _kernel_matrix(self, kernel: Kernel) -> None:
         device = self.adapter.device
         X = self._copy(device.put, self.inputs.X_train)
+        self._rehearse(lambda: self.adapter.kernel_matrix(X, kernel))
         corner = self._time_fit(
             lambda: self.adapter.kernel_matrix(X, kernel),
             lambda K: np.array(device.get(K[:COMPARED_ROWS, -COMPARED_ROWS:])),
@@ -89,8 +90,15 @@ class Measurement:
         else:
             self._conclude("unconverged", f"Kernel values are off by {error:.2g} of the largest")
 
+    def _rehearse(self, work: Callable[[], Any]) -> None:
+        if self.adapter.compiles_on_demand:
+            self.enter(Stage.REHEARSE)
+            seconds = timed(work, self.adapter.device)[1]
+            self.record["warmup_s"] = self.record.get("warmup_s", 0) + seconds
+
     def _time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
         """Time `work`, and return what `keep` takes from its first result."""
+        self.adapter.reset_peak()
         resident = memory.reset_peak()
         self.enter(Stage.FIT)
         result, seconds = self._sample(work, "fit_waits")

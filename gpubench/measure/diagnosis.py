@@ -30,7 +30,7 @@ def describe_features(X: Any, names: Sequence[str]) -> Record:
         "feature_shares": shares,
         "dominant_feature": dominant,
         "dominant_share": shares[dominant],
-        "offset_feature": str(names[np.argmax(np.abs(means - np.median(means)))]),
+        "offset_feature": str(names[int(np.argmax(np.abs(means - np.median(means))))]),
         "offset_share": float(means.var() / (means.var() + variances.mean())),
     }
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from gpubench.measure.record import Record, add_message
 
 WARM_UP_LIMIT_S = 900.0  # the first compilation on a slow machine
+COMPILING_S = 60.0  # allowed beside the fit, where a backend compiles on demand
 LEAST_PATIENCE_S = 60.0
 PATIENCE_IN_FITS = 4  # the check works in float64 and drops no rows, so it can outlast the fit
 
@@ -13,6 +14,7 @@ PATIENCE_IN_FITS = 4  # the check works in float64 and drops no rows, so it can 
 class Stage(StrEnum):
     WARM_UP = "The warm-up"
     PREPARE = "Preparing the data"
+    REHEARSE = "The untimed first fit"
     FIT = "The fit"
     REPEAT = "Repeating the fit"
     PREDICT = "Predicting"
@@ -31,6 +33,8 @@ class Rules:
     def limit(self, stage: Stage) -> float:
         if stage is Stage.FIT:
             return self.timeout
+        if stage is Stage.REHEARSE:
+            return self.timeout + COMPILING_S
         if stage is Stage.WARM_UP:
             return WARM_UP_LIMIT_S
         return self.patience or max(LEAST_PATIENCE_S, PATIENCE_IN_FITS * self.timeout)
@@ -47,7 +51,7 @@ def cut_short(record: Record, stage: Stage, status: str, reason: str) -> Record:
         status = record["status"]
     elif stage is Stage.CHECK or (status == "timeout" and "fit_s" in record):
         status = "unchecked"
-    elif status == "timeout" and stage is not Stage.FIT:
+    elif status == "timeout" and stage not in (Stage.REHEARSE, Stage.FIT):
         status = "failed"
     record["status"] = status
     add_message(record, f"{stage} {reason}")

@@ -8,7 +8,7 @@ import gc
 import json
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 HEADER = "run.json"
 RECORDS = "records.jsonl"
-BATCH = 500  # records that are turned into columns while they are still in the cache
+BATCH = 200  # records that are turned into columns while they are still in the cache
 READ_BYTES = 2**20
 
 
@@ -67,28 +67,25 @@ def load(directory: str | os.PathLike[str], cells: Iterable[Cell] | None = None)
     read_header(directory)
     gc.disable()  # it would walk the growing heap again and again, for most of the time taken
     try:
-        frame = _frame(read_records(Path(directory)), cells)
+        frame = _latest(_frame(read_records(Path(directory))), cells)
     finally:
         gc.enable()
     frame.attrs["directory"] = str(directory)
     return frame
 
 
-def _frame(records: Iterator[Record], cells: Iterable[Cell] | None) -> "pd.DataFrame":
+def _frame(records: Iterator[Record]) -> "pd.DataFrame":
     """Build the columns with their known types, which pandas takes three times as long to guess."""
     import pandas as pd
     import pyarrow as pa
 
     types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
-    blank = dict.fromkeys(COLUMNS)
     parts: dict[str, list[Any]] = {name: [] for name in COLUMNS}
-    keys: list[tuple[Any, ...]] = []
-    while rows := [(blank | record).values() for record in islice(records, BATCH)]:
-        columns = list(zip(*rows, strict=False))  # a column of a later version comes last
-        keys += zip(*columns[: len(AXES)], strict=True)
-        for (name, kind), values in zip(COLUMNS.items(), columns, strict=False):
+    while batch := list(islice(records, BATCH)):
+        for name, kind in COLUMNS.items():
+            values = list(map(dict.get, batch, repeat(name)))
             parts[name] += values if kind is object else [pa.array(values, types[kind])]
-    frame = pd.DataFrame(
+    return pd.DataFrame(
         {
             name: pd.Series(parts[name], dtype=object).fillna(np.nan).infer_objects()
             if kind is object
@@ -96,10 +93,16 @@ def _frame(records: Iterator[Record], cells: Iterable[Cell] | None) -> "pd.DataF
             for name, kind in COLUMNS.items()
         }
     )
-    latest = {key: row for row, key in enumerate(keys)}
-    wanted = latest.keys() if cells is None else set(cells)
-    kept = [row for key, row in latest.items() if key in wanted]
-    return frame if len(kept) == len(frame) else frame.take(kept).reset_index(drop=True)
+
+
+def _latest(frame: "pd.DataFrame", cells: Iterable[Cell] | None) -> "pd.DataFrame":
+    frame = frame.drop_duplicates(list(AXES), keep="last", ignore_index=True)
+    if cells is None:
+        return frame
+    axes = frame[list(AXES)].astype(object)
+    wanted = set(cells)
+    keys = axes.where(axes.notna(), None).itertuples(index=False, name=None)
+    return frame.loc[[key in wanted for key in keys]].reset_index(drop=True)
 
 
 def read_records(directory: Path) -> Iterator[Record]:

@@ -51,6 +51,7 @@ class Bench:
         self._environment = child_environment(environment or {})
         self._notify = notify
         self._closed = False
+        self._awake = ""
         self._start_keeper()
 
     def __enter__(self) -> Self:
@@ -137,7 +138,6 @@ class Bench:
             )
         self._kill_all = weakref.finalize(self, _kill_group, self._keeper)
         self._workers: dict[str, _Worker] = {}
-        self._awake = ""
 
 
 def _receive(worker: _Worker) -> Any:

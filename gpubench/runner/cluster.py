@@ -1,12 +1,14 @@
 """Stations on the workers of a Dask cluster.
 
 Dask only carries calls and data. Each of its workers keeps a bench, so that cells have the same
-processes and time limits as in a local run. The bench is the result of a task: when the client
-goes away, Dask drops it, and that ends its processes.
+processes and time limits as in a local run. The bench is leased: when the client goes
+away, Dask drops the lease, and that ends the bench's processes, also in the middle of a cell.
 """
 
 import os
 import time
+import uuid
+import weakref
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -26,6 +28,18 @@ WORKER_TIMEOUT_S = 60
 POLL_INTERVAL_S = 0.5
 # Dask sets these for its workers, to one thread and an eager allocator, which would slow the fits.
 CLIENT_VARIABLES = (*THREAD_VARIABLES, "MALLOC_TRIM_THRESHOLD_")
+
+_benches: dict[str, Bench] = {}  # in a Dask worker, by the token of their lease
+
+
+class _Lease:
+    def __init__(self, token: str, environment: dict[str, str | None]) -> None:
+        _benches[token] = Bench(environment)
+        weakref.finalize(self, lambda: _benches.pop(token).close())
+
+
+def _measure(token: str, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
+    return _benches[token].measure(cell, dataset, rules)
 
 
 @contextmanager
@@ -99,6 +113,11 @@ class _Cluster:
             machine = remote.call(survey, remote.environment, self._with_gpu)
         except StationLost:
             return
+        except (ImportError, RuntimeError) as error:  # how Dask reports code that it cannot load
+            raise InputError(
+                f"the Dask worker {address} cannot run gpubench: {error}\n"
+                "Install the same gpubench on the scheduler and on every worker."
+            ) from None
         if machine.software["source"] != source_hash():
             raise InputError(
                 f"the Dask worker {address} has another gpubench than this machine. "
@@ -115,12 +134,14 @@ class _Remote:
         self.lost = False
         self._client = client
         self._address = address
-        self._bench: Any = None
+        self._token = uuid.uuid4().hex
+        self._lease: Any = None
         self._datasets: dict[str, Any] = {}
 
     def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
-        if self._bench is None:
-            self._bench = self._submit(Bench, self.environment)
+        if self._lease is None:
+            self._lease = self._submit(_Lease, self._token, self.environment)
+            self.call(bool, self._lease)  # waits for it, and leaves it on the worker
         if dataset.name not in self._datasets:
             try:
                 (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
@@ -128,7 +149,7 @@ class _Remote:
                 self.close()
                 raise StationLost from error
             self._datasets[dataset.name] = sent
-        return self.call(Bench.measure, self._bench, cell, self._datasets[dataset.name], rules)
+        return self.call(_measure, self._token, cell, self._datasets[dataset.name], rules)
 
     def call(self, function: Any, *arguments: Any) -> Any:
         future = self._submit(function, *arguments)
@@ -140,13 +161,15 @@ class _Remote:
                 if self._address not in _addresses(self._client):
                     break
             except (CancelledError, OSError):
+                if future.status == "error":
+                    raise
                 break
         self.close()
         raise StationLost
 
     def close(self) -> None:
         self.lost = True
-        self._bench = None
+        self._lease = None
         self._datasets.clear()
 
     def _submit(self, function: Any, *arguments: Any) -> Any:

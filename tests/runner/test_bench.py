@@ -14,9 +14,8 @@ from gpubench.runner.bench import Bench
 from gpubench.study.plan import make_plan
 from tests.runner.processes import has_ended
 
-CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE, SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW = range(
-    101, 110
-)
+CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
+SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +38,11 @@ def test_a_fit_that_libsvm_never_ends_is_killed_and_the_next_one_runs(bench):
     assert measure(bench)["status"] == "ok"
 
 
-def test_the_limit_is_for_one_fit_and_not_for_the_warm_up(bench):
-    record = measure(bench, timeout=0.05, backend="sklearn", size=20)
+def test_the_limit_is_for_the_fit_alone(bench):
+    assert measure(bench, timeout=0.1, C=SLOW)["status"] == "timeout"
+    record = measure(bench, timeout=1, C=SLOW_BUT_ENDING)
     assert record["status"] == "ok"
+    assert record["predict_s"] > 1
 
 
 @pytest.mark.parametrize(("fault", "kept"), [(SLOW_PREDICT, "fit_s"), (SLOW_CHECK, "accuracy")])

@@ -12,9 +12,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.svm import SVC
 
-CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE, SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW = range(
-    101, 110
-)
+CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
+SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
 
 real_fit, real_predict = SVC.fit, SVC.predict
 
@@ -51,6 +50,8 @@ def fit(self, X, y):
 def predict(self, X):
     if self.C == SLOW_PREDICT:
         hang()
+    if self.C == SLOW_BUT_ENDING and len(X) > 1000:
+        time.sleep(1.1)
     predicted = real_predict(self, X)
     if self.C == SLOW_CHECK:
         self.dual_coef_ = Unreadable()

@@ -1,0 +1,50 @@
+"""The GPU side of a run, with the stand-in for CuPy in the worker processes."""
+
+import os
+import shutil
+
+import pytest
+
+from gpubench import Study, run
+from gpubench.results.store import read_header
+from gpubench.runner.bench import Bench
+from tests.standin.swap import FOLDER
+
+
+@pytest.fixture
+def gpu_host(tmp_path, monkeypatch):
+    """Two cards of 32 MiB, and an nvidia-smi that reports another user on the first."""
+    tool = tmp_path / "nvidia-smi"
+    tool.write_text(
+        f"#!{shutil.which('sh')}\n"
+        'case "$1" in --query-gpu*) echo 580.1 ;;\n'
+        '*) echo "00000000:00:00.0, 77, trainer"; echo "00000000:9F:00.0, 78, far" ;; esac\n'
+    )
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setenv("STANDIN_BYTES", str(2**25))
+    monkeypatch.syspath_prepend(FOLDER)
+
+
+def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
+    reaped, reap = [], Bench._reap
+    monkeypatch.setattr(Bench, "_reap", lambda b, name: reaped.append(name) or reap(b, name))
+    study = Study(
+        normalization="minmax",
+        kernel="linear",
+        backend="cupy",
+        grid=[{"size": [50, 4000, 5000], "task": "kernel-matrix"}, {"size": 100}],
+    )
+    frame = run(study, tmp_path / "run", all_gpus=True)
+    assert frame["status"].tolist() == ["ok", "out-of-memory", "skipped", "ok"]
+    assert set(frame["device"]) == {"gpu"}
+    assert set(frame["hardware"]) == {"Stand-in (not a GPU)"}
+
+    after = frame.iloc[3]
+    assert reaped == ["cupy"], "an error on the device ends its worker"
+    assert after["transfer_s"] > 0
+    assert after["peak_device_memory_bytes"] >= 100 * 2 * 8
+
+    assert read_header(tmp_path / "run")["machine"]["driver"] == "580.1 CUDA 13.0"
+    assert "also used by trainer (process 77), which" in capsys.readouterr().err
