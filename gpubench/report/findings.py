@@ -58,14 +58,15 @@ def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     for _, ranking in grouped(best_normalization(frame), CONTEST):
         leader, *rivals = ranking.to_dict("records")
         tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
+        best = "the data as it is (none)" if tied[0] == "none" else tied[0]
         if ranking["accuracy"].max() <= leader["majority_accuracy"]:
             verdict = "No normalization beats guessing the most common class."
         elif len(tied) == 1:
-            verdict = f"Use {tied[0]}."
+            verdict = f"Use {best}."
         elif len(tied) == len(ranking):
             verdict = f"No clear difference between {listed(tied)}."
         else:
-            verdict = f"Use {tied[0]}; no clear difference from {listed(tied[1:])}."
+            verdict = f"Use {best}; no clear difference from {listed(tied[1:])}."
         evidence = (
             f"{leader['normalization']} scores {leader['accuracy']:.1%} "
             f"({describe(leader, [*tuned, 'n_train'])}){_cost(frame, leader)}. "
@@ -87,7 +88,7 @@ def _behind(rival: dict) -> str:
     behind, low, high = (100 * rival[key] for key in ("behind", "low", "high"))
     if pd.isna(behind):
         return f"{rival['normalization']} unknown (no seed in common)"
-    return f"{rival['normalization']} {behind:.1f} ({low:.1f} to {high:.1f})"
+    return f"{rival['normalization']} {behind:z.1f} ({low:z.1f} to {high:z.1f})"
 
 
 def _basis(ranking: pd.DataFrame) -> str:
@@ -171,7 +172,7 @@ def growth_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     subject = ["backend", *varying(frame, without(WORKLOAD, "kernel"))]
     for _, series in grouped(growth(frame), subject):
         exponents = ", ".join(
-            f"{kernel} {typical(values, '{:.1f}'.format)}"
+            f"{kernel} {typical(values, '{:z.1f}'.format)}"
             for kernel, values in series.groupby("kernel")["exponent"]
         )
         evidence = (

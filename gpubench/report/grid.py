@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from gpubench.report.wording import NAMED, describe, shared
@@ -22,8 +23,11 @@ class Grid:
     settings: pd.DataFrame
 
     def of(self, values: str) -> pd.DataFrame:
-        table = self.settings.pivot(index="row", columns="column", values=values)
-        return table.loc[self.settings["row"].unique(), self.settings["column"].unique()]
+        """One column of the settings, laid out as the grid."""
+        (down, rows), (across, columns) = (self.settings[n].factorize() for n in ("row", "column"))
+        cells = np.full((len(rows), len(columns)), np.nan, dtype=object)
+        cells[down, across] = self.settings[values]
+        return pd.DataFrame(cells, rows, columns).infer_objects()
 
 
 def accuracy_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:

@@ -28,7 +28,7 @@ from gpubench.report.wording import (
     typical,
     value_text,
 )
-from gpubench.results.settings import comparable, grouped, varying
+from gpubench.results.settings import comparable, grouped, in_order, varying
 from gpubench.results.speed import reference_backend, speedups
 from gpubench.runner.progress import printable
 
@@ -73,7 +73,7 @@ def _cells(frame: pd.DataFrame) -> Iterator[RenderableType]:
             "fit": duration(cell["fit_s"]) if pd.notna(cell["fit_s"]) else "",
             **_one_speedup(pairs.get(_key(cell))),
         }
-        for cell in frame.sort_values("n_train", kind="stable").to_dict("records")
+        for cell in in_order(frame).sort_values("n_train", kind="stable").to_dict("records")
     ]
     yield _heading(shared(frame, ["data", "normalization", "kernel", "gamma", "C", "n_train"]))
     yield _table(pd.DataFrame(rows), labels=["setting", "backend", "status"])

@@ -1,5 +1,8 @@
 """Whether backends that solved the same problem predict the same classes."""
 
+from functools import cache
+
+import numpy as np
 import pandas as pd
 
 from gpubench.measure.record import agreement
@@ -23,8 +26,7 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
         fits[["problem", *compared]], on="problem", suffixes=("", "_other")
     )
     pairs = pairs[pairs["backend"] < pairs["backend_other"]]
-    shares = pd.Series(
-        map(agreement, pairs["predictions"], pairs["predictions_other"]), pairs.index, dtype=float
-    )
+    # Most pairs repeat, since backends and equivalent settings mostly predict alike.
+    shares = [*map(cache(agreement), pairs["predictions"], pairs["predictions_other"])]
     pairs = pairs.drop(columns=["problem", "predictions", "predictions_other"])
-    return pairs.assign(agreement=shares, disagree=shares < LEAST_AGREEMENT)
+    return pairs.assign(agreement=shares, disagree=np.less(shares, LEAST_AGREEMENT))

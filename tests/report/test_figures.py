@@ -71,7 +71,7 @@ def test_the_tuning_map_puts_each_score_at_its_c_and_gamma():
             "accuracy": [0.9, 0.8, 0.7, 0.6, 0.55, 0.5],
         }
     ).assign(normalization="minmax", scale=1.0, degree=None, coef0=None, accuracy_std=0.01)
-    heat, star, line, _ = tuning_map(scores).figure().data
+    line, _, heat, star = tuning_map(scores).figure().data
     assert (heat.x, heat.y, heat.z) == (("2", "10"), ("0.5", "4"), ([0.7, 0.9], [0.6, 0.8]))
     assert (star.x, star.y) == (("10",), ("0.5",))
     assert line.y == (0.5, 0.55)

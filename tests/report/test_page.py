@@ -7,10 +7,12 @@ from sklearn.datasets import make_moons
 from sklearn.svm import SVC
 
 import gpubench
+from gpubench.data.source import Source, read
 from gpubench.errors import InputError
 from gpubench.report.figures.boundaries import boundary_charts
 from gpubench.report.page import write_report, write_tuning_map
 from gpubench.results.store import read_header
+from tests.frames import cell, results
 
 FILE = "<b>moons<!--<script>.csv"
 COLUMN = "</script><script>console.error(1)</script>"
@@ -142,6 +144,16 @@ def test_the_boundary_is_scikit_learns(run):
     assert np.ravel(drawn.z) == pytest.approx(expected, abs=0.01)
     ringed = sum(np.count_nonzero(points.marker.line.width) for points in classes)
     assert ringed == pytest.approx(len(model.support_), abs=1)
+
+
+def test_with_many_classes_each_lies_in_its_own_region():
+    dataset = read(Source("iris", drop=(1, 2)))
+    header = {"study": {"data": "iris", "drop": "1,2"}, "data": {"iris": dataset.fingerprint}}
+    (chart,) = boundary_charts(results(cell(data="iris", size=100, kernel="linear")), header)
+    drawn, *classes = chart.figure().data
+    for index, points in enumerate(classes):
+        row = round((np.mean(points.y) - drawn.y0) / drawn.dy)
+        assert drawn.z[row][round((np.mean(points.x) - drawn.x0) / drawn.dx)] == index
 
 
 @pytest.mark.parametrize("change", [lambda path: path.unlink(), lambda path: write_data(path, -X)])

@@ -115,13 +115,9 @@ def _regions(model: Any, mesh: np.ndarray) -> list[dict]:
     placed = {"x0": x0, "dx": x1 - x0, "y0": y0, "dy": y1 - y0, "showscale": False}
     placed |= {"type": "contour", "hoverinfo": "skip"}
     if len(model.classes_) > 2:
-        predicted = model.predict(points).reshape(MESH_POINTS, -1)
-        return [
-            placed
-            | {"z": (predicted == name).astype(int).tolist()}
-            | _shade(">", 0.5, colour(name))
-            for name in model.classes_
-        ]
+        z, last = model.predict(points).reshape(MESH_POINTS, -1).tolist(), len(model.classes_) - 1
+        tints = [[index / last, _tint(colour(index))] for index in range(last + 1)]
+        return [placed | {"type": "heatmap", "z": z, "zmin": 0, "zmax": last, "colorscale": tints}]
     z = model.decision_function(points).reshape(MESH_POINTS, -1).round(3).tolist()
     margins = {
         "contours": {"coloring": "none", "start": -1, "end": 1, "size": 2},
@@ -133,11 +129,6 @@ def _regions(model: Any, mesh: np.ndarray) -> list[dict]:
         "line": {"color": INK, "width": 1.6},
     }
     return [placed | {"z": z} | style for style in (sides, margins)]
-
-
-def _shade(operation: str, level: float, ink: str) -> dict:
-    contours = {"type": "constraint", "operation": operation, "value": level}
-    return {"contours": contours, "fillcolor": _tint(ink), "line": {"color": INK, "width": 0.5}}
 
 
 def _tint(ink: str) -> str:

@@ -1,5 +1,7 @@
 """Cross-validated accuracy over C and gamma."""
 
+from math import ceil
+
 import pandas as pd
 
 from gpubench.report.figures.chart import (
@@ -13,7 +15,8 @@ from gpubench.report.figures.lines import line
 from gpubench.report.wording import describe, value_text
 from gpubench.results.settings import grouped, varying
 
-PANEL_AXES = ["normalization", "scale", "kernel", "degree", "coef0"]
+PANEL_AXES = ["kernel", "degree", "coef0", "normalization", "scale"]
+MOST_TICKS = 6
 # Most of the colours go to the top of the range, where the choice is made.
 NEAR_THE_BEST = [
     [0, "#fbdcc0"],
@@ -43,13 +46,22 @@ def tuning_map(scores: pd.DataFrame) -> Chart:
     named = {"normalization", "kernel", *varying(scores, PANEL_AXES)}
     panels = [
         (_line if part["gamma"].isna().all() else _map)(describe(part.iloc[0], named), part)
-        for _, part in grouped(scores, PANEL_AXES)
+        for _, part in grouped(scores.sort_values("kernel", kind="stable"), PANEL_AXES)
     ]
     top = scores.loc[best]
     colours = {"colorscale": NEAR_THE_BEST, "colorbar": {"tickformat": "~%", "thickness": 12}}
     title = f"Best (star): {top['accuracy']:.2%} with {describe(top, {*named, 'C', 'gamma'})}"
-    x = {"title": "C", "type": "category", "showgrid": False}
-    return panel_chart(title, panels, x, {}, 300, coloraxis=colours)
+    x = _categories(scores["C"].sort_values()) | {"title": "C", "tickangle": 0}
+    return panel_chart(title, panels, x, {}, 260, coloraxis=colours)
+
+
+def _categories(values: pd.Series) -> dict:
+    """An axis with a place for each value, and short labels at some of them."""
+    ticks = values.unique()
+    ticks = ticks[:: ceil(len(ticks) / MOST_TICKS)]
+    short = [tick if isinstance(tick, str) else value_text(float(f"{tick:.2g}")) for tick in ticks]
+    places = [*map(value_text, ticks)]
+    return {"type": "category", "showgrid": False, "tickvals": places, "ticktext": short}
 
 
 def _hover(row: dict) -> str:
@@ -64,7 +76,7 @@ def _line(title: str, part: pd.DataFrame) -> Panel:
         line(part.to_dict("records"), "label", "accuracy", "", COLOURS[0], **hover),
         _star(part, "accuracy"),
     ]
-    return Panel(title, traces, y={"tickformat": "~%"})
+    return Panel(f"{title}\naccuracy against C", traces, y={"tickformat": "~%"})
 
 
 def _map(title: str, part: pd.DataFrame) -> Panel:
@@ -85,9 +97,8 @@ def _map(title: str, part: pd.DataFrame) -> Panel:
         "hoverinfo": "text",
         "coloraxis": "coloraxis",
     }
-    return Panel(
-        f"{title}: gamma", [trace, _star(part, "row")], y={"type": "category", "showgrid": False}
-    )
+    y = _categories(part.sort_values("order")["gamma"])
+    return Panel(f"{title}\ngamma against C", [trace, _star(part, "row")], y=y)
 
 
 def _star(part: pd.DataFrame, y: str) -> dict:
