@@ -4,8 +4,8 @@ Each row has alpha, its room = cap - alpha, a surplus and a slack, all positive,
 
     margin + ridge alpha + slack - surplus = 1,    alpha surplus = 0,    room slack = 0.
 
-A step aims the two products at a small common value; `LOWER_AIM` and `UPPER_AIM` are those aims over
-alpha and over room. Without a cap (`capped` is 0) room stays 1 and slack 0. Padding has cost 0.
+A step aims the two products at a small common value; `LOWER_AIM` and `UPPER_AIM` are those aims
+over alpha and over room. Without a cap (`capped` is 0) room stays 1 and slack 0. Padding costs 0.
 """
 
 from numpy import float64, int32

@@ -55,7 +55,7 @@ class Costs:
 
     def whole(self) -> float:
         """Return the cost on the whole K; infinite if there is no room for it and its factor."""
-        if 20 * self._widest**2 > self.device.free_bytes():
+        if 28 * self._widest**2 > self.device.free_bytes():  # CuPy factorises a third copy
             return np.inf
         rates, widths = self.device.rates, [batch.width for batch in self.batches]
         return self._steps(

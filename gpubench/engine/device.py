@@ -12,6 +12,7 @@ from gpubench.engine import team
 from gpubench.engine.kernels import Array
 
 DEVICES = ("auto", "cpu", "gpu")
+MIN_PIECE = 2048
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,29 @@ class Device(Protocol):
 def even_spans(count: int, pieces: int) -> list[slice]:
     pieces = min(count, pieces)
     return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+
+
+def lowest(device: Device, values: Array, count: int) -> Array:
+    """Return the places of the `count` lowest values along the last axis."""
+    if device.name == "gpu":  # CuPy's argpartition sorts as well, and then waits for the device
+        return values.argsort()[..., :count]
+    return np.argpartition(values, count)[..., :count]
+
+
+def long_product(device: Device, A: Array, B: Array) -> Array:
+    """Return A @ B for batches whose shared axis is long, and whose other axes may be short.
+
+    A GPU shares out the result of a product, which is tiny here. So the long axis is cut into
+    pieces, which become a batch of their own.
+    """
+    (count, rows, length), columns = A.shape, B.shape[2]
+    piece = max(MIN_PIECE, 32 * columns)  # keeps the pieces' results much smaller than A
+    if device.name == "cpu" or length < 2 * piece:
+        return A @ B
+    head = length - length % piece
+    left = A[:, :, :head].reshape(count, rows, -1, piece).transpose(0, 2, 1, 3)
+    total = (left @ B[:, :head].reshape(count, -1, piece, columns)).sum(axis=1)
+    return total + A[:, :, head:] @ B[:, head:] if head < length else total
 
 
 def gpu_available() -> bool:

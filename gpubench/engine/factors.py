@@ -13,9 +13,9 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from gpubench.engine.device import Device
+from gpubench.engine.device import Device, lowest
 from gpubench.engine.kernels import Array, Kernel, is_sparse
-from gpubench.engine.points import Points, centre_for, kernel_values
+from gpubench.engine.points import Points, centre_for, kernel_values, squared_norms
 
 # Added to the diagonal at each pivot, times its rounding error, so that E stays semidefinite.
 JITTER = 4e-16
@@ -104,7 +104,7 @@ class Pivots:
         return device.solve_lower(device.put(self.lower), values)
 
     def residual(self, device: Device, features: Array) -> Array:
-        return device.xp.maximum(1 - device.xp.einsum("kt,kt->t", features, features), 0)
+        return device.xp.maximum(1 - squared_norms(device, features.T), 0)
 
 
 def exact_factor(kernel: Kernel, X: Array) -> Monomials | None:
@@ -134,7 +134,7 @@ def pivoted_factor(
     while (worst := float(left.max())) > max(residual, 100 * jitter):
         rank, few = len(rows), min(n - 1, CANDIDATES // 2)
         spread = xp.arange(rank % 7, n, max(1, n // few))
-        candidates = xp.unique(xp.concatenate([xp.argpartition(-left, few)[:few], spread]))
+        candidates = xp.unique(xp.concatenate([lowest(device, -left, few), spread]))
         known = features[:rank][:, candidates]
         unexplained = kernel_values(points[candidates], points[candidates]) - known.T @ known
         floor = max(PIVOT_RANGE * worst, residual / 4)
@@ -165,6 +165,6 @@ def _extend(points: Points, rows: Array, lower: Array, features: Array, left: Ar
     def fill(span: slice) -> None:
         values = kernel_values(anchors, points[span]) - lower[:, :old] @ features[:old, span]
         features[old:rank, span] = values = device.solve_lower(triangle, values)
-        left[span] -= device.xp.einsum("kt,kt->t", values, values)
+        left[span] -= squared_norms(device, values.T)
 
     device.each(fill, device.spans(len(points), 4 * rank))

@@ -18,7 +18,7 @@ def add_stored_rows(
 
     A block is one row of `targets`. Weights of 0 come last. Four rows go at a time.
     """
-    chunks, count = int32(targets.shape[0] // slots.shape[0]), int32(slots.shape[1])
+    chunks, count = int32(targets.shape[0]) // int32(slots.shape[0]), int32(slots.shape[1])
     for block in range(first + team(), last, teams()):
         p, columns, out = block // chunks, targets[block], sums[block]
         for s in range(0, count, 4):
@@ -69,13 +69,13 @@ class Gram:
             if self._stored < self._capacity:
                 self._store(xp.unique(sources[(weights != 0) & (self._slots[sources] < 0)]))
             slots = self._slots[sources]
-            stored, blocks = (weights * (slots >= 0)).astype(points.real), chunked(targets)
-            order, values = (
-                xp.argsort(stored == 0, axis=1, kind="stable"),
-                self._values(stored, targets),
-            )
+            stored = (weights * (slots >= 0)).astype(points.real)
+            order = xp.argsort(stored == 0, axis=1, kind="stable")
+            blocks, values = chunked(targets), self._values(stored, targets)
+            if device.name == "gpu":  # a target a lane, or too few blocks would share the work
+                blocks = blocks.reshape(8 * len(blocks), -1)
             lookups = take_rows(xp, xp.maximum(slots, 0), order), take_rows(xp, stored, order)
-            arguments = self._table, *lookups, blocks, chunked(sums)
+            arguments = self._table, *lookups, blocks, sums.reshape(blocks.shape)
             device.launch(add_stored_rows, len(blocks), *arguments, values=values)
             self.cost += values * device.rates.element
             if self._stored < self._capacity or self._stored == len(points):

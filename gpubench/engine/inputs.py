@@ -4,7 +4,6 @@ import math
 from numbers import Integral, Real
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_array
 
 from gpubench.engine.device import Device, on_gpu
@@ -43,11 +42,11 @@ def placed(device: Device, X: Array) -> Array:
     return device.put(X)
 
 
-def like(device: Device, X: Array, other: Array) -> Array:
+def like(X: Array, other: Array) -> Array:
     """Return X dense or sparse, as `other` is."""
     if is_sparse(X) == is_sparse(other):
         return X
-    return X.toarray() if is_sparse(X) else device.put(sparse.csr_array(device.get(X)))
+    return X.toarray() if is_sparse(X) else type(other)(X)
 
 
 def checked_kernel(name: str, gamma: float | str, degree: int, coef0: float, X: Array) -> Kernel:

@@ -97,5 +97,8 @@ def resolve_gamma(gamma: float | str, X: Array) -> float:
         mean = float(values.sum()) / count
         variance = (float(((values - mean) ** 2).sum()) + (count - values.size) * mean**2) / count
     else:
-        variance = float(X.var(dtype="float64"))
+        # CuPy's `var` would take the mean of float32 in float32, and sum on one thread block.
+        deviations = X - X.mean(dtype="float64")
+        deviations *= deviations
+        variance = float(deviations.mean())
     return 1 / (X.shape[1] * variance) if variance > 0 else 1.0

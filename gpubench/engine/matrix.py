@@ -44,7 +44,7 @@ def kernel_matrix(
     engine = get_device(device, X, Y)
     keep_on_device = on_gpu(X) or on_gpu(Y)
     X = checked_rows(engine, X)
-    Y = X if Y is None else like(engine, checked_rows(engine, Y), X)
+    Y = X if Y is None else like(checked_rows(engine, Y), X)
     if X.shape[1] != Y.shape[1]:
         raise ValueError(f"X has {X.shape[1]} columns and Y has {Y.shape[1]}. They must match.")
     real, shape = np.result_type(X.dtype, Y.dtype), (X.shape[0], Y.shape[0])

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gpubench.engine.device import Device
+from gpubench.engine.device import Device, long_product
 from gpubench.engine.kernels import Array
 from gpubench.engine.points import Points, kernel_blocks
 from gpubench.engine.problems import Problems
@@ -69,10 +69,11 @@ class ThinSystem:
         self._device, self._y = device, y
         self._A = A = xp.empty((len(problems), rank + 1, problems.width))
         self._centre = xp.empty((len(problems), rank))
+        live, counts = abs(y)[:, :, None], abs(y).sum(axis=1)[:, None, None]
 
         def fill(span: slice) -> None:
             part = xp.take(features[span], problems.rows, axis=1).transpose(1, 0, 2)
-            centre = (part @ abs(y)[:, :, None]) / abs(y).sum(axis=1)[:, None, None]
+            centre = long_product(device, part, live) / counts
             part -= centre
             xp.multiply(part, y[:, None], out=A[:, span])
             self._centre[:, span] = centre[:, :, 0]
@@ -99,7 +100,10 @@ class ThinSystem:
         return parts[0] if len(parts) == 1 else self._device.xp.concatenate(parts, axis=1)
 
     def _across_rows(self, A: Array, values: Array) -> Array:
-        work = self._device.each(lambda s: A[:, :, s] @ values[:, s, None], self._runs)
+        device = self._device
+        work = device.each(
+            lambda s: long_product(device, A[:, :, s], values[:, s, None]), self._runs
+        )
         return sum(work[1:], work[0])[:, :, 0]
 
     def _penalised(self, v: Array) -> Array:
@@ -113,18 +117,20 @@ class ThinSystem:
         return self._along_rows(v, self._plain), (v[:, :-1] ** 2).sum(axis=1) / 2
 
     def dual_cost(self, alpha: Array, closely: bool) -> tuple[Array, Array]:
-        xp, A = self._device.xp, self._plain
+        device, xp, A = self._device, self._device.xp, self._plain
         pull = abs(self._pull if self._basis is None else self._across_rows(A, alpha))
         touching = xp.zeros(len(pull), bool)
         if closely:
-            spans = self._device.spans(A.shape[2], A[:, :, 0].size)
-            size = sum(self._device.each(lambda s: abs(A[:, :, s]) @ alpha[:, s, None], spans))
+
+            def sizes(span: slice) -> Array:
+                return long_product(device, abs(A[:, :, span]), alpha[:, span, None])
+
+            size: Array = sum(device.each(sizes, device.spans(A.shape[2], A[:, :, 0].size)))
             touching = (pull <= TOUCHING * size[:, :, 0]).all(axis=1)
             pull = xp.maximum(pull - ROUNDING * size[:, :, 0], 0)
         # What is left of y' alpha would change the dual by b times as much.
-        return (pull[:, :-1] ** 2).sum(axis=1) / 2 + pull[:, -1] * abs(
-            self._plain_v()[:, -1]
-        ), touching
+        unbalanced = pull[:, -1] * abs(self._plain_v()[:, -1])
+        return (pull[:, :-1] ** 2).sum(axis=1) / 2 + unbalanced, touching
 
     def factorise(self, weight: Array, alive: Array) -> Direction:
         device, xp, A, root = self._device, self._device.xp, self._A, weight**0.5
@@ -134,7 +140,7 @@ class ThinSystem:
             for span in device.spans(run.stop - run.start, 4 * rows):
                 span = slice(run.start + span.start, run.start + span.stop)
                 weighted = A[:, :, span] * root[:, None, span]
-                total += weighted @ weighted.transpose(0, 2, 1)
+                total += long_product(device, weighted, weighted.transpose(0, 2, 1))
             return total
 
         normal = sum(device.each(gram, self._runs), self._penalty)

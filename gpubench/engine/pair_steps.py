@@ -37,8 +37,8 @@ KEPT_SHARE = 0.4  # of a set goes to free rows of the last one, which stops them
 SAMPLE_SHARE = 0.4
 LEFT_OUT = 1e-6  # shrinks the violation of the others, so that they only fill spare places
 
-# The columns of a survey. The first two are maxima: of -error among rows that can rise, and of error
-# among rows that can fall. The rest are counts.
+# The columns of a survey. The first two are maxima: of -error among rows that can rise, and of
+# error among rows that can fall. The rest are counts.
 RISING, FALLING, FREE, KEPT, MUST_RISE, MUST_FALL = range(COLUMNS := 6)
 
 
@@ -53,7 +53,7 @@ def survey_rows(
     middle: Array,
     survey: Array,
 ) -> None:
-    """Survey each block. `middle` is the error that each problem's free rows are expected to have."""
+    """Survey each block. `middle` is the error expected of each problem's free rows."""
     chunks = int32(beta.shape[0]) // int32(middle.shape[0])
     for block in range(first + team(), last, teams()):
         rising, falling, level = float64(-LARGE), float64(-LARGE), middle[block // chunks]

@@ -11,8 +11,8 @@ from gpubench.engine.device import Device
 from gpubench.engine.kernels import Array, Kernel, is_sparse
 from gpubench.engine.pair_steps import MAX_SET
 
-# The product form of an RBF value is off by about eps |u|^2. Past this |u|^2 that is over 1e-8 even
-# in float64, and distances are taken from differences.
+# The product form of an RBF value is off by about eps |u|^2. Past this |u|^2 that is over 1e-8
+# even in float64, and distances are taken from differences.
 DIRECT_FROM = 5e7
 WIDE = 64  # from this many features the product costs more than all else
 CENTRE_ROWS = 100
@@ -35,7 +35,7 @@ class Points:
         xp, radial = device.xp, kernel.definition.radial
         factor = (kernel.gamma * (2 if radial else 1)) ** 0.5
         if is_sparse(X):
-            coordinates = X.astype(np.float64, copy=True)
+            coordinates = X.astype(np.float64)
             coordinates.data *= factor
         else:
             origin = 0.0 if centre is None else centre
@@ -115,7 +115,9 @@ def centre_for(kernel: Kernel, X: Array) -> Array | None:
 def squared_norms(device: Device, X: Array) -> Array:
     if is_sparse(X):
         return X.power(2) @ device.xp.ones(X.shape[1], X.dtype)
-    return device.xp.einsum("...k,...k->...", X, X)
+    if device.name == "gpu":  # CuPy's einsum would make each row a matrix product of its own
+        return (X * X) @ device.xp.ones(X.shape[1], X.dtype)
+    return np.einsum("tk,tk->t", X, X)
 
 
 def kernel_values(left: Points, right: Points, out: Array | None = None) -> Array:
@@ -172,7 +174,7 @@ def kernel_blocks(points: Points, rows: Array) -> Array:
             kernel_values(points[rows[p]], points[rows[p]], blocks[p])
         return blocks
     part = points[rows]
-    xp.matmul(part.coordinates, part.coordinates.transpose(0, 2, 1).copy(), out=blocks)
+    xp.matmul(part.coordinates, part.coordinates.transpose(0, 2, 1), out=blocks)
     arguments = blocks, part.offsets, part.offsets, points.kernel.degree
     points.launch(tile_routines.apply_kernel, count * size, *arguments)
     return blocks
@@ -221,24 +223,22 @@ def _add_by_rows(
 def _add_by_tiles(
     left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
 ) -> None:
-    device, xp = left.device, left.device.xp
-    if extra := -sources.shape[1] % tile_routines.UNROLL:
-        sources = xp.concatenate([sources] + [sources[:, :1]] * extra, axis=1)
-        weights = xp.concatenate([weights, xp.zeros((len(weights), extra))], axis=1)
-    height = min(sources.shape[1], MAX_SET)
+    device = left.device
+    roomy = int(device.tile_values() // (targets.size + len(targets) * left.width))
+    height = min(sources.shape[1], max(MAX_SET, roomy))
     depth = height + left.width  # of a tile, with the gathered coordinates
     for problems in device.spans(len(targets), targets.shape[1] * depth):
         for columns in device.spans(targets.shape[1], (problems.stop - problems.start) * depth):
             v = right[targets[problems, columns]]
-            transposed = xp.ascontiguousarray(v.coordinates.transpose(0, 2, 1))
-            part = xp.zeros(v.offsets.shape)
             for start in range(0, sources.shape[1], height):
-                u = left[sources[problems, start : start + height]]
-                scales = weights[problems, start : start + height].astype(left.real, order="C")
-                left.launch(
-                    tile_routines.add_tiles,
-                    len(part) * -(-len(v) // tile_routines.STRIP),
-                    *(u.coordinates @ transposed, u.offsets, scales, v.offsets, part),
-                    left.kernel.degree,
-                )
-            sums[problems, columns] += part
+                part = problems, slice(start, start + height)
+                sums[problems, columns] += _tile_sums(left[sources[part]], weights[part], v)
+
+
+def _tile_sums(u: Points, weights: Array, v: Points) -> Array:
+    layers, strips = -(-len(u) // tile_routines.LAYER), -(-len(v) // tile_routines.STRIP)
+    tiles = u.coordinates @ v.coordinates.transpose(0, 2, 1)
+    sums = u.device.xp.empty((len(tiles), layers, len(v)))
+    arrays = tiles, u.offsets, weights.astype(u.real, order="C"), v.offsets, sums
+    u.launch(tile_routines.weigh_tiles, len(tiles) * layers * strips, *arrays, u.kernel.degree)
+    return sums.sum(axis=1)

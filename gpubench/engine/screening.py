@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpubench.engine.device import Device
+from gpubench.engine.device import Device, long_product
 from gpubench.engine.kernels import Array
 from gpubench.engine.problems import Outcome, Problems, padded
 
@@ -50,10 +50,11 @@ def screened(device: Device, problems: Problems, features: Array, solve: Solve) 
         totals, spread = shares.sum(axis=1), xp.zeros((features.shape[1] + 1, 2))
         shares /= xp.maximum(totals, 1e-300)[:, None]
         spread[xp.where(y != 0, rows, -1)] = shares.T
+        means = long_product(device, features[None], spread[None, :-1])[0]
         outcome = solve(
             *_short(
                 xp,
-                xp.concatenate([features @ spread[:-1], features[:, rows[kept]]], axis=1),
+                xp.concatenate([means, features[:, rows[kept]]], axis=1),
                 xp.concatenate([(totals > 0) * device.put(np.array([1.0, -1.0])), y[kept]]),
                 xp.concatenate([totals, cost[kept]]),
             )

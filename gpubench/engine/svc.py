@@ -147,8 +147,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.converged_ = bool(fit.each("solved").all())
         self.fit_status_ = int(not self.converged_)
         if not self.converged_:
+            gap = fit.each("gap").max()
             warnings.warn(
-                f"The solver stopped short of the optimum (duality gap {fit.each('gap').max():.2g}). "
+                f"The solver stopped short of the optimum (duality gap {gap:.2g}). "
                 "Normalize the data, or lower C, gamma or the degree.",
                 ConvergenceWarning,
                 stacklevel=3,
@@ -199,7 +200,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     def _decide(self, X: Array, *, signs_only: bool) -> tuple[Device, Array]:
         check_is_fitted(self)
         device = get_device(self._model.device.name, X)
-        rows = inputs.like(device, self._rows(device, X, reset=False), self._support_vectors)
+        rows = inputs.like(self._rows(device, X, reset=False), self._support_vectors)
         with device.busy():
             decide = self._predictor.signs if signs_only else self._predictor.decisions
             return device, decide(rows)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpubench.engine import pair_steps
+from gpubench.engine.device import lowest
 from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Array
 from gpubench.engine.pair_steps import FALLING, FREE, MAX_SET, RISING
@@ -103,8 +104,8 @@ class WorkingSets:
     def too_noisy(self, exact: Points) -> bool:
         """Return whether float32 has taken the errors further than the tolerance from the truth.
 
-        If a generous estimate cannot rule it out, the errors of a few rows are computed again: those
-        that round worst, and an even sample.
+        If a generous estimate cannot rule it out, the errors of a few rows are computed again:
+        those that round worst, and an even sample.
         """
         xp, state, limit = self.device.xp, self.state, min(self._tolerance.min(), MAX_NOISE)
         sizes = exact.sizes[state.rows] * (state.beta != 0)
@@ -204,7 +205,7 @@ class WorkingSets:
         spin = self._random.random()
         self._launch_on_rows(pair_steps.rank_rows, survey, size, spin, *map(chunked, ranks))
         ranks = ranks.reshape(-1, width)
-        best = xp.argpartition(ranks, size // 2, axis=1)[:, : size // 2]
+        best = lowest(self.device, ranks, size // 2)
         movable = take_rows(xp, ranks, best) < LARGE / 2
         chosen, movable = (xp.concatenate([a[:count], a[count:]], axis=1) for a in (best, movable))
         return chosen, movable

@@ -1,8 +1,8 @@
 """Decides whether a fit is optimal, whatever its backend says.
 
-For each class pair, P is the primal value of the predictor that is really used, and D the dual value
-of alpha, put back inside its constraints. The optimum lies between them, so (P - D) / P bounds how
-far off the fit is. All of it is float64, and none of it comes from the engine's solvers.
+For each class pair, P is the primal value of the predictor that is really used, and D the dual
+value of alpha, put back inside its constraints. The optimum lies between them, so (P - D) / P
+bounds the fit's error. All of it is float64, and none of it comes from the engine's solvers.
 """
 
 from collections.abc import Iterator
@@ -122,7 +122,7 @@ def _primal(device: Device, margin: Array, half_norm: float, C: float, loss: str
 
 
 def _violation(device: Device, pair: _Pair, margin: Array, cap: float, ridge: float) -> float:
-    """Return how far a row's margin is on the wrong side of 1 for its alpha, or alpha infeasible."""
+    """Return how far a row's margin is on the wrong side of 1, or alpha is infeasible."""
     xp, over = device.xp, margin + ridge * pair.alpha - 1
     # A float32 backend's alpha can stop a rounding error short of its cap.
     too_low = xp.where(pair.alpha < cap * (1 - 1e-6), -over, 0).max()
@@ -143,7 +143,7 @@ def _space(
 
 
 class _FeatureSpace:
-    """Works through Z, where K = Z Z' + E. Products with K would cancel to noise at large scales."""
+    """Works through Z, where K = Z Z' + E. Products with K cancel to noise at large scales."""
 
     def __init__(self, device: Device, kernel: Kernel, X: Array, factor: Factor) -> None:
         self.device, self.kernel, self.X = device, kernel, X

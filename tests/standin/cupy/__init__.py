@@ -22,22 +22,11 @@ def _empty(shape, dtype=float):
     return _np.full(shape, _np.nan if _np.dtype(dtype).kind == "f" else -(2**30), dtype)
 
 
-def _argpartition(a, kth, axis=-1):
-    if not isinstance(kth, int):
-        raise TypeError(f"{type(kth)} is not iterable")
-    return _np.argpartition(a, kth, axis)
-
-
-def _einsum(subscripts, left, right):
-    return _np.einsum(subscripts, left, right)
-
-
 abs, exp, isfinite, matmul = map(ufunc, (_np.abs, _np.exp, _np.isfinite, _np.matmul))
 maximum, minimum, multiply = map(ufunc, (_np.maximum, _np.minimum, _np.multiply))
 power, subtract, tanh = map(ufunc, (_np.power, _np.subtract, _np.tanh))
 
 arange = _lifted(_np.arange, "start stop step dtype")
-argpartition = _lifted(_argpartition, "a kth axis", syncs=2)
 argsort = _lifted(_argsort, "a axis kind")
 ascontiguousarray = _lifted(_np.ascontiguousarray, "a dtype")
 bincount = _lifted(_np.bincount, "x weights minlength", syncs=2)
@@ -46,7 +35,6 @@ copyto = _lifted(_np.copyto, "dst src where")
 cumsum = _lifted(_np.cumsum, "a axis")
 diag = _lifted(_np.diag, "v")
 diff = _lifted(_np.diff, "a")
-einsum = _lifted(_einsum, "subscripts left right")
 empty = _lifted(_empty, "shape dtype")
 eye = _lifted(_np.eye, "N")
 fill_diagonal = _lifted(_np.fill_diagonal, "a val")
@@ -55,6 +43,7 @@ full = _lifted(_np.full, "shape fill_value dtype")
 ones = _lifted(_np.ones, "shape dtype")
 ones_like = _lifted(_np.ones_like, "a")
 searchsorted = _lifted(_np.searchsorted, "a v")
+sort = _lifted(_np.sort, "a")
 stack = _lifted(_np.stack, "tup axis")
 take = _lifted(_np.take, "a indices axis")
 tile = _lifted(_np.tile, "A reps")

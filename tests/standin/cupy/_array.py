@@ -56,11 +56,6 @@ def _argsort(a, axis=-1, kind=None):
     return np.argsort(a, axis, "stable")
 
 
-def _var(a, axis=None, dtype=None):
-    """Whatever `dtype` says, CuPy takes the mean in the array's own type."""
-    return ((a - a.mean(axis, keepdims=True)) ** 2).mean(axis, dtype)
-
-
 def _index(key):
     """A boolean mask is counted on the device, and the host waits for the count."""
     for part in key if isinstance(key, tuple) else (key,):
@@ -99,10 +94,9 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     mean = lifted(np.mean, "a axis dtype")
     min = lifted(np.min, "a axis keepdims")
     put = lifted(np.put, "a indices values")
-    ravel = lifted(np.ravel, "a")
+    sort = lifted(np.ndarray.sort, "a axis")
     sum = lifted(np.sum, "a axis dtype keepdims")
     take = lifted(np.take, "a indices axis")
-    var = lifted(_var, "a axis dtype")
 
     def reshape(self, *shape):
         return ndarray(self._values.reshape(*shape))

@@ -97,7 +97,7 @@ def _on_threads(function, teams, lanes, arguments):
                 threads.submit(_run_lane, function, arguments, lane=lane, **block)
                 for lane in range(lanes)
             ]
-            if not all([lane.result() for lane in running]):
+            if sum(lane.result() for lane in running) < lanes:
                 raise RuntimeError("Some lanes never reached a barrier.")
 
 

@@ -32,7 +32,7 @@ class _Compressed:
     T = property(lambda self: _made(self._values.T))
     has_canonical_format = property(lambda self: self._values.has_canonical_format)
 
-    def astype(self, dtype, /, copy=True):
+    def astype(self, dtype, /):
         return _made(self._values.astype(dtype))
 
     def copy(self):
