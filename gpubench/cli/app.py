@@ -2,7 +2,7 @@
 
 import typer
 
-from gpubench.cli import compare, doctor, export, preset, report, run
+from gpubench.cli import compare, doctor, export, preset, report, run, tune
 
 app = typer.Typer(
     help="Accuracy and runtime of SVMs by data scale, normalization and kernel, on CPU and GPU.",
@@ -17,5 +17,6 @@ app.command(epilog=preset.listing())(run.run)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
+app.command()(tune.tune)
 app.command()(preset.preset)
 app.command()(doctor.doctor)

@@ -52,14 +52,22 @@ def numeric_columns(dataset: Dataset) -> tuple[Sequence[str], Sequence[int]]:
     return [examples.names[i] for i in numeric], [examples.positions[i] for i in numeric]
 
 
-def split(dataset: Dataset, size: int | str, seed: int) -> Split:
-    """The first `size` training rows for a seed, and the test rows that all sizes share."""
+def split(
+    dataset: Dataset, size: int | str, seed: int, fold: tuple[np.ndarray, np.ndarray] | None = None
+) -> Split:
+    """The first `size` training rows for a seed, and the test rows that all sizes share.
+
+    A `fold` divides those training rows instead: it has the positions to train on and to score.
+    """
     rows = training_rows(dataset, size)
     names, positions = numeric_columns(dataset)
     examples = dataset.examples
     if examples is None:
         X_train, y_train = generate(dataset.name, rows, seed)
-        X_test, y_test = generate(dataset.name, dataset.test_rows, seed, test=True)
+        if fold:
+            (X_train, y_train), (X_test, y_test) = ((X_train[at], y_train[at]) for at in fold)
+        else:
+            X_test, y_test = generate(dataset.name, dataset.test_rows, seed, test=True)
         return Split(X_train, y_train, X_test, y_test, ("0", "1"), names, positions)
 
     total = len(examples.y)
@@ -67,6 +75,8 @@ def split(dataset: Dataset, size: int | str, seed: int) -> Split:
     order = stratified_order(examples.y[:shuffled], np.random.default_rng(seed))
     order = np.concatenate([order, np.arange(shuffled, total)])
     train, test = order[:rows], order[total - dataset.test_rows :]
+    if fold:
+        train, test = train[fold[0]], train[fold[1]]
     X_train, X_test = examples.X[train], examples.X[test]
     if isinstance(X_train, np.ndarray):
         _impute(X_train, X_test, examples)

@@ -1,0 +1,1 @@
+"""Cross-validated search for the best setting, which shares work between its fits."""

@@ -1,0 +1,25 @@
+"""Small problems that the engine's tests share, and an independent verdict on a fitted model."""
+
+import numpy as np
+
+from gpubench.engine.device import get_device
+from gpubench.engine.kernels import Kernel, resolve_gamma
+from gpubench.measure.optimality import check
+
+BASE = np.random.default_rng(0).normal(size=(200, 4))
+LABELS = BASE[:, 0] + BASE[:, 1] + 0.5 * np.random.default_rng(1).normal(size=200) > 0
+
+
+def noisy_classes(seed, rows=300, features=5, classes=2):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features))
+    scores = X @ rng.normal(size=(features, classes)) + rng.normal(size=(rows, classes))
+    y = scores.argmax(axis=1)
+    y[:classes] = range(classes)
+    return X, y
+
+
+def verdict(model, X, y):
+    kernel = Kernel(model.kernel, resolve_gamma(model.gamma, X), model.degree, model.coef0)
+    labels = np.unique(y, return_inverse=True)[1]
+    return check(X, labels, kernel, model.C, model.loss, model.solution_, get_device("cpu"))

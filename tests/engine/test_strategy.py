@@ -1,0 +1,47 @@
+"""Each method is chosen where it belongs, and gives an optimum that the check accepts."""
+
+import numpy as np
+import pytest
+
+from gpubench import SVC
+from gpubench.engine import screening
+from tests.engine.inputs import noisy_classes, verdict
+
+
+@pytest.mark.parametrize(
+    ("shape", "arguments", "method"),
+    [
+        ((3000, 3), {"kernel": "linear", "C": 1e4}, "thin-factor"),
+        ((12000, 2), {"gamma": 0.05, "C": 100}, "thin-factor"),
+        ((3000, 20), {}, "working-sets"),
+        ((3000, 100), {"cache_size": 8}, "working-sets"),
+        ((2000, 6, 5), {"kernel": "sigmoid", "gamma": 0.01}, "working-sets"),
+        ((400, 4), {"gamma": 0.1, "C": 1e7}, "whole-kernel"),
+    ],
+)
+def test_the_method_suits_the_problem(shape, arguments, method):
+    X, y = noisy_classes(0, *shape)
+    model = SVC(**arguments, device="cpu").fit(X, y)
+    checked = verdict(model, X, y)
+    assert model.method_ == method and model.converged_ and checked.optimal
+    assert model.objective_ == pytest.approx(checked.objective, rel=5e-3) or model.kernel == "sigmoid"
+
+
+@pytest.mark.parametrize("rare", [False, True])
+def test_screening_changes_no_result(rare, monkeypatch):
+    X, y = noisy_classes(1, 60_000, 2)
+    y = y & (np.arange(len(y)) % 5 < 3) if rare else y
+    weights = np.random.default_rng(0).integers(0, 3, len(y))
+    quick = SVC(kernel="linear", device="cpu").fit(X * 50, y, weights)
+    monkeypatch.setattr(screening, "MIN_SAVING", np.inf)
+    plain = SVC(kernel="linear", device="cpu").fit(X * 50, y, weights)
+    assert quick.n_iter_ != plain.n_iter_
+    assert quick.objective_ == pytest.approx(plain.objective_, rel=1e-7)
+    np.testing.assert_allclose(quick.coef_, plain.coef_, rtol=1e-4)
+
+
+def test_float32_is_left_when_its_rounding_would_matter():
+    X, y = noisy_classes(0, 600, 6)
+    assert SVC(device="cpu").fit(X, y).compute_dtype_ == "float32"
+    model = SVC(1e5, gamma=1e-3, max_iter=10**8, device="cpu").fit(X, y)
+    assert model.compute_dtype_ == "float64" and verdict(model, X, y).optimal

@@ -1,0 +1,78 @@
+"""`SVC` as a scikit-learn classifier."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info
+
+from gpubench import SVC
+from tests.engine.inputs import BASE, LABELS, noisy_classes
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_every_check_that_scikit_learns_own_passes():
+    def failures(estimator):
+        results = check_estimator(estimator, on_fail=None)
+        return {result["check_name"] for result in results if result["status"] == "failed"}
+
+    assert failures(SVC(device="cpu")) <= failures(svm.SVC())
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_fitted_attributes_and_scores_are_scikit_learns(kernel, classes):
+    X, y = noisy_classes(3, 120, classes=classes)
+    arguments = {"kernel": kernel, "tol": 1e-6, "break_ties": True, "C": 5}
+    ours, theirs = SVC(**arguments).fit(X, y), svm.SVC(**arguments).fit(X, y)
+    names = ["support_", "support_vectors_", "n_support_", "dual_coef_", "intercept_", "class_weight_"]
+    for name in names + ["coef_"] * (kernel == "linear"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=5e-3, err_msg=name)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-3)
+    assert (ours.predict(X) == theirs.predict(X)).all()
+    assert hasattr(ours, "coef_") == (kernel == "linear")
+
+
+def test_frames_pipelines_searches_and_pickles():
+    frame, names = pd.DataFrame(BASE, columns=list("abcd")), np.where(LABELS, "yes", "no")
+    ours, theirs = (
+        GridSearchCV(make_pipeline(StandardScaler(), model), {"svc__C": [0.01, 1]}).fit(frame, names)
+        for model in (SVC(), svm.SVC())
+    )
+    assert ours.best_params_ == theirs.best_params_
+    assert (pickle.loads(pickle.dumps(ours)).predict(frame) == theirs.predict(frame)).all()
+    with pytest.raises(ValueError, match="feature names"):
+        SVC().fit(frame, names).predict(frame[list("dcba")])
+
+
+def test_a_weight_of_zero_drops_the_row():
+    kept = np.arange(200) % 3 > 0
+    for loss in ("hinge", "squared-hinge"):
+        model = SVC(gamma=0.2, loss=loss, tol=1e-5)
+        expected = model.fit(BASE[kept], LABELS[kept]).decision_function(BASE)
+        weighted = model.fit(BASE, LABELS, sample_weight=kept).decision_function(BASE)
+        np.testing.assert_allclose(weighted, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("max_iter", [0, 1])
+def test_stopping_early_warns(max_iter):
+    with pytest.warns(ConvergenceWarning):
+        model = SVC(max_iter=max_iter).fit(BASE, LABELS)
+    assert model.fit_status_ == 1 and len(model.predict(BASE)) == 200
+
+
+def test_fits_on_many_threads_agree_and_give_blas_its_threads_back():
+    X, y = noisy_classes(0, 1500, 10)
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        objectives = list(pool.map(lambda _: SVC(device="cpu").fit(X, y).objective_, range(8)))
+    assert objectives == pytest.approx([objectives[0]] * 8, rel=1e-6)
+    assert threadpool_info() == before
