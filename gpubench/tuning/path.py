@@ -44,8 +44,7 @@ def predictions_along_C(
         stretch = wave / values[first - 1] if loss == "hinge" else np.ones(len(wave))
         starts = None
         if last and warm:
-            starts = [
-            _start(last, batch, stretch) for batch in batches]
+            starts = [_start(last, batch, stretch) for batch in batches]
         fit = solver.solve(batches, starts)
         # An interior point leaves no alpha exactly at a bound, which makes a poor start.
         warm = fit.method == "working-sets"

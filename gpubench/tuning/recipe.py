@@ -11,7 +11,9 @@ DEFAULT_TOL = 1e-3
 
 def svc_arguments(cell: Cell, tol: float) -> dict[str, Any]:
     """Return the arguments of `SVC`, without those that the kernel ignores or that are defaults."""
-    arguments = {name: getattr(cell, name) for name in ("kernel", "C", *KERNELS[cell.kernel].parameters)}
+    arguments = {
+        name: getattr(cell, name) for name in ("kernel", "C", *KERNELS[cell.kernel].parameters)
+    }
     if cell.gamma not in (None, "auto", "scale"):  # a number, or one over the squared scale
         arguments["gamma"] = cell.make_kernel(None).gamma
     if tol != DEFAULT_TOL:

@@ -22,7 +22,9 @@ DEVICE_OF = {"auto": "auto", "numpy": "cpu", "cupy": "gpu"}
 def choose_device(study: Study) -> Device:
     names = {name for grid in study.grids() for name in grid.backend}
     if len(names) > 1 or not names <= DEVICE_OF.keys():
-        raise InputError(f"tune runs on gpubench's engine. Give one of {', '.join(DEVICE_OF)} as --backend.")
+        raise InputError(
+            f"tune runs on gpubench's engine. Give one of {', '.join(DEVICE_OF)} as --backend."
+        )
     if names == {"cupy"}:
         choose_backends(names, obstacles(find_gpu({})))  # refuses it, with the remedy
     return get_device(DEVICE_OF[names.pop()])

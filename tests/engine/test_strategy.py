@@ -24,7 +24,9 @@ def test_the_method_suits_the_problem(shape, arguments, method):
     model = SVC(**arguments, device="cpu").fit(X, y)
     checked = verdict(model, X, y)
     assert model.method_ == method and model.converged_ and checked.optimal
-    assert model.objective_ == pytest.approx(checked.objective, rel=5e-3) or model.kernel == "sigmoid"
+    assert (
+        model.objective_ == pytest.approx(checked.objective, rel=5e-3) or model.kernel == "sigmoid"
+    )
 
 
 @pytest.mark.parametrize("rare", [False, True])

@@ -33,9 +33,18 @@ def test_fitted_attributes_and_scores_are_scikit_learns(kernel, classes):
     X, y = noisy_classes(3, 120, classes=classes)
     arguments = {"kernel": kernel, "tol": 1e-6, "break_ties": True, "C": 5}
     ours, theirs = SVC(**arguments).fit(X, y), svm.SVC(**arguments).fit(X, y)
-    names = ["support_", "support_vectors_", "n_support_", "dual_coef_", "intercept_", "class_weight_"]
+    names = [
+        "support_",
+        "support_vectors_",
+        "n_support_",
+        "dual_coef_",
+        "intercept_",
+        "class_weight_",
+    ]
     for name in names + ["coef_"] * (kernel == "linear"):
-        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=5e-3, err_msg=name)
+        np.testing.assert_allclose(
+            getattr(ours, name), getattr(theirs, name), atol=5e-3, err_msg=name
+        )
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-3)
     assert (ours.predict(X) == theirs.predict(X)).all()
     assert hasattr(ours, "coef_") == (kernel == "linear")
@@ -44,7 +53,9 @@ def test_fitted_attributes_and_scores_are_scikit_learns(kernel, classes):
 def test_frames_pipelines_searches_and_pickles():
     frame, names = pd.DataFrame(BASE, columns=list("abcd")), np.where(LABELS, "yes", "no")
     ours, theirs = (
-        GridSearchCV(make_pipeline(StandardScaler(), model), {"svc__C": [0.01, 1]}).fit(frame, names)
+        GridSearchCV(make_pipeline(StandardScaler(), model), {"svc__C": [0.01, 1]}).fit(
+            frame, names
+        )
         for model in (SVC(), svm.SVC())
     )
     assert ours.best_params_ == theirs.best_params_

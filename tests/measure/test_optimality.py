@@ -26,7 +26,9 @@ def judge(X, y, name, spoil=lambda solution: solution, checked_C=2.0, **argument
 def test_the_objective_is_the_textbooks(name):
     X, y = noisy_classes(0)
     model, verdict = judge(X, y, name)
-    K = pairwise_kernels(model.support_vectors_, metric=name, filter_params=True, gamma=0.1, coef0=0)
+    K = pairwise_kernels(
+        model.support_vectors_, metric=name, filter_params=True, gamma=0.1, coef0=0
+    )
     beta = model.dual_coef_[0]
     expected = beta @ K @ beta / 2 + 2 * len(y) * hinge_loss(y, model.decision_function(X))
     assert verdict.optimal and verdict.objective == pytest.approx(expected, rel=1e-3)

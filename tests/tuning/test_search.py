@@ -14,7 +14,9 @@ GRID = {"C": [0.03, 0.3, 3, 30, 300], "gamma": [0.01, 0.1, 1]}
 @pytest.mark.parametrize("data", ["breast_cancer", "wine"])
 def test_scores_are_those_of_a_grid_search_on_the_same_folds(data, device):
     backend = {"cpu": "numpy", "gpu": "auto"}[device]
-    study = gpubench.Study(data=data, normalization="standard", kernel="rbf", backend=backend, **GRID)
+    study = gpubench.Study(
+        data=data, normalization="standard", kernel="rbf", backend=backend, **GRID
+    )
     result = gpubench.tune(study, folds=3)
     pipeline = make_pipeline(StandardScaler(), SVC())
     grid = {f"svc__{name}": values for name, values in GRID.items()}
@@ -34,7 +36,9 @@ def test_scores_are_those_of_a_grid_search_on_the_same_folds(data, device):
     ],
 )
 def test_the_printed_pipeline_reproduces_the_test_score(axes):
-    result = gpubench.tune(gpubench.Study(data="moons", size=300, C="1,10", **{"gamma": "scale"} | axes))
+    result = gpubench.tune(
+        gpubench.Study(data="moons", size=300, C="1,10", **{"gamma": "scale"} | axes)
+    )
     scope, rows = {}, result.split
     exec(result.pipeline, scope)
     score = scope["model"].fit(rows.X_train, rows.y_train).score(rows.X_test, rows.y_test)
@@ -47,7 +51,9 @@ def test_each_fold_fits_its_own_scaler():
     y = np.arange(200) % 2
     X = np.column_stack([y + rng.normal(0, 0.1, 200), rng.normal(size=200)])
     X[7, 0] = 1e6
-    study = gpubench.Study(data=(X, y), test_data=(X[:6], y[:6]), normalization="minmax", kernel="linear", C=1)
+    study = gpubench.Study(
+        data=(X, y), test_data=(X[:6], y[:6]), normalization="minmax", kernel="linear", C=1
+    )
     accuracies = sorted(gpubench.tune(study, KFold(4)).scores["fold_accuracies"][0])
     assert accuracies[-1] > 0.95 and accuracies[-2] < 0.7
 
