@@ -1,12 +1,12 @@
 """What a backend is given, and what it hands back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from gpubench.engine.device import Device
-from gpubench.engine.kernels import KERNELS, Kernel
+from gpubench.engine.kernels import Kernel
 from gpubench.engine.solution import Solution
 
 
@@ -69,8 +69,7 @@ class Adapter(Protocol):
 
 
 def kernel_arguments(kernel: Kernel) -> dict[str, Any]:
-    used = KERNELS[kernel.name].parameters
-    return {name: value for name, value in asdict(kernel).items() if name in used}
+    return {name: getattr(kernel, name) for name in kernel.definition.parameters}
 
 
 def favour_first(values: np.ndarray, n_classes: int) -> np.ndarray:

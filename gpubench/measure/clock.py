@@ -1,8 +1,8 @@
 """Timing: the clock stops when the device does, and short work is repeated within a budget."""
 
 import gc
+import os
 from collections.abc import Callable
-from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 MOST_SAMPLES = 5
 DECIMALS = 9  # the clock counts nanoseconds, and more digits only lengthen the records
-_SCHEDULER = Path("/proc/thread-self/schedstat")
+_SCHEDULER = "/proc/thread-self/schedstat"
 
 
 def timed(work: Callable[[], T], device: Device) -> tuple[T, float]:
@@ -30,9 +30,13 @@ def timed(work: Callable[[], T], device: Device) -> tuple[T, float]:
 def waited_s() -> float:
     """How long this thread has been ready to run but without a core. Only Linux keeps count."""
     try:
-        return int(_SCHEDULER.read_bytes().split()[1]) / 1e9
+        file = os.open(_SCHEDULER, os.O_RDONLY)  # a third of the cost of `open`, twice a sample
     except OSError:
         return 0.0
+    try:
+        return int(os.read(file, 100).split()[1]) / 1e9
+    finally:
+        os.close(file)
 
 
 def resample(first_s: float, again: Callable[[], float], budget_s: float) -> list[float]:

@@ -22,7 +22,7 @@ def describe_features(X: Any, names: Sequence[str]) -> Record:
     means, variances = mean_variance_axis(X, 0) if sparse.issparse(X) else (X.mean(0), X.var(0))
     total = variances.sum()
     if not 0 < total < np.inf:
-        return {}
+        return {"dominant_share": 0.0} if total == 0 else {}
     largest = np.argsort(-variances, kind="stable")[:LISTED_FEATURES]
     shares = {str(names[column]): float(variances[column] / total) for column in largest}
     dominant = next(iter(shares))
@@ -51,5 +51,6 @@ def describe_kernel(X: Any, kernel: Kernel) -> Record:
 
 def explain_one_class(record: Record) -> str:
     """Why a model gives every test row the same class, as far as the record shows."""
-    reasons = causes(record) if "feature_shares" in record else ["the training rows do not differ"]
+    alike = record.get("dominant_share") == 0
+    reasons = ["the training rows do not differ"] if alike else causes(record)
     return ": ".join(filter(None, ["It predicts one class for every row", ", and ".join(reasons)]))

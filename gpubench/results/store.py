@@ -6,13 +6,13 @@ last line with no ending, which a kill or a full disk can leave, does not count.
 
 import gc
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from pydantic_core import from_json
 
 from gpubench.errors import InputError
@@ -75,24 +75,19 @@ def load(directory: str | os.PathLike[str], cells: Iterable[Cell] | None = None)
 
 
 def _frame(records: Iterator[Record]) -> "pd.DataFrame":
-    """Build the columns with their known types, which pandas takes three times as long to guess."""
-    import pandas as pd
+    """Build the columns with their known types, which is quicker than having pandas guess."""
     import pyarrow as pa
 
     types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
-    parts: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+    row = pa.struct([(name, types[kind]) for name, kind in COLUMNS.items() if kind in types])
+    batches = []
+    objects: dict[str, list[Any]] = {name: [] for name in COLUMNS if COLUMNS[name] is object}
     while batch := list(islice(records, BATCH)):
-        for name, kind in COLUMNS.items():
-            values = list(map(dict.get, batch, repeat(name)))
-            parts[name] += values if kind is object else [pa.array(values, types[kind])]
-    return pd.DataFrame(
-        {
-            name: pd.Series(parts[name], dtype=object).fillna(np.nan).infer_objects()
-            if kind is object
-            else pa.chunked_array(parts[name], types[kind]).to_pandas()
-            for name, kind in COLUMNS.items()
-        }
-    )
+        batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, row)))
+        for name, values in objects.items():
+            values += map(dict.get, batch, repeat(name), repeat(math.nan))
+    frame = pa.Table.from_batches(batches, pa.schema(row)).to_pandas()
+    return frame.assign(**objects)[list(COLUMNS)]
 
 
 def _latest(frame: "pd.DataFrame", cells: Iterable[Cell] | None) -> "pd.DataFrame":

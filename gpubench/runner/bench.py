@@ -1,6 +1,7 @@
 """Measure one cell at a time on this machine, in worker processes that can be killed."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.study.cells import Cell
 
-WATCH_INTERVAL_S = 0.1
+WATCH_INTERVAL_MS = 100
 MEMORY_SHARE = 0.95  # of what is left for it; beyond that the host starts to swap or to kill
 
 
@@ -132,7 +133,7 @@ class Bench:
                 [sys.executable, "-P", "-c", program, str(theirs.fileno())],
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
@@ -141,7 +142,9 @@ class Bench:
 
 
 def _receive(worker: _Worker) -> Any:
-    while not worker.channel.poll(WATCH_INTERVAL_S):
+    arrival = select.poll()  # `Connection.poll` builds a selector, for each of a cell's messages
+    arrival.register(worker.channel, select.POLLIN)
+    while not arrival.poll(WATCH_INTERVAL_MS):
         used = psutil.Process(worker.pid).memory_info().rss
         if used > MEMORY_SHARE * (used + psutil.virtual_memory().available):
             raise MemoryError(f"ran out of host memory at {used / 2**30:.1f} GiB")
@@ -161,4 +164,4 @@ def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[str, str]:
 def _kill_group(keeper: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError):
         os.killpg(keeper.pid, signal.SIGKILL)
-    keeper.wait()
+    keeper.communicate()

@@ -1,32 +1,27 @@
 """The parent of the workers, in a process group of its own.
 
 It imports the libraries once and forks a worker whenever the run asks, so that replacing a killed
-one is cheap. It starts no thread and never touches CUDA: neither survives a fork. When the
-run's end of the socket closes, however that came about, it kills the whole group.
+one is cheap. It uses no thread pool and never touches CUDA: neither survives a fork. The run holds
+its standard input open. When that closes, however the run ended, it kills the whole group.
 """
 
 import gc
 import os
 import signal
 import sys
+import threading
 import traceback
+from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
-import numba
 
-import gpubench.backends.engine
-import gpubench.backends.sklearn  # noqa: F401
-from gpubench.engine.device import get_device
-from gpubench.runner.worker import Worker
-
-
-def keep(control: Connection) -> None:
+def main() -> None:
     """Answer ("fork", backend) with a process id, and ("reap", process id) with its exit code."""
-    get_device("cpu")
-    numba.njit(lambda: 0)()  # Numba builds its tables on first use
-    gc.freeze()  # the workers' collections need not walk through the libraries
+    threading.Thread(target=_end_with_the_run).start()
+    control = Connection(int(sys.argv[1]))
     try:
+        _load_libraries()
         while True:
             request, subject = control.recv()
             if request == "fork":
@@ -34,24 +29,44 @@ def keep(control: Connection) -> None:
             else:
                 os.kill(subject, signal.SIGKILL)  # changes nothing for one that has ended
                 control.send(os.waitstatus_to_exitcode(os.waitpid(subject, 0)[1]))
+    except BaseException as error:
+        _report(error)
     finally:
         os.killpg(0, signal.SIGKILL)
 
 
+def _end_with_the_run() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _load_libraries() -> None:
+    import numba
+
+    from gpubench.engine.device import get_device
+
+    for module in ("runner.worker", "backends.engine", "backends.sklearn"):
+        import_module(f"gpubench.{module}")
+    get_device("cpu")
+    numba.njit(lambda: 0)()  # Numba builds its tables on first use
+    gc.freeze()  # the workers' collections need not walk through all this
+
+
 def _fork(control: Connection, backend: str) -> int:
+    from gpubench.runner.worker import Worker
+
     with Connection(recv_handle(control)) as channel:
         if pid := os.fork():
             return pid
         try:
             control.close()
             Worker(backend, channel).serve()
-        except (EOFError, ConnectionError):
-            pass  # the run has ended
-        except BaseException:
-            traceback.print_exc()
+        except BaseException as error:
+            _report(error)
         finally:
             os._exit(1)
 
 
-def main() -> None:
-    keep(Connection(int(sys.argv[1])))
+def _report(error: BaseException) -> None:
+    if not isinstance(error, EOFError | ConnectionError):  # those only mean that the run has ended
+        traceback.print_exception(error)

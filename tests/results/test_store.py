@@ -60,6 +60,10 @@ def test_a_disk_that_fills_within_a_line_loses_only_that_line(tmp_path):
     assert load(store(tmp_path, 21))["seed"].tolist() == list(range(22))
 
 
+def test_a_run_with_no_record_yet_loads_as_an_empty_table(tmp_path):
+    assert load(store(tmp_path)).shape == (0, len(COLUMNS))
+
+
 def test_a_damaged_line_is_named(tmp_path):
     records = store(tmp_path, 0, 1) / "records.jsonl"
     records.write_text(records.read_text().replace('"seed":1', "seed"))
