@@ -13,6 +13,8 @@ from gpubench.engine.working_sets import CALLS_A_ROUND
 TYPICAL_STEPS = 25  # of the interior point
 CALLS_A_STEP = 80
 MAX_HARDNESS = 16.0
+# Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
+PIVOTING = 3e-10
 _RANKS = np.geomspace(1, 1e4, 80)
 
 
@@ -74,4 +76,5 @@ class Costs:
         return min(max(2 * self._widest, 1000), room)
 
     def affordable_rank(self, budget: float) -> int:
-        return min(int(_RANKS[self.thin(_RANKS) <= budget].max(initial=0)), self._widest // 2)
+        prices = np.maximum(self.thin(_RANKS), PIVOTING * _RANKS**3)
+        return min(int(_RANKS[prices <= budget].max(initial=0)), self._widest // 2)

@@ -64,7 +64,8 @@ class _Path:
         if loss != "hard":
             primal = xp.minimum(primal, half_norm + losses)
         touching &= worst >= 0
-        share = products / xp.where(xp.isfinite(primal), primal, half_norm)
+        # A hard margin has no primal value until the classes are separated, and starts at w = 0.
+        share = products / xp.where(xp.isfinite(primal), primal, half_norm + (half_norm == 0))
         gap = relative_gap(xp, primal, gain - cost)
         return products, xp.stack([share, primal, gap, touching * float(loss == "hard")])
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 FOLDER = Path(__file__).parent
 _BOUND_TO_CUPY = ("gpubench.engine.gpu", "gpubench.engine.gpu_team")
 _standin_modules = {}
@@ -28,7 +30,8 @@ def standin():
     try:
         ledger = import_module("cupy._ledger").ledger
         ledger.restart()
-        yield ledger
+        with threadpool_limits(1, "blas"):  # its many small products only lose by threads
+            yield ledger
     finally:
         sys.path.remove(str(FOLDER))
         _standin_modules.update(_exchange(real))

@@ -1,5 +1,6 @@
 import os as _os
 import time as _time
+from contextlib import nullcontext as _nothing
 from types import SimpleNamespace as _Module
 
 from cupy import _ledger
@@ -22,6 +23,10 @@ runtime = _Module(
 
 def is_available():
     return _count() > 0
+
+
+def using_allocator(allocator=None):
+    return _nothing()
 
 
 class Device:
@@ -48,6 +53,9 @@ def get_elapsed_time(start_event, end_event):
 
 
 class MemoryPool:
+    def malloc(self, size):
+        _counted.require(size)
+
     def used_bytes(self):
         return _counted.used
 

@@ -1,0 +1,236 @@
+"""Check and measure gpubench on a GPU host, in under eight minutes and with no network.
+
+Each stage runs in a process of its own under a time limit, so that one failure hides nothing else.
+Time that a stage does not use passes to the next. See docs/gpu.md.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LIMITS_S = {"card": 25, "tests": 155, "targets": 120, "tune": 40, "peers": 115}
+GRACE_S = 3  # for an interrupted stage to stop its workers and report
+REHEARSAL = "REHEARSAL on a stand-in, at toy sizes: no GPU was used, and no figure means anything."
+DATA = {"data": "classification", "normalization": "standard", "gamma": "auto"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Work on 20 standardized features, and the seconds that an H100 should need for it."""
+
+    rows: int
+    axes: dict
+    seconds: float
+    peers: tuple[str, ...]  # the backends that can finish it within the time
+
+
+MATRIX = {"task": "kernel-matrix", "kernel": "rbf", "dtype": "float32"}
+TARGETS = [
+    Target(50_000, MATRIX, 0.007, ("numpy", "cuml", "sklearn")),
+    Target(100_000, {"kernel": "rbf"}, 0.5, ("numpy", "cuml", "sklearn")),
+    Target(10_000_000, {"kernel": "linear", "scale": [1, 300]}, 1, ("numpy",)),
+    Target(1_000_000, {"kernel": "rbf"}, 15, ("cuml",)),
+]
+TUNE_ROWS, TUNE_TARGET_S = 20_000, 10
+TUNE_GRID = {"C": [2.0**k for k in range(-5, 16, 2)], "gamma": [2.0**k for k in range(-15, 4, 2)]}
+
+
+@dataclass(frozen=True)
+class Stages:
+    out: Path
+    rehearse: bool
+
+    def _rows(self, rows: int) -> int:
+        return rows // 2000 + 40 if self.rehearse else rows
+
+    def _report(self, *columns: str) -> None:
+        with (self.out / "results.jsonl").open("a") as results:
+            print(json.dumps(columns), file=results)
+
+    def card(self) -> None:
+        import cupy
+
+        def seconds(work) -> float:
+            start, end = cupy.cuda.Event(), cupy.cuda.Event()
+            work()
+            start.record()
+            for _ in range(5):
+                work()
+            end.record()
+            end.synchronize()
+            return cupy.cuda.get_elapsed_time(start, end) / 5000
+
+        name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+        self._report("card", f"CuPy {cupy.__version__}", name)
+        side = self._rows(8192)
+        for dtype in ("float32", "float64"):
+            A = cupy.arange(side * side, dtype=dtype).reshape(side, side) / side**2
+            rate = 2 * side**3 / seconds(lambda A=A: A @ A)
+            self._report(f"matrix product, {dtype}", "", f"{rate / 1e12:.1f} TFLOP/s")
+        self._report(
+            "copy, read + written", "", f"{2 * A.nbytes / seconds(A.copy) / 1e9:,.0f} GB/s"
+        )
+
+    def tests(self) -> None:
+        import pytest
+
+        from gpubench.engine.device import get_device
+
+        get_device("gpu")  # raises where every test would be skipped
+        options = ["-m", "gpu", "-v", "--tb=short", "--durations=10", "-p", "no:cacheprovider"]
+        if self.rehearse:
+            options += ["-k", "cholesky"]
+        elif find_spec("xdist"):  # most of a first run is compilation, which cores can share
+            options += ["-n", str(min(8, os.cpu_count()))]
+        folders = [str(ROOT / "tests" / name) for name in ("gpu", "engine", "backends", "tuning")]
+        tally = _Tally()
+        code = pytest.main([*options, *filter(os.path.isdir, folders)], plugins=[tally])
+        self._report("tests marked gpu", "", tally.line)
+        sys.exit(code)
+
+    def targets(self) -> None:
+        self._measure("targets", [(target, "cupy") for target in TARGETS], timeout=45)
+
+    def peers(self) -> None:
+        backends = ["numpy", *["cuml"] * bool(find_spec("cuml") and not self.rehearse), "sklearn"]
+        work = [(t, backend) for backend in backends for t in TARGETS if backend in t.peers]
+        self._measure("peers", work, timeout=60)
+
+    def _measure(self, stage: str, work: list[tuple[Target, str]], timeout: float) -> None:
+        import gpubench
+
+        grid = [
+            {"dtype": ["float32", "float64"] if backend == "cuml" else "float64"}
+            | {"size": self._rows(target.rows), "backend": backend, **target.axes}
+            for target, backend in work
+        ]
+        goals = {self._rows(target.rows): target.seconds for target in TARGETS}
+        try:
+            gpubench.run(gpubench.Study(**DATA, grid=grid, timeout=timeout), self.out / stage)
+        finally:  # also when time is up: finished cells are stored
+            cells = gpubench.load(self.out / stage) if (self.out / stage).exists() else None
+            for cell in () if cells is None else cells.itertuples():
+                what = f"{cell.kernel} {cell.task}, {cell.size:,} rows x {cell.scale:g}"
+                self._report(f"{what}, {cell.dtype}", cell.backend, *_figures(cell, goals))
+        # A peer may run out of time, but the engine on the GPU has to pass every check.
+        wrong = cells.status != "ok" if stage == "targets" else cells.status == "failed"
+        sys.exit(int(wrong.any()))
+
+    def tune(self) -> None:
+        import gpubench
+
+        def search(rows: int, grid: dict, **callbacks) -> None:
+            study = gpubench.Study(**DATA | grid, size=self._rows(rows), kernel="rbf", backend="cupy")
+            gpubench.tune(study, folds=5, **callbacks)
+
+        few = {"C": [1, 4], "gamma": [2.0**-15, 0.05]}
+        search(TUNE_ROWS // 8, few)  # compiles
+        start, shares = time.perf_counter(), []
+        try:
+            search(TUNE_ROWS, few if self.rehearse else TUNE_GRID, advance=shares.append)
+        finally:
+            measured = f"{time.perf_counter() - start:.3g} s for {sum(shares):.0%} of it"
+            self._report("tune, 110 settings x 5 folds", "cupy", measured, f"{TUNE_TARGET_S} s")
+
+
+class _Tally:
+    line = "did not run"
+
+    def pytest_terminal_summary(self, terminalreporter) -> None:
+        kinds = "passed", "failed", "error", "skipped"
+        self.line = ", ".join(f"{len(terminalreporter.stats.get(k, []))} {k}" for k in kinds)
+
+
+def _figures(cell, goals: dict[int, float]) -> tuple[str, str]:
+    if cell.status == "timeout":
+        return f"over {cell.time_limit_s:g} s", ""
+    measured = f"{cell.fit_s:.3g} s, {cell.status}"
+    if cell.backend != "cupy":
+        return measured, ""
+    return f"{measured}, {cell.peak_device_memory_bytes / 1e9:.1f} GB", f"{goals[cell.size]:g} s"
+
+
+def supervise(stage: str, stages: Stages, deadline: float) -> str:
+    """Run a stage in a child process, and return how it ended."""
+    paths = [ROOT, *[ROOT / "tests/standin"] * stages.rehearse, os.environ.get("PYTHONPATH")]
+    command = [sys.executable, "-u", __file__, stage, "--out", stages.out, "--child"]
+    with (stages.out / f"{stage}.log").open("w") as log:
+        child = subprocess.Popen(
+            command + ["--rehearse"] * stages.rehearse,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, paths)))},
+            cwd=ROOT,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        return "FAILED" if child.wait(deadline - time.monotonic()) else "done"
+    except subprocess.TimeoutExpired:
+        return "OUT OF TIME"
+    finally:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(child.pid, signal.SIGINT)
+            child.wait(GRACE_S)
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
+def table(out: Path) -> str:
+    rows = [("work", "with", "measured", "H100 target")]
+    rows += [
+        (*json.loads(line), "")[:4] for line in (out / "results.jsonl").read_text().splitlines()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(LIMITS_S)} (default: all)")
+    parser.add_argument("--out", type=Path, default=time.strftime("runs/gpu-%Y%m%d-%H%M%S"))
+    parser.add_argument("--rehearse", action="store_true", help="use the stand-in, not a GPU")
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if unknown := set(options.stages) - LIMITS_S.keys():
+        parser.error(f"unknown stage {unknown.pop()!r}. Choose from {', '.join(LIMITS_S)}.")
+    if not options.child and any(options.out.glob("*")):
+        parser.error(f"{options.out} is not empty. Give a new directory to --out.")
+    return options
+
+
+def main() -> int:
+    options = parse()
+    stages, chosen = Stages(options.out.resolve(), options.rehearse), options.stages or LIMITS_S
+    if options.child:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        getattr(stages, *chosen)()
+        return 0
+    stages.out.mkdir(parents=True, exist_ok=True)
+    (stages.out / "results.jsonl").touch()
+    lines, failed = [REHEARSAL] * stages.rehearse, False
+    deadline = time.monotonic() + sum(s for name, s in LIMITS_S.items() if name not in chosen)
+    for stage in dict.fromkeys(chosen):
+        deadline, start = deadline + LIMITS_S[stage], time.monotonic()
+        print(f"Running {stage}", file=sys.stderr, flush=True)
+        ending = supervise(stage, stages, deadline)
+        lines.append(f"{stage}: {ending} after {time.monotonic() - start:.0f} s")
+        if ending != "done":
+            failed, log = True, (stages.out / f"{stage}.log").read_text(errors="replace")
+            lines += [f"    {line}" for line in log.splitlines()[-8:]]
+    summary = "\n".join([*lines, "", table(stages.out), *[REHEARSAL] * stages.rehearse])
+    (stages.out / "summary.txt").write_text(summary + "\n")
+    print(f"{summary}\nLogs and records are in {options.out}")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,15 @@
+"""Every routine of the engine that a GPU runs, so that a new one cannot escape the checks."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+
+from gpubench import engine
+
+ROUTINES = {
+    function
+    for module in pkgutil.iter_modules(engine.__path__)
+    if not module.name.startswith(("cpu", "gpu"))
+    for function in vars(import_module(f"gpubench.engine.{module.name}")).values()
+    if inspect.isfunction(function) and function.__code__.co_varnames[:2] == ("first", "last")
+}

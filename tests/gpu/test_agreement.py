@@ -1,0 +1,164 @@
+"""The GPU gives what the CPU, scikit-learn and the textbook formulas give."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn import svm
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from gpubench import SVC, kernel_matrix
+from gpubench.engine.device import get_device, long_product
+from gpubench.engine.kernels import KERNELS, Kernel
+from gpubench.engine.solution import InseparableError
+from gpubench.measure.optimality import check
+
+THIN, SETS, WHOLE = "thin-factor", "working-sets", "whole-kernel"
+ONLY_SETS = {"max_iter": 10**9}
+
+
+def clouds(rows, features, classes=2, apart=1.5):
+    rng = np.random.default_rng(rows)
+    y = rng.permutation(np.arange(rows) % classes)
+    return rng.normal(size=(rows, features)) + apart * np.eye(classes, features)[y], y
+
+
+def scaled(data, factor=1, offset=0, dtype=np.float64):
+    return (data[0] * factor + offset).astype(dtype), data[1]
+
+
+def documents(rows, classes=2):
+    X, y = clouds(rows, 400, classes, apart=3)
+    X[:, classes:] *= np.random.default_rng(0).random((rows, 400 - classes)) < 0.02
+    return sparse.csr_array(X), y
+
+
+CASES = {
+    "linear": (THIN, scaled(clouds(4500, 5), 300), {"kernel": "linear"}),
+    "linear, tall": (THIN, scaled(clouds(30000, 2), 30), {"kernel": "linear"}),
+    "poly, 4 classes": (THIN, scaled(clouds(500, 4, 4), 20), {"kernel": "poly", "gamma": 1}),
+    "poly, collinear": (THIN, scaled(clouds(200, 2), 1, 9), {"kernel": "poly", "degree": 6}),
+    "poly, squared": (THIN, clouds(300, 3), {"kernel": "poly", "C": 999, "loss": "squared-hinge"}),
+    "hard, linear": (THIN, clouds(300, 3, 3, apart=9), {"kernel": "linear", "C": np.inf}),
+    "rbf, low rank": (THIN, clouds(2500, 2), {"gamma": 0.01, "C": 1000}),
+    "rbf": (SETS, clouds(3000, 10), {}),
+    "rbf, 3 classes": (SETS, clouds(2400, 10, 3, apart=3), {}),
+    "rbf, squared": (SETS, clouds(1500, 10), {"loss": "squared-hinge"}),
+    "rbf, float32": (SETS, scaled(clouds(300, 4), 1, 1e4, np.float32), {}),
+    "rbf, far apart": (SETS, scaled(clouds(300, 4), 1e6), {"gamma": 1}),
+    "rbf, stored rows": (SETS, clouds(1500, 80), {}),
+    "rbf, float64 sets": (SETS, clouds(400, 4), {"C": 3000, **ONLY_SETS}),
+    "linear, sets": (SETS, clouds(300, 4, 3), {"kernel": "linear", **ONLY_SETS}),
+    "sigmoid": (SETS, clouds(300, 4), {"kernel": "sigmoid", "gamma": 0.01}),
+    "sparse": (SETS, documents(300, 3), {}),
+    "sparse, no table": (SETS, documents(1400), {"cache_size": 0}),
+    "sparse, linear": (SETS, documents(300, 3), {"kernel": "linear", "C": 0.1}),
+    "rbf, large C": (WHOLE, clouds(500, 4), {"C": 1e5}),
+    "hard, rbf, 3 classes": (WHOLE, clouds(300, 4, 3), {"C": np.inf}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_fit_agrees_with_the_cpu_and_passes_the_check_on_both(gpu, case):
+    method, (X, y), options = CASES[case]
+    options = {"decision_function_shape": "ovo", "tol": 1e-4, **options}
+    model = SVC(**options, device="gpu").fit(gpu.put(X), gpu.put(y))
+    reference = SVC(**options, device="cpu").fit(X, y)
+    assert (model.method_, model.converged_) == (method, True)
+    assert model.objective_ == pytest.approx(reference.objective_, rel=3e-3)
+
+    rows = X[:300] * X.dtype.type(1 + 2**-20)
+    expected = reference.decision_function(rows)
+    values = gpu.get(model.decision_function(gpu.put(rows)))
+    np.testing.assert_allclose(values, expected, rtol=0.01, atol=0.01)
+    clear = abs(expected).reshape(rows.shape[0], -1).min(axis=1) > 0.02
+    np.testing.assert_array_equal(model.predict(rows)[clear], reference.predict(rows)[clear])
+
+    problem = X, y, Kernel(model.kernel, model._gamma, model.degree), model.C, model.loss
+    here, there = (check(*problem, model.solution_, d) for d in (gpu, get_device("cpu")))
+    assert here.optimal and there.optimal
+    assert here.objective == pytest.approx(there.objective, rel=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_the_check_on_the_device_rejects_a_spoilt_fit(gpu, kernel):
+    X, y = clouds(200, 4)
+    solution = SVC(kernel=kernel, gamma=1, device="cpu").fit(X, y).solution_
+    spoilt = replace(solution, intercept=solution.intercept + 0.5)
+    assert not check(X, y, Kernel(kernel), 1.0, "hinge", spoilt, gpu).optimal
+
+
+def test_weights_and_fitted_attributes_are_those_of_scikit_learn(gpu):
+    X, y = clouds(300, 4, 3)
+    weights, y = np.random.default_rng(0).uniform(0.5, 2, 300), 10 * y
+    options = {"kernel": "linear", "class_weight": {0: 1, 10: 3, 20: 0.5}, "tol": 1e-6}
+    model = SVC(**options).fit(gpu.put(X), gpu.put(y), gpu.put(weights))
+    reference = svm.SVC(**options).fit(X, y, weights)
+    for name in ("coef_", "intercept_", "support_", "support_vectors_", "dual_coef_"):
+        np.testing.assert_allclose(getattr(model, name).get(), getattr(reference, name), atol=0.01)
+    np.testing.assert_array_equal(model.predict(gpu.put(X)).get(), reference.predict(X))
+
+
+def test_host_data_with_text_labels_gives_host_results_and_pickles(gpu):
+    X, y = clouds(200, 4, 3)
+    names = np.array(["ash", "elm", "oak"])[y]
+    model = pickle.loads(pickle.dumps(SVC(break_ties=True, device="gpu").fit(X, names)))
+    reference = svm.SVC(break_ties=True).fit(X, names)
+    assert isinstance(model.dual_coef_, np.ndarray)
+    assert (model.predict(X) == reference.predict(X)).mean() >= 0.99
+    np.testing.assert_allclose(model.decision_function(X).max(), 2.3, atol=0.1)
+
+
+def test_a_sparse_model_takes_dense_rows_and_the_reverse(gpu):
+    X, y = documents(100)
+    expected = svm.SVC(tol=1e-6).fit(X.toarray(), y).decision_function(X.toarray())
+    for train, test in [(X, X.toarray()), (X.toarray(), X)]:
+        values = SVC().fit(gpu.put(train), y).decision_function(gpu.put(test))
+        np.testing.assert_allclose(values.get(), expected, atol=0.01)
+
+
+def test_bad_input_on_the_device_is_refused(gpu):
+    X, y = clouds(60, 2)
+    with pytest.raises(ValueError, match="NaN"):
+        SVC().fit(gpu.put(np.where(X > 2, np.nan, X)), y)
+    with pytest.raises(ValueError, match="data is on the GPU"):
+        SVC(device="cpu").fit(gpu.put(X), y)
+    with pytest.raises(InseparableError, match="cannot separate"):
+        SVC(np.inf, "linear").fit(gpu.put(X), y)
+    for rows in (X, documents(60)[0]):
+        with pytest.raises(InseparableError, match="equal but of different classes"):
+            SVC(np.inf).fit(gpu.put(rows[np.r_[:60, 0]]), np.append(y, 1 - y[0]))
+
+
+@pytest.mark.parametrize("form", [np.float32, np.float64, sparse.csr_array])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_kernel_matrix(gpu, kernel, form):
+    X = documents(301)[0].toarray()
+    options = {"gamma": 0.02, "degree": 4, "coef0": -0.5}
+    for Y in (None, X[:1], X[:70]):
+        K = kernel_matrix(
+            *(A if A is None else gpu.put(form(A)) for A in (X, Y)), kernel, **options
+        )
+        expected = pairwise_kernels(X, Y, kernel, filter_params=True, **options)
+        assert K.dtype == form(X).dtype
+        np.testing.assert_allclose(K.get(), expected, atol=1e3 * np.finfo(K.dtype).eps)
+
+
+@pytest.mark.parametrize("length", [100, 4096, 7001])
+def test_a_long_product_is_the_plain_one(gpu, length):
+    A = np.random.default_rng(0).normal(size=(2, 3, length))
+    product = long_product(gpu, gpu.put(A), gpu.put(A).transpose(0, 2, 1))
+    np.testing.assert_allclose(product.get(), A @ A.transpose(0, 2, 1), atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_cholesky_solves_or_raises(gpu, count):
+    A = np.random.default_rng(0).normal(size=(count, 5, 9))
+    matrices, sides = A @ A.transpose(0, 2, 1), A[:, :, 0].copy()
+    solved = gpu.cholesky(gpu.put(matrices))(gpu.put(sides)).get()
+    np.testing.assert_allclose(solved, np.linalg.solve(matrices, sides[:, :, None])[:, :, 0])
+    matrices[-1, 2, 2] = -1
+    with pytest.raises(np.linalg.LinAlgError):
+        gpu.cholesky(gpu.put(matrices))
