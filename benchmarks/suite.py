@@ -95,10 +95,6 @@ def _status(record: Record) -> float:
     return SEVERITY[record["status"]]
 
 
-def _at_least(least: float, value: float | None) -> float | None:
-    return None if value is None else max(least, value)
-
-
 @_tracked("svm", "seconds")
 def track_fit_time(record: Record) -> float | None:
     return _time(record, "fit")
@@ -111,13 +107,14 @@ def track_predict_time(record: Record) -> float | None:
 
 @_tracked("svm", "share of test rows")
 def track_error_rate(record: Record) -> float | None:
-    return None if record["accuracy"] is None else max(LEAST_ERROR_RATE, 1 - record["accuracy"])
+    accuracy = record["accuracy"]
+    return None if accuracy is None else max(LEAST_ERROR_RATE, round(1 - accuracy, 9))
 
 
 @_tracked("svm", "bytes")
 def track_peak_memory(record: Record) -> float | None:
     column = "peak_device_memory_bytes" if record["device"] == "gpu" else "peak_memory_bytes"
-    return _at_least(LEAST_MEMORY_BYTES, record[column])
+    return None if record[column] is None else max(LEAST_MEMORY_BYTES, record[column])
 
 
 @_tracked("svm", "severity")

@@ -22,15 +22,17 @@ from gpubench.study.cells import AXES
 ALARM_RATE = 0.01
 # No machine repeats better than the first. More than the second is taken for real, uneven change.
 SPREAD_RANGE = (0.03, 0.12)
-# What interrupts and cold caches add however short a call is: to one cell, and to a whole group.
+# What interrupts and cold caches add to any call: to one cell, and at least to a group.
 JITTER_S, GROUP_JITTER_S = 3e-4, 8e-5
-# The part of the noise that the cells of a group share, and that averaging leaves. Cells with one
-# value of these axes are measured one after another, and so can share all of it.
+# The part of the noise that the cells of a group share, and that averaging leaves.
 SHARED_NOISE = 0.4
-IN_A_ROW = {"data", "seed", "distortion", "normalization", "scale", "dtype"}
-# Now and then a neighbour on the core slows all samples of a cell. The worst such burst in a run
-# is allowed this much for each square root of its cells, up to a most.
-BURST_GROWTH, WORST_BURST = 0.1, 1.8
+# Now and then a neighbour slows all that is measured for a moment. The more stretches of that
+# length a run has, the worse its worst burst: each adds to the rise that is allowed, up to a most.
+BURST_PER_STRETCH, WORST_BURST = 0.03, 0.9
+# A group within this share of the run can fall into one burst, and is allowed at least this rise.
+BRIEF_SHARE, GROUP_BURST = 0.4, 0.4
+# A busy machine also costs cache and bandwidth: about this much for a whole share of waiting.
+BUSY_COST = 0.25
 FEWEST_IN_GROUP = 3
 # A median has this many times the variance of a mean.
 MEDIAN_VARIANCE = np.pi / 2
@@ -73,24 +75,30 @@ def waiting_share(times: pd.DataFrame) -> float:
 def find_slowdowns(
     cells: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame, threshold: float
 ) -> tuple[pd.Series, list[Shift]]:
-    """Whether each cell is slower, and the groups that are. `old` and `new` are `net_times`."""
+    """Whether each cell is slower, and the groups that are.
+
+    `cells` is in the order of measuring, and `old` and `new` are their `net_times`.
+    """
     slower = pd.Series(False, cells.index)
     timed = cells.assign(
         change=np.log(new["seconds"] / old["seconds"]),
         seconds=old["seconds"],
         variance=old["variance"] + new["variance"],
+        position=np.arange(len(cells)) / len(cells),
     ).dropna(subset="change")
     if timed.empty:
         return slower, []
     usual = grouped(timed, ["task", "backend", "kernel"])["change"].transform("median")
     residuals = (timed["change"] - usual).groupby([timed["task"], timed["backend"]])
     timed["spread"] = residuals.transform(_spread).clip(*SPREAD_RANGE)
-    beyond = timed.index[timed["change"] > math.log(threshold)]
-    slower[beyond] = _slower_alone(timed, waiting_share(new))[beyond]
+    waiting = waiting_share(new)
+    least = math.log(threshold) + BUSY_COST * max(0, waiting - waiting_share(old))
+    beyond = timed.index[timed["change"] > least]
+    slower[beyond] = _slower_alone(timed, waiting)[beyond]
 
     shifts: list[Shift] = []
     explained = pd.Series(False, cells.index)
-    for shift in _slower_groups(timed, threshold):
+    for shift in _slower_groups(timed, least, waiting):
         members = shift.cells.intersection(beyond)
         if explained[members].mean() < 0.5:  # else it retells a larger group
             shifts.append(shift)
@@ -104,23 +112,28 @@ def _critical(tests: int) -> float:
     return -NormalDist().inv_cdf(ALARM_RATE / tests)
 
 
+def _burst(stretches: float, waiting: float, least: float = 0) -> float:
+    return math.log1p(np.clip(BURST_PER_STRETCH * stretches, least, WORST_BURST) / (1 - waiting))
+
+
 def _slower_alone(timed: pd.DataFrame, waiting: float) -> pd.Series:
     jitter = JITTER_S / timed["seconds"]
     error = np.sqrt(timed["spread"] ** 2 + timed["variance"] + jitter**2)
-    burst = min(WORST_BURST, 1 + BURST_GROWTH * math.sqrt(len(timed))) * (1 + waiting)
-    return timed["change"] > np.maximum(_critical(len(timed)) * error, math.log(burst))
+    return timed["change"] > np.maximum(_critical(len(timed)) * error, _burst(len(timed), waiting))
 
 
-def _slower_groups(timed: pd.DataFrame, threshold: float) -> list[Shift]:
-    """Largest first."""
+def _slower_groups(timed: pd.DataFrame, least: float, waiting: float) -> list[Shift]:
+    """The groups whose change exceeds `least` and their noise, largest first."""
     groups = [(where, part) for where, part in _groups(timed) if len(part) >= FEWEST_IN_GROUP]
     shifts = []
     for where, part in groups:
         change, spread, seconds = part[["change", "spread", "seconds"]].median()
-        shared = SHARED_NOISE if IN_A_ROW.isdisjoint(where) else 1.0
-        own = MEDIAN_VARIANCE * spread**2 / len(part)
-        error = math.sqrt(own + (shared * spread) ** 2 + (GROUP_JITTER_S / seconds) ** 2)
-        if change > max(math.log(threshold), _critical(len(groups)) * error):
+        jitter = max(GROUP_JITTER_S, JITTER_S / math.sqrt(len(part))) / seconds
+        error = math.sqrt((MEDIAN_VARIANCE / len(part) + SHARED_NOISE**2) * spread**2 + jitter**2)
+        # Code changes follow the lines between kernels, and a burst hardly ever does.
+        brief = np.ptp(part["position"]) < BRIEF_SHARE and "kernel" not in where
+        burst = _burst(len(timed) / len(part), waiting, GROUP_BURST) if brief else 0
+        if change > max(least, burst, _critical(len(groups)) * error):
             shifts.append(Shift(where, part.index, math.exp(change)))
     return sorted(shifts, key=lambda shift: (-len(shift.cells), -shift.ratio))
 
