@@ -148,7 +148,7 @@ def _arrays(device: Device, part: Split, cell: Cell) -> tuple[Any, Any, Any, Any
     if ready.note:
         raise InputError(ready.note)
     X = placed(device, ready.X_train)
-    held_out = like(device, placed(device, ready.X_test), X)
+    held_out = like(placed(device, ready.X_test), X)
     return X, device.put(part.y_train), held_out, device.put(part.y_test)
 
 
