@@ -39,11 +39,14 @@ def find_gpu(environment: Mapping[str, str | None]) -> Findings:
 
 def obstacles(gpu: Findings) -> dict[str, Obstacle]:
     """Why each backend that cannot run here cannot."""
-    major = min(max(gpu.driver_cuda // 1000, min(CUDA_MAJORS)), max(CUDA_MAJORS))
+    major = gpu.driver_cuda // 1000
+    if major not in CUDA_MAJORS:
+        major = max(CUDA_MAJORS)
     found = {"cupy": _cupy_obstacle(gpu, major)}
-    install_cuml = f'pip install "cuml-cu{major}" "cupy-cuda{major}x[ctk]"'
-    if gpu.driver_cuda and gpu.cupy_error and found["cupy"]:
-        found["cuml"] = Obstacle(found["cupy"].cause, install_cuml)
+    install_cuml = f'pip install "cuml-cu{major}"'
+    if found["cupy"] and (gpu.cupy_error or not gpu.driver_cuda):
+        cause, remedy = found["cupy"].cause, found["cupy"].remedy
+        found["cuml"] = Obstacle(cause, f'{remedy} "cuml-cu{major}"')
     elif gpu.cuml_error and not found["cupy"]:
         found["cuml"] = Obstacle(f"cuML cannot be imported ({gpu.cuml_error})", install_cuml)
     else:

@@ -13,6 +13,7 @@ READY = Findings(driver_cuda=12040, cupy_cuda=12090, count=1, name="Card")
     ("changes", "backend", "cause", "remedy"),
     [
         ({"driver_cuda": 0}, "cupy", "no NVIDIA driver", "install a driver"),
+        ({"driver_cuda": 0}, "cuml", "no NVIDIA driver", '"cuml-cu13"'),
         ({"driver_cuda": 11080}, "cupy", "driver is for CUDA 11", "install a driver"),
         ({"cupy_error": "No module named 'cupy'"}, "cupy", "CuPy", '"cupy-cuda12x[ctk]"'),
         ({"cupy_error": "No module named 'cupy'"}, "cuml", "CuPy", '"cuml-cu12"'),
