@@ -27,10 +27,13 @@ class Rates:
 
 class Device(Protocol):
     name: str
-    xp: Any
     rates: Rates
     working_set: int  # the fewest rows that a team optimises at a time
     rounds_per_sync: int
+
+    @property
+    def xp(self) -> Any:
+        """NumPy or CuPy."""
 
     def put(self, array: Array) -> Array:
         """Return a dense or CSR array on this device; one that is there is not copied."""

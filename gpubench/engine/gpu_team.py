@@ -22,15 +22,15 @@ ALL_LANES = 0xFFFFFFFF
 _bits = cupy._core.create_ufunc("float_bits", ["f->i"], "out0 = __float_as_int(in0)")
 
 
-def team() -> int:
+def team() -> int32:
     return int32(jit.blockIdx.x)
 
 
-def teams() -> int:
+def teams() -> int32:
     return int32(jit.gridDim.x)
 
 
-def lane() -> int:
+def lane() -> int32:
     return int32(jit.threadIdx.x)
 
 

@@ -25,8 +25,8 @@ def add_stored_rows(
             if weights[p, s] == 0:
                 break
             s1, s2, s3 = min(s + 1, count - 1), min(s + 2, count - 1), min(s + 3, count - 1)
-            w0, w1 = weights[p, s], weights[p, s1] * (s1 > s)
-            w2, w3 = weights[p, s2] * (s2 > s1), weights[p, s3] * (s3 > s2)
+            w0, w1 = weights[p, s], weights[p, s1] * (s1 != s)
+            w2, w3 = weights[p, s2] * (s2 != s1), weights[p, s3] * (s3 != s2)
             r0, r1, r2, r3 = slots[p, s], slots[p, s1], slots[p, s2], slots[p, s3]
             for t in range(lane(), int32(targets.shape[1]), lanes()):
                 c = uint64(columns[t])

@@ -50,7 +50,7 @@ def like(X: Array, other: Array) -> Array:
 
 
 def checked_kernel(name: str, gamma: float | str, degree: int, coef0: float, X: Array) -> Kernel:
-    if gamma not in ("auto", "scale") and not (isinstance(gamma, Real) and 0 <= gamma < math.inf):  # type: ignore[operator]
+    if gamma not in ("auto", "scale") and not (isinstance(gamma, Real) and 0 <= gamma < math.inf):
         raise ValueError(f'gamma must be "auto", "scale" or a number from 0, not {gamma!r}.')
     if not (isinstance(degree, Integral) and 0 <= degree <= MAX_DEGREE):
         raise ValueError(f"degree must be a whole number from 0 to {MAX_DEGREE}, not {degree!r}.")

@@ -68,7 +68,7 @@ class Model:
     def solution(self) -> Solution:
         get, alpha = self.device.get, abs(self.device.get(self.coefficients))
         support = np.flatnonzero(alpha.any(axis=0))
-        primal = self.factor and Primal(self.factor, get(self.weights))
+        primal = Primal(self.factor, get(self.weights)) if self.factor else None
         return Solution(support, alpha[:, support], get(self.intercept), primal)
 
 

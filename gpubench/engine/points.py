@@ -75,7 +75,7 @@ class Points:
             return WIDE
         if self.device.name == "gpu" or self.coordinates.shape[-1] < WIDE:
             return self.coordinates.shape[-1]
-        return np.count_nonzero(self.coordinates[: cpu_tiles.HEIGHT].any(axis=0))
+        return int(self.coordinates[: cpu_tiles.HEIGHT].any(axis=0).sum())
 
     @cached_property
     def columns(self) -> Array:

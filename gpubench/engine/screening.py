@@ -74,5 +74,5 @@ def _short(xp: Array, features: Array, y: Array, cost: Array) -> tuple[Problems,
     size = len(y)
     rows = xp.minimum(xp.arange(padded(size)), size - 1)
     used = xp.arange(len(rows)) < size
-    arrays = (array[None] for array in (rows, y[rows] * used, cost[rows] * used))
-    return Problems(*arrays, "hinge", np.array([size]), np.zeros(1, int)), features
+    rows, y, cost = (array[None] for array in (rows, y[rows] * used, cost[rows] * used))
+    return Problems(rows, y, cost, "hinge", np.array([size]), np.zeros(1, int)), features

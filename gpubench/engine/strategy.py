@@ -77,7 +77,7 @@ class Solver:
 
         `starts` are feasible values of beta, one for each batch.
         """
-        tried = []
+        tried: list[Fit] = []
         for fit in self._attempts(
             Costs(self.device, self.kernel, self.X, batches), starts, max_steps
         ):

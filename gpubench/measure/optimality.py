@@ -164,7 +164,8 @@ class _FeatureSpace:
     def spot_error(self) -> float:
         spots = _spots(self.X)
         Z = self.device.get(self.features[:, spots])
-        return kernel_error(*[self.device.get(self.X[spots])] * 2, self.kernel, Z.T @ Z)
+        rows = self.device.get(self.X[spots])
+        return kernel_error(rows, rows, self.kernel, Z.T @ Z)
 
 
 class _KernelSpace:
@@ -189,7 +190,8 @@ class _KernelSpace:
     def spot_error(self) -> float:
         spots = _spots(self.X)
         values = self.device.get(kernel_values(self.points[spots], self.points[spots]))
-        return kernel_error(*[self.device.get(self.X[spots])] * 2, self.points.kernel, values)
+        rows = self.device.get(self.X[spots])
+        return kernel_error(rows, rows, self.points.kernel, values)
 
 
 def _spots(X: Array) -> slice:
