@@ -15,6 +15,8 @@ CALLS_A_STEP = 80
 MAX_HARDNESS = 16.0
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
+BOUNDED_HARDNESS = 1.5  # for kernels whose values are at most 1
+_WIDTHS = np.geomspace(8, 1e5, 160)
 _RANKS = np.geomspace(1, 1e4, 80)
 
 
@@ -28,7 +30,7 @@ class Costs:
     batches: list[Problems]
 
     @property
-    def _widest(self) -> int:
+    def widest(self) -> int:
         return max(batch.width for batch in self.batches)
 
     def working_sets(self, batch: Problems) -> float:
@@ -42,39 +44,35 @@ class Costs:
         """Return a guess of that multiple, which grows with C times the kernel's values."""
         if self.batches[0].loss == "hard":
             return MAX_HARDNESS
-        kernel, size = self.kernel, 1.0
-        if kernel.definition.polynomial:
-            sample = self.X[:: max(1, self.X.shape[0] // 200)].astype(np.float64)
-            diagonal = kernel.gamma * squared_norms(self.device, sample) + abs(kernel.coef0)
-            size = float((diagonal**kernel.degree).mean())
+        kernel = self.kernel
+        if not kernel.definition.polynomial:
+            return BOUNDED_HARDNESS
+        sample = self.X[:: max(1, self.X.shape[0] // 200)].astype(np.float64)
+        diagonal = kernel.gamma * squared_norms(self.device, sample) + abs(kernel.coef0)
+        size = float((diagonal**kernel.degree).mean())
         cost = max(float(batch.cost.max()) for batch in self.batches)
         return min(MAX_HARDNESS, (1 + size * cost / 4) ** 0.5)
 
     def thin(self, rank: Array) -> Array:
         rates = self.device.rates
         a_row = rank**2 * rates.multiply_add + (8 * rank + 40) * rates.element
-        return self._steps([b.width * a_row + rank**3 * rates.multiply_add for b in self.batches])
+        a_problem = rank**3 * rates.multiply_add + 10 * rates.call
+        a_step = [b.rows.size * a_row + len(b) * a_problem for b in self.batches]
+        return TYPICAL_STEPS * (sum(a_step) + len(a_step) * CALLS_A_STEP * rates.call)
 
-    def whole(self) -> float:
-        """Return the cost on the whole K; infinite if there is no room for it and its factor."""
-        if 28 * self._widest**2 > self.device.free_bytes():  # CuPy factorises a third copy
-            return np.inf
-        rates, widths = self.device.rates, [batch.width for batch in self.batches]
-        return self._steps(
-            [n**3 * rates.multiply_add / 3 + 12 * n**2 * rates.element for n in widths]
-        )
-
-    def _steps(self, a_problem: list[Array]) -> Array:
-        call, pairs = self.device.rates.call, zip(self.batches, a_problem, strict=True)
-        return TYPICAL_STEPS * sum(
-            len(b) * (cost + 10 * call) + CALLS_A_STEP * call for b, cost in pairs
-        )
+    def affordable_width(self, budget: float, problems: int) -> int:
+        """Return the most rows for which some problems can hold their whole K, and factorise it."""
+        rates = self.device.rates
+        a_step = _WIDTHS**3 * rates.multiply_add / 3 + 12 * _WIDTHS**2 * rates.element
+        cost = TYPICAL_STEPS * problems * a_step
+        fits = 28 * _WIDTHS**2 < self.device.free_bytes()  # CuPy factorises a third copy
+        return int(_WIDTHS[(cost <= budget) & fits].max(initial=0))
 
     def max_rank(self) -> int:
         """Return the widest factor that fits in memory, and is not much wider than K."""
-        room = self.device.free_bytes() // (16 * (self.X.shape[0] + self._widest))
-        return min(max(2 * self._widest, 1000), room)
+        room = self.device.free_bytes() // (16 * (self.X.shape[0] + self.widest))
+        return min(max(2 * self.widest, 1000), room)
 
     def affordable_rank(self, budget: float) -> int:
         prices = np.maximum(self.thin(_RANKS), PIVOTING * _RANKS**3)
-        return min(int(_RANKS[prices <= budget].max(initial=0)), self._widest // 2)
+        return min(int(_RANKS[prices <= budget].max(initial=0)), self.widest // 2)

@@ -1,6 +1,7 @@
 """Compiles routines for the CPU with Numba, in forms that LLVM turns into SIMD loops."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Callable
 from functools import cache
@@ -121,15 +122,21 @@ def compiled(routine: Any, real: Any, formula: Any) -> Callable[..., None]:
     return numba.njit(error_model="numpy", fastmath=relaxed, nogil=True, cache=True)(function)
 
 
-class CompileNotice(event.Listener):
-    """Calls `announce` the first time that Numba compiles, and not when it loads from disk."""
+class _CompileNotice(event.Listener):
+    """Says once that Numba is compiling a routine. Loading one from disk is not compiling."""
 
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self._pending = [announce]
+    def __init__(self) -> None:
+        self.announce: Callable[[str], None] = logging.getLogger("gpubench").warning
+        self._said = False
 
     def on_start(self, started: event.Event) -> None:
-        if self._pending:
-            self._pending.pop()()
+        if not self._said and started.data["dispatcher"].__module__.startswith("gpubench."):
+            self._said = True
+            self.announce("Compiling gpubench's engine. This is done once after installing.")
 
     def on_end(self, ended: event.Event) -> None:
         pass
+
+
+compile_notice = _CompileNotice()
+event.register("numba:compile", compile_notice)

@@ -5,7 +5,8 @@ side is packed once into panels, HEIGHT rows of the other side are multiplied wi
 registers, and features that are 0 in all of those rows are skipped. See `kernels` for p.
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from llvmlite import binding, ir
@@ -19,16 +20,41 @@ HEIGHT = 6  # rows of two vectors each: twelve sums and their operands fill sixt
 PANEL_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64  # two vectors
 STRIP_BYTES = 2**18  # of panels that stay in the second cache while all rows pass by
 MAX_STRIP = 512  # columns, so that HEIGHT rows of products stay in the first cache
-BAND = 32 * HEIGHT  # rows in one block of `add_sums`
-SLAB = 128  # columns in one block of `write_values`
+BAND = 16 * HEIGHT  # rows in one block
+SLAB = 4 * MAX_STRIP  # columns in one block, when values are written
 
 
-@intrinsic
-def _multiply(context: Any, group: Any, features: Any, count: Any, panel: Any, out: Any) -> Any:
-    """out[r, c] = sum over k < count of group[k, r] * panel[features[k], c]; `out` may be strided."""
+class Panels(NamedTuple):
+    """For each problem, `counts` rows as columns. The last pads its panel, with weight 0."""
+
+    coordinates: Array  # (problems, panels, features, lanes)
+    offsets: Array  # (problems, columns)
+    weights: Array
+    counts: Array
+
+    @classmethod
+    def empty(cls, problems: int, columns: int, features: int, real: Any) -> Self:
+        lanes = PANEL_BYTES // np.dtype(real).itemsize
+        shape = problems, -(-columns // lanes), features, lanes
+        room = np.empty(math.prod(shape) + lanes, real)
+        # Start on a cache line, so that no vector straddles two.
+        start = -room.ctypes.data % PANEL_BYTES // room.itemsize
+        offsets, weights = np.empty((2, problems, shape[1] * lanes), real)
+        coordinates = room[start : start - lanes or None].reshape(shape)
+        return cls(coordinates, offsets, weights, np.empty(problems, np.int64))
+
+
+@intrinsic(prefer_literal=True)
+def _multiply(
+    context: Any, group: Any, features: Any, count: Any, panel: Any, out: Any, direct: Any
+) -> Any:
+    """Write the sum over k < count of u v, or of -(u - v)^2 / 2 if `direct`, to out[r, c].
+
+    u is group[k, r] and v is panel[features[k], c]. The rows of `out` are MAX_STRIP apart.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, used, _, right, target = (
+        left, used, _, right, target, _ = (
             context.make_array(kind)(context, builder, value)
             if isinstance(kind, types.Array)
             else None
@@ -49,154 +75,122 @@ def _multiply(context: Any, group: Any, features: Any, count: Any, panel: Any, o
                 place = at(left, builder.add(builder.mul(loop.index, index(HEIGHT)), index(r)))
                 one = builder.insert_element(vector(None), builder.load(place), word(0))
                 spread = builder.shuffle_vector(one, one, ir.VectorType(word, lanes)(None))
-                product = builder.fmul(spread, columns, flags=["contract"])
+                pair = (
+                    [builder.fsub(spread, columns)] * 2
+                    if direct.literal_value
+                    else [spread, columns]
+                )
+                product = builder.fmul(*pair, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for r, total in enumerate(sums):
             place = builder.bitcast(at(target, index(r * MAX_STRIP)), vector.as_pointer())
-            builder.store(builder.load(total), place, align=size)
+            factor = vector([-0.5 if direct.literal_value else 1.0] * lanes)
+            builder.store(builder.fmul(builder.load(total), factor), place, align=size)
 
-    return types.void(group, features, types.intp, panel, out), generate
-
-
-def _empty(count: int) -> Array:
-    """Return an array that starts on a cache line, so that no vector straddles two."""
-    room = np.empty(count + PANEL_BYTES, real)
-    start = -np.int64(room.ctypes.data) % PANEL_BYTES // room.itemsize
-    return room[start : start + count]
+    return types.void(group, features, types.intp, panel, out, direct), generate
 
 
-def _strip(coordinates: Array) -> int:
-    lanes = PANEL_BYTES // coordinates.itemsize
-    return lanes * min(
-        max(STRIP_BYTES // PANEL_BYTES // coordinates.shape[1], 4), MAX_STRIP // lanes
-    )
+def pack(
+    first: int,
+    last: int,
+    coordinates: Array,
+    offsets: Array,
+    rows: Array,
+    weights: Array,
+    panels: Array,
+    packed_offsets: Array,
+    packed_weights: Array,
+    counts: Array,
+) -> None:
+    """Fill `Panels` with each problem's rows, but for those of weight 0."""
+    lanes, used = panels.shape[3], np.empty(rows.shape[1], np.uint64)
+    for p in range(first, last):
+        count = 0
+        for s in range(rows.shape[1]):
+            used[count], packed_weights[p, count] = rows[p, s], weights[p, s]
+            count += weights[p, s] != 0
+        counts[p] = count
+        for panel in range(-(-count // lanes)):
+            for lane in range(lanes):
+                c = panel * lanes + lane
+                row = used[min(c, count - 1)]
+                packed_offsets[p, c] = offsets[row]
+                packed_weights[p, c] = packed_weights[p, c] if c < count else 0
+                for k in range(panels.shape[2]):
+                    panels[p, panel, k, lane] = coordinates[row, k]
 
 
-def _pack(coordinates: Array, offsets: Array, rows: Array) -> tuple[Array, Array]:
-    """Return the rows as (panels, features, lanes), and their offsets; the last row pads both."""
-    lanes, features = PANEL_BYTES // coordinates.itemsize, coordinates.shape[1]
-    count = -(-len(rows) // lanes)
-    panels = _empty(count * features * lanes).reshape(count, features, lanes)
-    packed_offsets = _empty(count * lanes)
-    for c in range(count * lanes):
-        row, panel, lane = rows[min(c, len(rows) - 1)], np.uint64(c // lanes), np.uint64(c % lanes)
-        packed_offsets[c] = offsets[row]
-        for k in range(features):
-            panels[panel, k, lane] = coordinates[np.uint64(row), k]
-    return panels, packed_offsets
-
-
-def _groups(coordinates: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """Return the rows in groups of HEIGHT, each with the features that it uses and their count."""
-    count, width = -(-len(rows) // HEIGHT), coordinates.shape[1]
-    groups = np.empty((count, width, HEIGHT), real)
-    features, counts = np.empty((count, width), np.int64), np.empty(count, np.int64)
-    for g in range(count):
+def _group(coordinates: Array, rows: Array, direct: bool, group: Array, features: Array) -> int:
+    """Gather HEIGHT rows, the last of them repeated if need be. Return how many features count."""
+    for r in range(HEIGHT):
+        row = np.uint64(rows[min(r, len(rows) - 1)])
+        for k in range(len(features)):
+            group[k, r] = coordinates[row, k]
+    kept = np.uint64(0)
+    for k in range(len(features)):
+        used = direct
         for r in range(HEIGHT):
-            row = np.uint64(rows[min(g * HEIGHT + r, len(rows) - 1)])
-            for k in range(width):
-                groups[g, k, r] = coordinates[row, k]
-        kept = np.uint64(0)
-        for k in range(width):
-            used = False
-            for r in range(HEIGHT):
-                groups[g, kept, r] = groups[g, k, r]
-                used |= groups[g, k, r] != 0
-            features[g, kept] = k
-            kept += np.uint64(used)
-        counts[g] = kept
-    return groups, features, counts
+            group[kept, r] = group[k, r]
+            used |= group[k, r] != 0
+        features[kept] = k
+        kept += np.uint64(used)
+    return np.int64(kept)
 
 
-def _products(group: Array, features: Array, count: int, panels: Array, out: Array) -> None:
-    for panel in range(len(panels)):
-        _multiply(group, features, count, panels[panel], out[panel * panels.shape[2] :])
-
-
-def write_values(
+def multiply(
     first: int,
     last: int,
     u: Array,
     u_offsets: Array,
     rows: Array,
-    v: Array,
-    v_offsets: Array,
-    columns: Array,
-    out: Array,
-    degree: int,
-) -> None:
-    """For each problem p, write K(u[rows[p]], v[columns[p]]). A block is a slab of one."""
-    products, strip = _empty(HEIGHT * MAX_STRIP), _strip(v)
-    slabs = -(-columns.shape[1] // SLAB)
-    for p in range(first // slabs, -(-last // slabs)):
-        groups, features, counts = _groups(u, rows[p])
-        start, stop = (
-            max(first - p * slabs, 0) * SLAB,
-            min((last - p * slabs) * SLAB, columns.shape[1]),
-        )
-        for left in range(start, stop, strip):
-            right = min(left + strip, stop)
-            panels, offsets = _pack(v, v_offsets, columns[p, left:right])
-            for s in range(rows.shape[1]):
-                g, r = s // HEIGHT, s % HEIGHT
-                if r == 0:
-                    _products(groups[g], features[g], counts[g], panels, products)
-                offset, line, target = (
-                    u_offsets[rows[p, s]],
-                    products[r * MAX_STRIP :],
-                    out[p, s, left:right],
-                )
-                for c in range(right - left):
-                    target[c] = formula(line[c] + (offset + offsets[c]), degree)
-
-
-def add_sums(
-    first: int,
-    last: int,
-    u: Array,
-    u_offsets: Array,
-    sources: Array,
+    panels: Array,
+    offsets: Array,
     weights: Array,
-    v: Array,
-    v_offsets: Array,
-    targets: Array,
+    counts: Array,
+    slab: int,
+    direct: bool,
+    values: Array,
     sums: Array,
     degree: int,
 ) -> None:
-    """For each problem p, add K(v[targets[p]], u[sources[p]]) @ weights[p] to sums[p].
+    """For each problem, write K(u[rows], panels) to `values`, or add K @ weights to `sums`.
 
-    A block is BAND targets of one problem. Sources of weight 0 cost nothing.
+    The other of the two is empty. A block is BAND rows by `slab` columns.
     """
-    products, strip = _empty(HEIGHT * MAX_STRIP), _strip(u)
-    bands, lanes = -(-targets.shape[1] // BAND), PANEL_BYTES // u.itemsize
-    for p in range(first // bands, -(-last // bands)):
-        rows, all_scales, count = (
-            np.empty(sources.shape[1], np.int64),
-            _empty(sources.shape[1] + lanes),
-            0,
-        )
-        for s in range(sources.shape[1]):
-            rows[count], all_scales[count] = sources[p, s], weights[p, s]
-            count += weights[p, s] != 0
-        if count == 0:
-            continue
-        all_scales[count : count + lanes] = 0
-        all_panels, all_offsets = _pack(u, u_offsets, rows[:count])
-        for band in range(max(first - p * bands, 0), min(last - p * bands, bands)):
-            band_rows, out = targets[p, band * BAND : (band + 1) * BAND], sums[p, band * BAND :]
-            groups, features, counts = _groups(v, band_rows)
-            for left in range(0, count, strip):
-                panels = all_panels[left // lanes : (left + strip) // lanes]
-                offsets, scales = all_offsets[left:], all_scales[left:]
-                for t in range(len(band_rows)):
-                    g, r = t // HEIGHT, t % HEIGHT
-                    if r == 0:
-                        _products(groups[g], features[g], counts[g], panels, products)
-                    offset, line, total = (
-                        v_offsets[band_rows[t]],
-                        products[r * MAX_STRIP :],
-                        real(0),
-                    )
-                    for c in range(len(panels) * lanes):
-                        total += scales[c] * formula(line[c] + (offset + offsets[c]), degree)
-                    out[t] += total
+    width, lanes = panels.shape[2], panels.shape[3]
+    strip = lanes * min(max(STRIP_BYTES // PANEL_BYTES // width, 4), MAX_STRIP // lanes)
+    bands, slabs = -(-rows.shape[1] // BAND), -(-counts.max() // slab)
+    groups, features = (
+        np.empty((BAND // HEIGHT, width, HEIGHT), real),
+        np.empty((BAND // HEIGHT, width), np.int64),
+    )
+    kept, products, shift = (
+        np.empty(BAND, np.int64),
+        np.empty(HEIGHT * MAX_STRIP, real),
+        real(not direct),
+    )
+    for block in range(first, last):
+        p, top, start = block // bands // slabs, block % bands * BAND, block // bands % slabs * slab
+        band, stop = rows[p, top : top + BAND], min(start + slab, counts[p])
+        for left in range(start, stop, strip):
+            count = min(strip, stop - left)
+            used, b, w = -(-count // lanes), offsets[p, left:], weights[p, left:]
+            for t in range(len(band)):
+                g, r = t // HEIGHT, t % HEIGHT
+                if r == 0 and left == start:
+                    kept[g] = _group(u, band[t:], direct, groups[g], features[g])
+                for c in range(0 if r else used):
+                    panel, out = panels[p, left // lanes + c], products[c * lanes :]
+                    if direct:
+                        _multiply(groups[g], features[g], kept[g], panel, out, True)
+                    else:
+                        _multiply(groups[g], features[g], kept[g], panel, out, False)
+                a, line, total = shift * u_offsets[band[t]], products[r * MAX_STRIP :], real(0)
+                if len(sums):
+                    for c in range(used * lanes):
+                        total += w[c] * formula(line[c] + (a + shift * b[c]), degree)
+                    sums[p, top + t] += total
+                else:
+                    target = values[p, top + t, left:]
+                    for c in range(count):
+                        target[c] = formula(line[c] + (a + shift * b[c]), degree)

@@ -15,7 +15,8 @@ from scipy.linalg import lapack
 
 from gpubench.engine.device import Device, lowest
 from gpubench.engine.kernels import Array, Kernel, is_sparse
-from gpubench.engine.points import Points, centre_for, kernel_values, squared_norms
+from gpubench.engine.points import Points, centre_for, squared_norms
+from gpubench.engine.products import kernel_values
 
 # Added to the diagonal at each pivot, times its rounding error, so that E stays semidefinite.
 JITTER = 4e-16

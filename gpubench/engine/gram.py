@@ -4,7 +4,8 @@ import numpy as np
 from numpy import int32, uint64
 
 from gpubench.engine.kernels import Array
-from gpubench.engine.points import WIDE, Points, add_kernel_sums, kernel_values
+from gpubench.engine.points import WIDE, Points
+from gpubench.engine.products import add_kernel_sums, kernel_values
 from gpubench.engine.problems import chunked, take_rows
 from gpubench.engine.team import lane, lanes, team, teams
 
@@ -47,7 +48,7 @@ class Gram:
         self.points = points
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
-        if points.width >= WIDE or not points.plain:
+        if points.width >= WIDE or not (points.plain or points.packs):
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):

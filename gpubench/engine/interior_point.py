@@ -16,6 +16,8 @@ from gpubench.engine.problems import GOOD_GAP, Outcome, Problems, chunked, relat
 
 FINAL_GAP = 1e-9  # small enough to tell the support vectors from the other rows
 MAX_STEPS = 200
+ON_THE_MARGIN = 1e-7
+CRAWL = 12  # steps that must at least halve the complementarity
 TO_BOUNDARY = 0.995  # the share of the longest possible step that is taken
 # Complementarity, as a share of the primal value. Under the first, rounding can matter to the gap.
 # Under the second, further steps only drift away.
@@ -39,7 +41,10 @@ class _Path:
         state[rows.COST], state[rows.RIDGE] = problems.cost, problems.ridge
         state[rows.ALPHA] = xp.where(live, problems.cost / 2, 1.0)
         state[rows.ROOM] = state[rows.ALPHA] if self.capped else 1.0
-        state[rows.SURPLUS], state[rows.SLACK] = live, 2.0 * self.capped * live
+        # Start with as much complementarity as the margins are off by. With less, it would run out
+        # before the point is feasible.
+        size = live * (1 + abs(system.evaluate(state[rows.ALPHA])[0]).max(axis=1, keepdims=True))
+        state[rows.SURPLUS], state[rows.SLACK] = size, 2 * self.capped * size
 
     def _launch(self, routine: Any, *arguments: Any) -> None:
         count, values = self.blocks.shape[1], self.state.size
@@ -64,10 +69,9 @@ class _Path:
         if loss != "hard":
             primal = xp.minimum(primal, half_norm + losses)
         touching &= worst >= 0
-        # A hard margin has no primal value until the classes are separated, and starts at w = 0.
-        share = products / xp.where(xp.isfinite(primal), primal, half_norm + (half_norm == 0))
+        share = products / xp.minimum(primal, abs(gain))
         gap = relative_gap(xp, primal, gain - cost)
-        return products, xp.stack([share, primal, gap, touching * float(loss == "hard")])
+        return products, xp.stack([products, share, primal, gap, touching * float(loss == "hard")])
 
     def _step(self, products: Array, alive: Array) -> None:
         xp, state = self.device.xp, self.state
@@ -94,14 +98,18 @@ class _Path:
         objective, gap = np.full(count, np.inf), np.full(count, np.inf)
         steps, idle = np.zeros(count, int), np.zeros(count, int)
         alive, inseparable, closely = np.ones(count, bool), np.zeros(count, bool), False
+        history = []
         for _ in range(MAX_STEPS):
             products, figures = self._measure(closely)
-            share, primal, now, touching = device.get(figures)
+            left, share, primal, now, touching = device.get(figures)
             improved = alive & (now < gap)
             objective[improved], gap[improved] = primal[improved], now[improved]
             idle = np.where(improved | (share > NEARLY_DONE) | (not closely), 0, idle + 1)
             inseparable |= alive & (touching > 0)
             stuck = ((share < EXHAUSTED) & closely) | (idle >= PATIENCE) | ~np.isfinite(share)
+            history.append(left)
+            if len(history) > CRAWL and self.problems.loss != "hard":
+                stuck |= left > history[-CRAWL] / 2
             alive &= (gap > FINAL_GAP) & ~stuck & ~inseparable
             closely = bool((alive & (share < NEARLY_DONE) & (now > 10 * share)).any())
             flags = device.put(np.stack([improved, alive]))
@@ -125,7 +133,7 @@ class _Path:
         weights, intercept = self.system.predictor()
         # No variable reaches 0, so the larger of each complementary pair is the one that is not.
         size = (alpha * abs(y)).max(axis=1, keepdims=True)
-        supports = (alpha > surplus * size) & (y != 0)
+        supports = ((alpha > surplus * size) | (surplus < ON_THE_MARGIN)) & (y != 0)
         if self.capped:
             # With no free row any intercept in an interval is optimal. LIBSVM takes its middle.
             bounded = room < slack * size

@@ -5,10 +5,8 @@ import numpy as np
 from gpubench.engine.device import get_device, on_gpu, require_memory
 from gpubench.engine.inputs import checked_kernel, checked_rows, like
 from gpubench.engine.kernels import Array
-from gpubench.engine.points import Points, centre_for, kernel_values
-
-# An RBF value in float32 is off by about 1e-7 |u|^2. Past this it is computed in float64 instead.
-FLOAT32_NORM = 1e3
+from gpubench.engine.points import DIRECT_FROM, Points, centre_for
+from gpubench.engine.products import kernel_values
 
 
 def kernel_matrix(
@@ -65,7 +63,7 @@ def kernel_matrix(
 
 def _values_as(left: Points, right: Points, real: type) -> Array:
     device = left.device
-    far = left.kernel.definition.radial and float(left.offsets.min()) < -FLOAT32_NORM / 2
+    far = left.kernel.definition.radial and float(left.offsets.min()) < -DIRECT_FROM[np.float32] / 2
     if real is np.float64 or not far:
         return kernel_values(left.astype(real), right.astype(real))
     values = device.xp.empty((len(left), len(right)), real)

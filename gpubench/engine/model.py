@@ -9,7 +9,7 @@ from gpubench.engine.device import Device
 from gpubench.engine.factors import Factor, Monomials
 from gpubench.engine.kernels import Array, Kernel, is_sparse
 from gpubench.engine.points import Points, centre_for
-from gpubench.engine.predictor import Predictor, ThroughSupport, ThroughWeights
+from gpubench.engine.predictor import Predictor, ThroughSupport, ThroughWeights, class_groups
 from gpubench.engine.solution import Primal, Solution
 from gpubench.engine.strategy import Fit
 
@@ -76,8 +76,8 @@ def linear_weights(
     device: Device, support: Array, coefficients: Array, counts: np.ndarray
 ) -> Array:
     """Return each pair's w, from support vectors that are sorted by class."""
-    ends, shares = np.cumsum(counts), []
-    for group in map(slice, ends - counts, ends):
+    shares = []
+    for group in class_groups(counts):
         rows = support[group].astype(np.float64)
         part = coefficients[:, group]
         shares.append((rows.T @ part.T).T if is_sparse(rows) else part @ rows)

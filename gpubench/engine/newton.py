@@ -11,7 +11,6 @@ import numpy as np
 
 from gpubench.engine.device import Device, long_product
 from gpubench.engine.kernels import Array
-from gpubench.engine.points import Points, kernel_blocks
 from gpubench.engine.problems import Problems
 
 EPS = float(np.finfo(float).eps)
@@ -166,14 +165,12 @@ class ThinSystem:
 class WholeSystem:
     """K held whole, so a step costs rows^3."""
 
-    def __init__(self, points: Points, problems: Problems) -> None:
-        self._device, self._y = points.device, problems.y
-        self._Q = kernel_blocks(points, problems.rows)
+    def __init__(self, device: Device, problems: Problems, K: Array, radial: bool) -> None:
+        self._device, self._y, self._Q, self._radial = device, problems.y, K, radial
         self._Q *= self._y[:, :, None]
         self._Q *= self._y[:, None, :]
         diagonal = self._device.xp.arange(problems.width)
         self._lengths = self._Q[:, diagonal, diagonal] ** 0.5
-        self._radial = points.kernel.definition.radial
         self.v = self._device.xp.zeros((len(problems), 1))
 
     def _times(self, values: Array) -> Array:

@@ -3,7 +3,7 @@
 Decision values are (rows, class pairs), positive for the first class of a pair.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -11,10 +11,12 @@ import numpy as np
 from gpubench.engine.device import Device
 from gpubench.engine.factors import Factor, Monomials
 from gpubench.engine.kernels import Array
-from gpubench.engine.points import Points, kernel_sums, kernel_values
+from gpubench.engine.points import Points
+from gpubench.engine.products import kernel_sums, kernel_values
 
 # A float32 decision value within this many typical rounding errors of 0 is computed again.
 DOUBT = 30
+MAX_DOUBT = 0.5  # past this most would be
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
 
 
@@ -56,6 +58,10 @@ class ThroughSupport:
     coefficients: Array  # y alpha, in the layout of `Solution.alpha`
     intercept: Array
 
+    @property
+    def _groups(self) -> list[slice]:
+        return class_groups(self.counts)
+
     def _rows(self, X: Array) -> Points:
         return Points.of(self.support.device, self.support.kernel, X, self.centre)
 
@@ -63,14 +69,17 @@ class ThroughSupport:
         return self._sums(self.support, self._rows(X))
 
     def signs(self, X: Array) -> Array:
-        xp, rows = self.support.device.xp, self._rows(X)
-        spread = ((self.coefficients * self.support.sizes) ** 2).max(axis=0)
-        sums = xp.concatenate([xp.zeros(1), xp.cumsum(spread)])
-        ends = self.support.device.put(np.cumsum(np.append(0, self.counts)))
-        doubt = DOUBT * FLOAT32_EPS * (2 * xp.diff(sums[ends]).max()) ** 0.5 * rows.sizes
-        if not float(doubt.mean()) < 0.5:
+        xp, rows, single = self.support.device.xp, self._rows(X), self.support.single()
+        if single is None:
             return self._sums(self.support, rows)
-        values = self._sums(self.support.astype(np.float32), rows.astype(np.float32))
+        # The sum of a pair's squared terms is at most twice that of the worst class.
+        terms = ((self.coefficients * single.sizes) ** 2).max(axis=0)
+        spread = xp.stack([terms[group].sum() for group in self._groups]).max()
+        near = replace(rows, direct=single.direct)
+        doubt = DOUBT * FLOAT32_EPS * (2 * spread) ** 0.5 * near.sizes
+        if not float(doubt.mean()) < MAX_DOUBT:
+            return self._sums(self.support, rows)
+        values = self._sums(single, near.astype(np.float32))
         sure = (abs(values).min(axis=1) > doubt) & xp.isfinite(values.sum(axis=1))
         if len(again := xp.flatnonzero(~sure)):
             values[again] = self._sums(self.support, rows[again])
@@ -80,8 +89,7 @@ class ThroughSupport:
         device, xp, classes = support.device, support.device.xp, len(self.counts)
         if classes == 2:
             return kernel_sums(support, self.coefficients[0], rows)[:, None] + self.intercept
-        coefficients, ends = self.coefficients.astype(support.real), np.cumsum(self.counts)
-        groups = [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
+        coefficients, groups = self.coefficients.astype(support.real), self._groups
         members = [support[group] for group in groups]
         first, second = map(device.put, np.triu_indices(classes, 1))
         values = xp.empty((len(rows), len(first)))
@@ -96,6 +104,11 @@ class ThroughSupport:
 
         device.each(fill, device.spans(len(rows), 2 * int(self.counts.max()) + classes**2))
         return values
+
+
+def class_groups(counts: np.ndarray) -> list[slice]:
+    ends = np.cumsum(counts).tolist()
+    return list(map(slice, [0, *ends], ends))
 
 
 def pair_signs(classes: int) -> np.ndarray:

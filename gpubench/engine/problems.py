@@ -52,6 +52,14 @@ class Problems:
         return squared / (2 * self.cost + ~squared)
 
 
+def single_problem(xp: Any, y: Array, cost: Array, loss: str) -> Problems:
+    """Return a batch of one problem, on the rows 0, 1, ..."""
+    place = xp.arange(padded(len(y)))
+    rows, used = xp.minimum(place, len(y) - 1), place < len(y)
+    arrays = rows[None], (y[rows] * used)[None], (cost[rows] * used)[None]
+    return Problems(*arrays, loss, np.array([len(y)]), np.zeros(1, int))
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The best that a method found for a batch. The last five are on the host."""
@@ -65,6 +73,10 @@ class Outcome:
     steps: np.ndarray
     solved: np.ndarray
     inseparable: np.ndarray
+
+    def __getitem__(self, span: slice) -> Self:
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(None if array is None else array[span] for array in arrays))
 
     @classmethod
     def joined(cls, xp: Any, parts: list[Self]) -> Self:

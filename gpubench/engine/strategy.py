@@ -7,32 +7,30 @@ at the device's nominal rates, never clock times, so the same input always takes
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
-from gpubench.engine.costs import MAX_HARDNESS, Costs
+from gpubench.engine.costs import Costs
 from gpubench.engine.device import Device
 from gpubench.engine.factors import Factor, exact_factor, pivoted_factor
 from gpubench.engine.gram import Gram
-from gpubench.engine.interior_point import interior_point
 from gpubench.engine.kernels import Array, Kernel
-from gpubench.engine.newton import ThinSystem, WholeSystem
 from gpubench.engine.points import Points, centre_for
-from gpubench.engine.problems import GOOD_GAP, Outcome, Problems
-from gpubench.engine.screening import screened
+from gpubench.engine.problems import Outcome, Problems
+from gpubench.engine.thin_factor import solve_thin
+from gpubench.engine.whole_kernel import finish, solve_whole
 from gpubench.engine.working_sets import WorkingSets
 
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
-# The largest `Points.sizes` at which working sets start in float32. An RBF value is then off by
-# 3e-4 at most; for the other kernels the limit only keeps clear of overflow.
-FLOAT32_RADIAL, FLOAT32_OTHER = 1e3**0.5, 1e8
-FRUITLESS = 3  # doublings of the budget without progress, after which working sets give up
-MAX_WAIT = 1e4  # budgets; they go on regardless while an interior point is this close
-THREADED_WIDTH = 1500  # a whole K this wide is factorised on all threads, one problem at a time
+CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
+# Working sets give up after this many doublings of their budget without progress: the first number
+# while the whole K is yet to be tried, and the second after that.
+PATIENCE = 9, 2
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class Solver:
     ) -> None:
         self.device, self.kernel, self.X = device, kernel, X
         self.tol, self.cache_bytes = tol, cache_bytes
-        self._grams: dict[type, Gram] = {}
+        self._gram: Gram | None = None
 
     @cached_property
     def points(self) -> Points:
@@ -77,10 +75,8 @@ class Solver:
 
         `starts` are feasible values of beta, one for each batch.
         """
-        tried: list[Fit] = []
-        for fit in self._attempts(
-            Costs(self.device, self.kernel, self.X, batches), starts, max_steps
-        ):
+        costs, tried = Costs(self.device, self.kernel, self.X, batches), []
+        for fit in self._attempts(costs, starts, max_steps):
             if fit.each("solved").all() or fit.each("inseparable").any():
                 return fit
             tried = [min([fit, *tried], key=lambda fit: fit.objective)]
@@ -89,113 +85,78 @@ class Solver:
     def _attempts(
         self, costs: Costs, starts: list[Array] | None, max_steps: float
     ) -> Iterator[Fit]:
-        shares = [costs.working_sets(batch) for batch in costs.batches]
-        hardness, exact = costs.hardness(), exact_factor(self.kernel, self.X)
-        prices: dict[str, float] = {}  # of the interior points that have not been tried
-        if self.kernel.convex and max_steps == np.inf:
-            prices["whole"] = costs.whole()
-            if exact and exact.rank <= costs.max_rank():
-                prices["exact"] = costs.thin(exact.rank)
-        pivoting = bool(prices) and not exact and costs.batches[0].loss != "hard"
-        sets: list[WorkingSets] = []
-        least_gap, fruitless = np.inf, 0
-        while True:
-            budget = sum(shares) * hardness
-            if pivoting and (fit := self._on_pivots(costs, budget)):
-                yield fit
-                pivoting = False
-            for name in sorted(prices, key=lambda name: (name != "exact", prices[name])):
-                if prices[name] <= budget:
-                    if name == "whole":
-                        yield self._on_whole(costs.batches)
-                    elif exact:
-                        yield self._on_factor(
-                            costs.batches, exact, exact.features(self.device, self.X)
-                        )
-                    del prices[name]
-                    budget, fruitless = budget * MAX_HARDNESS, FRUITLESS
-            sets = sets or [
-                WorkingSets(self._gram(np.float32), batch, self.tol, starts and starts[k])
-                for k, batch in enumerate(costs.batches)
-            ]
-            fit = self._on_working_sets(sets, shares, max_steps)
-            yield fit
-            gap = fit.each("gap").max()
-            fruitless, least_gap = (
-                0 if gap < 0.9 * least_gap else fruitless + 1,
-                min(gap, least_gap),
-            )
-            waiting = min(prices.values(), default=np.inf) < MAX_WAIT * sum(shares)
-            if (fruitless > FRUITLESS and not waiting) or fit.each("steps").max() >= max_steps:
+        untried = [self._thin, self._whole] if self.kernel.convex and max_steps == np.inf else []
+        # A start that is given is close, however hard the problem.
+        hardness, least_gap, fruitless = 0.0 if starts else costs.hardness(), np.inf, 0
+        budget = sum(map(costs.working_sets, costs.batches))
+        rounds, rough = self._working_sets(costs, starts, max_steps), None
+        closing = False  # whether working sets are about to finish
+        while fruitless <= PATIENCE[self._whole not in untried and self.kernel.convex]:
+            for method in [] if closing else list(untried):
+                if fit := method(costs, budget * hardness, rough):
+                    untried.remove(method)
+                    yield fit
+            yield (rough := next(rounds))
+            if rough.each("steps").max() >= max_steps:
                 return
-            shares = [2 * share for share in shares]
+            gap = rough.each("gap").max()
+            closing = gap < CLOSING_GAP <= least_gap or gap < least_gap / 100
+            fruitless = 0 if gap < 0.9 * least_gap else fruitless + 1
+            least_gap, budget, hardness = min(gap, least_gap), 2 * budget, max(hardness, 1.5)
 
-    def _gram(self, real: type) -> Gram:
-        limit = FLOAT32_RADIAL if self.kernel.definition.radial else FLOAT32_OTHER
-        if np.float64 in self._grams or not float(self.points.sizes.max()) < limit:
-            real = np.float64
-        if real not in self._grams:
-            self._grams = {real: Gram(self.points.astype(real), self.cache_bytes)}
-        return self._grams[real]
+    def _working_sets(
+        self, costs: Costs, starts: list[Array] | None, max_steps: float
+    ) -> Iterator[Fit]:
+        """Yield how far they have come, each time that they have spent twice as much."""
+        self._gram = self._gram or Gram(self.points.single() or self.points, self.cache_bytes)
+        solves = [
+            WorkingSets(self._gram, batch, self.tol, starts and starts[k])
+            for k, batch in enumerate(costs.batches)
+        ]
+        for doublings in count():
+            outcomes = []
+            for solve in solves:
+                budget = costs.working_sets(solve.problems) * 2**doublings
+                outcome = solve.run(budget, max_steps)
+                if solve.gram.points.real is np.float32 and solve.too_noisy(self.points):
+                    if self._gram.points.real is np.float32:
+                        self._gram = Gram(self.points, self.cache_bytes)
+                    solve.use(self._gram)
+                    outcome = solve.run(solve.cost + budget / 2, max_steps)
+                outcomes.append(outcome)
+            yield Fit(costs.batches, outcomes, "working-sets", self._gram.points.real)
 
-    def _on_working_sets(
-        self, sets: list[WorkingSets], budgets: list[float], max_steps: float
-    ) -> Fit:
-        outcomes = []
-        for solve, budget in zip(sets, budgets, strict=True):
-            outcome = solve.run(budget, max_steps)
-            if solve.gram.points.real is np.float32 and solve.too_noisy(self.points):
-                solve.use(self._gram(np.float64))
-                outcome = solve.run(solve.cost + budget / 2, max_steps)
-            outcomes.append(outcome)
-        real = np.result_type(*(solve.gram.points.real for solve in sets)).type
-        return Fit([solve.problems for solve in sets], outcomes, "working-sets", real)
+    def _thin(self, costs: Costs, budget: float, rough: Fit | None) -> Fit | None:
+        if (found := self._factor(costs, budget)) is None:
+            return None
+        factor, features = found
+        residual = factor.residual(self.device, features)
+        outcomes = [solve_thin(self.device, batch, features, residual) for batch in costs.batches]
+        return Fit(costs.batches, outcomes, "thin-factor", factor=factor)
 
-    def _on_pivots(self, costs: Costs, budget: float) -> Fit | None:
-        if (rank := costs.affordable_rank(budget)) < MIN_RANK:
+    def _factor(self, costs: Costs, budget: float) -> tuple[Factor, Array] | None:
+        if exact := exact_factor(self.kernel, self.X):
+            usable = exact.rank <= costs.max_rank() and costs.thin(exact.rank) <= budget
+            return (exact, exact.features(self.device, self.X)) if usable else None
+        rank = costs.affordable_rank(budget)
+        if rank < MIN_RANK or costs.batches[0].loss == "hard":
             return None
         # alpha' E alpha is at most (sum of alpha)^2 diag(E), and the objective about that sum.
         residual = FACTOR_GAP / max(float(batch.cost.sum(axis=1).max()) for batch in costs.batches)
         limits = min(residual, MAX_RESIDUAL), min(rank, costs.max_rank())
-        found = pivoted_factor(self.device, self.kernel, self.X, *limits)
-        return found and self._on_factor(costs.batches, *found)
+        return pivoted_factor(self.device, self.kernel, self.X, *limits)
 
-    def _on_factor(self, batches: list[Problems], factor: Factor, features: Array) -> Fit:
-        device, residual = self.device, factor.residual(self.device, features)
-
-        def solve_on(problems: Problems, features: Array) -> Outcome:
-            plain = interior_point(device, problems, ThinSystem(device, problems, features, False))
-            if plain.gap.max() < GOOD_GAP / 100 or plain.inseparable.any():
-                return plain
-            again = interior_point(device, problems, ThinSystem(device, problems, features, True))
-            return again if again.gap.max() < plain.gap.max() or again.inseparable.any() else plain
-
-        def solve(problems: Problems) -> Outcome:
-            outcome = screened(device, problems, features, solve_on)
-            if residual is None:
-                return outcome
-            bound = (abs(outcome.beta) * residual[problems.rows] ** 0.5).sum(axis=1) ** 2 / 2
-            gap = outcome.gap + device.get(bound) / outcome.objective
-            return replace(outcome, gap=gap, solved=gap <= GOOD_GAP)
-
-        outcomes = []
-        for batch in batches:
-            spans = device.spans(len(batch), (factor.rank + 12) * batch.width)
-            outcomes.append(
-                Outcome.joined(device.xp, device.each(solve, [batch[s] for s in spans]))
+    def _whole(self, costs: Costs, budget: float, rough: Fit | None) -> Fit | None:
+        batches, outcomes = costs.batches, []
+        if rough is None:
+            return None
+        if costs.widest <= costs.affordable_width(budget, len(rough.order)):
+            return Fit(
+                batches, [solve_whole(self.points, batch) for batch in batches], "whole-kernel"
             )
-        return Fit(batches, outcomes, "thin-factor", factor=factor)
-
-    def _on_whole(self, batches: list[Problems]) -> Fit:
-        device, points, outcomes = self.device, self.points, []
-
-        def solve(problems: Problems) -> Outcome:
-            return interior_point(device, problems, WholeSystem(points, problems))
-
-        for batch in batches:
-            parts = [batch[span] for span in device.spans(len(batch), batch.width**2)]
-            solved = (
-                device.each(solve, parts) if batch.width < THREADED_WIDTH else map(solve, parts)
-            )
-            outcomes.append(Outcome.joined(device.xp, list(solved)))
+        limit = costs.affordable_width(budget, int((~rough.each("solved")).sum()))
+        for batch, outcome in zip(batches, rough.outcomes, strict=True):
+            if (finished := finish(self.points, batch, outcome, limit)) is None:
+                return None
+            outcomes.append(finished)
         return Fit(batches, outcomes, "whole-kernel")

@@ -1,43 +1,39 @@
 """Compiles or loads the engine's routines, so that no timed fit has to."""
 
-from collections.abc import Callable
-
 import numpy as np
-from numba.core import event
 from scipy import sparse
 
-from gpubench.engine.cpu_team import CompileNotice
 from gpubench.engine.device import get_device
 from gpubench.engine.gram import Gram
 from gpubench.engine.inputs import NARROW
 from gpubench.engine.interior_point import interior_point
 from gpubench.engine.kernels import KERNELS, Kernel
 from gpubench.engine.newton import ThinSystem
-from gpubench.engine.points import Points, kernel_blocks, kernel_sums, kernel_values
+from gpubench.engine.points import Points
+from gpubench.engine.products import kernel_blocks, kernel_sums, kernel_values
 from gpubench.engine.problems import pair_problems
 from gpubench.engine.svc import SVC
 from gpubench.engine.working_sets import WorkingSets
 
 
-def warm_up(device_name: str, announce: Callable[[], None] | None = None) -> None:
-    """Run every routine once in every form. `announce` is called if that means compiling."""
+def warm_up(device_name: str) -> None:
+    """Run every routine once in every form."""
     device, rng = get_device(device_name), np.random.default_rng(0)
     X = rng.normal(size=(2 * device.working_set, 2))
     y = (X[:, 0] > 0).astype(np.int16)
     wide = sparse.csr_array(np.eye(8, 2 * NARROW))
-    with event.install_listener("numba:compile", CompileNotice(announce or (lambda: None))):
-        SVC(device=device_name).fit(X, y).predict(X)
-        with device.busy():
-            (problems,) = pair_problems(device, device.put(y), np.ones(1), "hinge")
-            interior_point(device, problems, ThinSystem(device, problems, device.put(X.T), False))
-            for real in (np.float32, np.float64):
-                for name in KERNELS:
-                    few = Points.of(device, Kernel(name), device.put(X[:8])).astype(real)
-                    kernel_sums(few, device.xp.ones(len(few)), few)
-                    kernel_blocks(few, problems.rows[:, :8] % 8)
-                for rows in (wide, X[:8] * 1e6):
-                    few = Points.of(device, Kernel("rbf"), device.put(rows)).astype(real)
-                    kernel_values(few, few)
-                padded = device.put(np.pad(X, [(0, 0), (0, NARROW)]))
-                gram = Gram(Points.of(device, Kernel("rbf"), padded).astype(real), np.inf)
-                WorkingSets(gram, problems, 1.0).run(np.inf)
+    SVC(device=device_name).fit(X, y).predict(X)
+    with device.busy():
+        (problems,) = pair_problems(device, device.put(y), np.ones(1), "hinge")
+        interior_point(device, problems, ThinSystem(device, problems, device.put(X.T), False))
+        for real in (np.float32, np.float64):
+            for kernel in (*map(Kernel, KERNELS), Kernel("poly", degree=2)):
+                few = Points.of(device, kernel, device.put(X[:8])).astype(real)
+                kernel_sums(few, device.xp.ones(len(few)), few)
+                kernel_blocks(few, problems.rows[:, :8] % 8)
+            for rows in (wide, X[:8] * 1e6):
+                few = Points.of(device, Kernel("rbf"), device.put(rows)).astype(real)
+                kernel_values(few, few)
+            padded = device.put(np.pad(X, [(0, 0), (0, NARROW)]))
+            gram = Gram(Points.of(device, Kernel("rbf"), padded).astype(real), np.inf)
+            WorkingSets(gram, problems, 1.0).run(np.inf)

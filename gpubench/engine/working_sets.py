@@ -15,7 +15,8 @@ from gpubench.engine.device import lowest
 from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Array
 from gpubench.engine.pair_steps import FALLING, FREE, MAX_SET, RISING
-from gpubench.engine.points import Points, add_kernel_sums, kernel_blocks
+from gpubench.engine.points import Points
+from gpubench.engine.products import add_kernel_sums, kernel_blocks
 from gpubench.engine.problems import (
     GOOD_GAP,
     Outcome,
@@ -179,8 +180,9 @@ class WorkingSets:
             self.cost += len(steps) * size**2 * self.gram.value_cost
         taken = device.get(steps)
         self.steps[self._ids] += taken
+        step = size * rates.pair_step * self.gram.points.offsets.itemsize / 4
         in_series = taken.max() if device.name == "gpu" else taken.sum()
-        self.cost += self.gram.cost - before + in_series * size * rates.pair_step
+        self.cost += self.gram.cost - before + in_series * step
 
     def _round(self, survey: Array, size: int, tolerance: Array, steps: Array) -> None:
         device, xp, state, points = self.device, self.device.xp, self.state, self.gram.points

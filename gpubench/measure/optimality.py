@@ -16,7 +16,8 @@ from gpubench.engine.device import Device
 from gpubench.engine.factors import Factor, exact_factor
 from gpubench.engine.inputs import placed
 from gpubench.engine.kernels import Array, Kernel, is_sparse
-from gpubench.engine.points import Points, centre_for, kernel_sums, kernel_values
+from gpubench.engine.points import Points, centre_for
+from gpubench.engine.products import kernel_sums, kernel_values
 from gpubench.engine.solution import Solution
 
 MAX_GAP = 0.01  # good LIBSVM fits stay under 4e-3, and those above this are really off

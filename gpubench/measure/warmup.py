@@ -4,22 +4,20 @@ from collections.abc import Callable
 from itertools import product
 
 import numpy as np
-from numba.core import event
 
 from gpubench.backends.adapter import Adapter, Problem
-from gpubench.engine.cpu_team import CompileNotice
+from gpubench.engine.cpu_team import compile_notice
 from gpubench.engine.kernels import KERNELS, Kernel
 from gpubench.measure.optimality import check
 from gpubench.study.values import DTYPES
 
 ROWS = 48
-COMPILING = "Compiling the engine. This is done once after installing, outside the timings."
 
 
 def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
-    with event.install_listener("numba:compile", CompileNotice(lambda: announce(COMPILING))):
-        adapter.compile()
-        _rehearse(adapter)
+    compile_notice.announce = announce
+    adapter.compile()
+    _rehearse(adapter)
 
 
 def _rehearse(adapter: Adapter) -> None:

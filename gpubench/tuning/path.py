@@ -5,7 +5,7 @@ wave before, and all waves share their kernel values.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from gpubench.engine.problems import BATCH_VALUES, Outcome, Problems, pair_probl
 from gpubench.engine.strategy import Fit, Solver
 from gpubench.engine.svc import CACHE_MB
 
-WAVE = 1  # values of C; more would start further from their solutions, fewer would cost more calls
+WAVE = 4  # values of C; more would start further from their solutions, fewer would cost more calls
 
 
 def predictions_along_C(
@@ -75,6 +75,5 @@ def _part(fit: Fit, start: int, stop: int) -> Fit:
         span = slice(*map(int, np.searchsorted(batch.ids, [start, stop])))
         if span.start < span.stop:
             batches.append(replace(batch[span], ids=batch.ids[span] - start))
-            arrays = (getattr(outcome, field.name) for field in fields(outcome))
-            outcomes.append(Outcome(*(None if a is None else a[span] for a in arrays)))
+            outcomes.append(outcome[span])
     return replace(fit, batches=batches, outcomes=outcomes)

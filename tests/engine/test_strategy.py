@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpubench import SVC
-from gpubench.engine import screening
+from gpubench.engine import thin_factor
 from tests.engine.inputs import noisy_classes, verdict
 
 
@@ -35,7 +35,7 @@ def test_screening_changes_no_result(rare, monkeypatch):
     y = y & (np.arange(len(y)) % 5 < 3) if rare else y
     weights = np.random.default_rng(0).integers(0, 3, len(y))
     quick = SVC(kernel="linear", device="cpu").fit(X * 50, y, weights)
-    monkeypatch.setattr(screening, "MIN_SAVING", np.inf)
+    monkeypatch.setattr(thin_factor, "MIN_SAVING", np.inf)
     plain = SVC(kernel="linear", device="cpu").fit(X * 50, y, weights)
     assert quick.n_iter_ != plain.n_iter_
     assert quick.objective_ == pytest.approx(plain.objective_, rel=1e-7)
