@@ -34,7 +34,9 @@ def predictions_along_C(
     classes = int(labels.max()) + 1
     pairs = classes * (classes - 1) // 2
     solver = Solver(device, kernel, X, tol, CACHE_MB * 2**20)
-    size = min(WAVE, max(1, BATCH_VALUES // (classes * X.shape[0])))
+    # A GPU has a team for every problem, and would leave most of them idle.
+    size = len(values) if device.name == "gpu" else WAVE
+    size = min(size, max(1, BATCH_VALUES // (classes * X.shape[0])))
     last: Model | None = None
     warm = False
     for first in range(0, len(values), size):
