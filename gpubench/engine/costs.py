@@ -65,7 +65,7 @@ class Costs:
         rates = self.device.rates
         a_step = _WIDTHS**3 * rates.multiply_add / 3 + 12 * _WIDTHS**2 * rates.element
         cost = TYPICAL_STEPS * problems * a_step
-        fits = 28 * _WIDTHS**2 < self.device.free_bytes()  # CuPy factorises a third copy
+        fits = self.device.free_bytes() > 28 * _WIDTHS**2  # CuPy factorises a third copy
         return int(_WIDTHS[(cost <= budget) & fits].max(initial=0))
 
     def max_rank(self) -> int:

@@ -54,11 +54,9 @@ def _multiply(
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, used, _, right, target, _ = (
-            context.make_array(kind)(context, builder, value)
-            if isinstance(kind, types.Array)
-            else None
-            for kind, value in zip(signature.args, arguments, strict=True)
+        left, used, right, target = (
+            context.make_array(signature.args[k])(context, builder, arguments[k])
+            for k in (0, 1, 3, 4)
         )
         size, index = group.dtype.bitwidth // 8, arguments[2].type
         lanes = PANEL_BYTES // size
@@ -120,7 +118,7 @@ def pack(
                     panels[p, panel, k, lane] = coordinates[row, k]
 
 
-def _group(coordinates: Array, rows: Array, direct: bool, group: Array, features: Array) -> int:
+def _group(coordinates: Array, rows: Array, direct: bool, group: Array, features: Array) -> Any:
     """Gather HEIGHT rows, the last of them repeated if need be. Return how many features count."""
     for r in range(HEIGHT):
         row = np.uint64(rows[min(r, len(rows) - 1)])

@@ -23,7 +23,7 @@ MAX_TEAMS = 2**16
 
 class Gpu:
     name = "gpu"
-    xp = cupy
+    xp: Any = cupy
     # From the data sheet of an H100.
     rates = Rates(multiply_add=5e-14, element=4e-12, pair_step=3e-9, call=1e-5)
     working_set = MAX_SET

@@ -22,15 +22,15 @@ ALL_LANES = 0xFFFFFFFF
 _bits = cupy._core.create_ufunc("float_bits", ["f->i"], "out0 = __float_as_int(in0)")
 
 
-def team() -> int32:
+def team() -> Any:
     return int32(jit.blockIdx.x)
 
 
-def teams() -> int32:
+def teams() -> Any:
     return int32(jit.gridDim.x)
 
 
-def lane() -> int32:
+def lane() -> Any:
     return int32(jit.threadIdx.x)
 
 

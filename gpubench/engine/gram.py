@@ -5,8 +5,8 @@ from numpy import int32, uint64
 
 from gpubench.engine.kernels import Array
 from gpubench.engine.points import WIDE, Points
-from gpubench.engine.products import add_kernel_sums, kernel_values
 from gpubench.engine.problems import chunked, take_rows
+from gpubench.engine.products import add_kernel_sums, kernel_values
 from gpubench.engine.team import lane, lanes, team, teams
 
 MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
@@ -25,9 +25,9 @@ def add_stored_rows(
         for s in range(0, count, 4):
             if weights[p, s] == 0:
                 break
-            s1, s2, s3 = min(s + 1, count - 1), min(s + 2, count - 1), min(s + 3, count - 1)
-            w0, w1 = weights[p, s], weights[p, s1] * (s1 != s)
-            w2, w3 = weights[p, s2] * (s2 != s1), weights[p, s3] * (s3 != s2)
+            s1, s2, s3 = (s + 1) % count, (s + 2) % count, (s + 3) % count
+            w0, w1 = weights[p, s], weights[p, s1] * (s + 1 < count)
+            w2, w3 = weights[p, s2] * (s + 2 < count), weights[p, s3] * (s + 3 < count)
             r0, r1, r2, r3 = slots[p, s], slots[p, s1], slots[p, s2], slots[p, s3]
             for t in range(lane(), int32(targets.shape[1]), lanes()):
                 c = uint64(columns[t])

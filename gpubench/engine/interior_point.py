@@ -15,9 +15,9 @@ from gpubench.engine.newton import System
 from gpubench.engine.problems import GOOD_GAP, Outcome, Problems, chunked, relative_gap
 
 FINAL_GAP = 1e-9  # small enough to tell the support vectors from the other rows
-MAX_STEPS = 200
+MAX_STEPS = 300
 ON_THE_MARGIN = 1e-7
-CRAWL = 12  # steps that must at least halve the complementarity
+CRAWL = 15  # steps that must take a tenth off the complementarity
 TO_BOUNDARY = 0.995  # the share of the longest possible step that is taken
 # Complementarity, as a share of the primal value. Under the first, rounding can matter to the gap.
 # Under the second, further steps only drift away.
@@ -109,7 +109,7 @@ class _Path:
             stuck = ((share < EXHAUSTED) & closely) | (idle >= PATIENCE) | ~np.isfinite(share)
             history.append(left)
             if len(history) > CRAWL and self.problems.loss != "hard":
-                stuck |= left > history[-CRAWL] / 2
+                stuck |= left > 0.9 * history[-CRAWL]
             alive &= (gap > FINAL_GAP) & ~stuck & ~inseparable
             closely = bool((alive & (share < NEARLY_DONE) & (now > 10 * share)).any())
             flags = device.put(np.stack([improved, alive]))

@@ -90,7 +90,8 @@ class Points:
 
     def packed(self, rows: np.ndarray, weights: np.ndarray) -> cpu_tiles.Panels:
         """Return each problem's rows whose weight is not 0, in the form that `cpu_tiles` reads."""
-        panels = cpu_tiles.Panels.empty(*rows.shape, self.coordinates.shape[1], self.real)
+        count, width = rows.shape
+        panels = cpu_tiles.Panels.empty(count, width, self.coordinates.shape[1], self.real)
         arrays = self.coordinates, self.offsets, rows, weights, *panels
         self.device.launch(cpu_tiles.pack, len(rows), *arrays, real=self.real)
         return panels

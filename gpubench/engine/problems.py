@@ -75,8 +75,8 @@ class Outcome:
     inseparable: np.ndarray
 
     def __getitem__(self, span: slice) -> Self:
-        arrays = (getattr(self, field.name) for field in fields(self))
-        return type(self)(*(None if array is None else array[span] for array in arrays))
+        arrays = {name: array for name, array in vars(self).items() if array is not None}
+        return replace(self, **{name: array[span] for name, array in arrays.items()})
 
     @classmethod
     def joined(cls, xp: Any, parts: list[Self]) -> Self:

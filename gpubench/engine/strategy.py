@@ -75,7 +75,8 @@ class Solver:
 
         `starts` are feasible values of beta, one for each batch.
         """
-        costs, tried = Costs(self.device, self.kernel, self.X, batches), []
+        costs = Costs(self.device, self.kernel, self.X, batches)
+        tried: list[Fit] = []
         for fit in self._attempts(costs, starts, max_steps):
             if fit.each("solved").all() or fit.each("inseparable").any():
                 return fit

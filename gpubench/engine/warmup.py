@@ -10,8 +10,8 @@ from gpubench.engine.interior_point import interior_point
 from gpubench.engine.kernels import KERNELS, Kernel
 from gpubench.engine.newton import ThinSystem
 from gpubench.engine.points import Points
-from gpubench.engine.products import kernel_blocks, kernel_sums, kernel_values
 from gpubench.engine.problems import pair_problems
+from gpubench.engine.products import kernel_blocks, kernel_sums, kernel_values
 from gpubench.engine.svc import SVC
 from gpubench.engine.working_sets import WorkingSets
 

@@ -16,7 +16,6 @@ from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Array
 from gpubench.engine.pair_steps import FALLING, FREE, MAX_SET, RISING
 from gpubench.engine.points import Points
-from gpubench.engine.products import add_kernel_sums, kernel_blocks
 from gpubench.engine.problems import (
     GOOD_GAP,
     Outcome,
@@ -27,6 +26,7 @@ from gpubench.engine.problems import (
     relative_gap,
     take_rows,
 )
+from gpubench.engine.products import add_kernel_sums, kernel_blocks
 from gpubench.engine.team import LARGE
 
 ROUNDS_A_REVIEW = 3  # between looks at what can be parked

@@ -201,7 +201,10 @@ def _spots(X: Array) -> slice:
 
 def kernel_error(X: Array, Y: Array, kernel: Kernel, values: np.ndarray) -> float:
     """Return the worst error of K(X, Y) against the textbook formula, over its largest value."""
-    X, Y = ((A.toarray() if is_sparse(A) else A).astype(float) for A in (X, Y))
+    if is_sparse(X):  # columns that are 0 in both change nothing
+        used = np.union1d(X.indices, Y.indices)
+        X, Y = X[:, used].toarray(), Y[:, used].toarray()
+    X, Y = X.astype(float), Y.astype(float)
     with np.errstate(all="ignore"):
         if kernel.name == "rbf":
             exact = np.exp(-kernel.gamma * cdist(X, Y, "sqeuclidean"))

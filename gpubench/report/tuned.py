@@ -7,9 +7,8 @@ from rich.console import Console
 from gpubench.errors import InputError
 from gpubench.report.page import write_tuning_map
 from gpubench.report.wording import count, describe
-from gpubench.results.writer import _new_directory as new_directory
-from gpubench.results.writer import _writing as writing
 from gpubench.results.settings import varying
+from gpubench.results.writer import new_directory, writing
 from gpubench.tuning.search import Tuning
 from gpubench.tuning.space import SEARCHED
 

@@ -21,8 +21,8 @@ class Writer:
     """The sole right to add to a run directory, which is new or holds a run that `header` fits."""
 
     def __init__(self, directory: Path | None, header: dict[str, Any]) -> None:
-        with _writing(directory or DEFAULT_PARENT), ExitStack() as undo:
-            self.directory = directory or _new_directory()
+        with writing(directory or DEFAULT_PARENT), ExitStack() as undo:
+            self.directory = directory or new_directory()
             self.directory.mkdir(parents=True, exist_ok=True)
             _refuse_foreign(self.directory)
             self._file = undo.enter_context((self.directory / RECORDS).open("ab", buffering=0))
@@ -47,7 +47,7 @@ class Writer:
     def append(self, record: Record) -> None:
         filled = {name: value for name, value in record.items() if not _is_missing(value)}
         rest = (json.dumps(filled, separators=(",", ":")) + "\n").encode()
-        with _writing(self.directory), ExitStack() as undo:
+        with writing(self.directory), ExitStack() as undo:
             undo.callback(self._file.close)  # nothing may follow a line that was cut off
             while rest:
                 rest = rest[self._file.write(rest) :]
@@ -75,7 +75,7 @@ def _is_missing(value: Any) -> bool:
 
 
 @contextmanager
-def _writing(directory: Path) -> Iterator[None]:
+def writing(directory: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -85,7 +85,7 @@ def _writing(directory: Path) -> Iterator[None]:
         ) from None
 
 
-def _new_directory() -> Path:
+def new_directory() -> Path:
     stamp = f"{datetime.now():%Y%m%d-%H%M%S}"
     for attempt in count(1):
         directory = DEFAULT_PARENT / (stamp if attempt == 1 else f"{stamp}-{attempt}")

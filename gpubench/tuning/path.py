@@ -1,7 +1,7 @@
 """Fits one kernel for many values of C.
 
-The values go in ascending waves. A wave is one batch of problems and starts from the solution of the
-wave before, and all waves share their kernel values.
+The values go in ascending waves. A wave is one batch of problems and starts from the solution of
+the wave before, and all waves share their kernel values.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ def predictions_along_C(
     training: tuple[Array, Array],
     held_out: Array,
 ) -> Iterator[tuple[Array, bool]]:
-    """For each finite C, in ascending order, yield the predicted classes and whether it converged."""
+    """For each C, finite and ascending, yield the predicted classes and whether it converged."""
     X, labels = training
     classes = int(labels.max()) + 1
     pairs = classes * (classes - 1) // 2

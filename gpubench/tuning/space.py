@@ -40,6 +40,6 @@ def search_plan(study: Study) -> Plan:
             raise InputError(f"tune takes one value of --{axis}, not {', '.join(sorted(values))}.")
     if any(cell.task != "svm" for cell in cells):
         raise InputError("tune searches SVMs. Leave out --task.")
-    if any(cell.C == math.inf for cell in cells):
+    if any(math.inf == cell.C for cell in cells):
         raise InputError("tune needs finite values of --C. A large one is close to a hard margin.")
     return Plan(plan.datasets, cells, plan.notices)

@@ -12,7 +12,8 @@ from gpubench.engine import problems
 from gpubench.engine.device import get_device, on_gpu
 from gpubench.engine.gram import Gram
 from gpubench.engine.kernels import Kernel
-from gpubench.engine.points import Points, kernel_sums
+from gpubench.engine.points import Points
+from gpubench.engine.products import kernel_sums
 from gpubench.engine.team import better, lane, lanes, nobody, sync, team_max, team_sum, winner
 from gpubench.engine.warmup import warm_up
 from gpubench.engine.working_sets import WorkingSets
