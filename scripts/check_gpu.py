@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LIMITS_S = {"card": 25, "tests": 155, "targets": 120, "tune": 40, "peers": 115}
 GRACE_S = 3  # for an interrupted stage to stop its workers and report
 REHEARSAL = "REHEARSAL on a stand-in, at toy sizes: no GPU was used, and no figure means anything."
+QUICK_COMPILING = {"CUPY_NVRTC_USE_PCH": "1"}  # CuPy's headers are parsed once, not for each kernel
 DATA = {"data": "classification", "normalization": "standard", "gamma": "auto"}
 
 
@@ -129,7 +130,9 @@ class Stages:
         import gpubench
 
         def search(rows: int, grid: dict, **callbacks) -> None:
-            study = gpubench.Study(**DATA | grid, size=self._rows(rows), kernel="rbf", backend="cupy")
+            study = gpubench.Study(
+                **DATA | grid, size=self._rows(rows), kernel="rbf", backend="cupy"
+            )
             gpubench.tune(study, folds=5, **callbacks)
 
         few = {"C": [1, 4], "gamma": [2.0**-15, 0.05]}
@@ -162,11 +165,12 @@ def _figures(cell, goals: dict[int, float]) -> tuple[str, str]:
 def supervise(stage: str, stages: Stages, deadline: float) -> str:
     """Run a stage in a child process, and return how it ended."""
     paths = [ROOT, *[ROOT / "tests/standin"] * stages.rehearse, os.environ.get("PYTHONPATH")]
+    search_path = os.pathsep.join(map(str, filter(None, paths)))
     command = [sys.executable, "-u", __file__, stage, "--out", stages.out, "--child"]
     with (stages.out / f"{stage}.log").open("w") as log:
         child = subprocess.Popen(
             command + ["--rehearse"] * stages.rehearse,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, paths)))},
+            env=QUICK_COMPILING | os.environ | {"PYTHONPATH": search_path},
             cwd=ROOT,
             stdout=log,
             stderr=log,
@@ -210,8 +214,9 @@ def parse() -> argparse.Namespace:
 def main() -> int:
     options = parse()
     stages, chosen = Stages(options.out.resolve(), options.rehearse), options.stages or LIMITS_S
+    for number in (signal.SIGINT, signal.SIGTERM):  # either one must also end the running stage
+        signal.signal(number, signal.default_int_handler)
     if options.child:
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         getattr(stages, *chosen)()
         return 0
     stages.out.mkdir(parents=True, exist_ok=True)
