@@ -39,16 +39,17 @@ def add_stored_rows(
 class Gram:
     """K of the training rows, shared by every problem on them.
 
-    A value of narrow data is as quick to compute as to fetch. For wide or sparse data, rows go into
+    A value of narrow data is as quick to compute as to fetch. For wide or sparse data, and
+    when K is `reused` by many fits, rows go into
     a table of `cache_bytes` when they are first needed, and stay there.
     """
 
-    def __init__(self, points: Points, cache_bytes: float) -> None:
+    def __init__(self, points: Points, cache_bytes: float, reused: bool = False) -> None:
         device, n = points.device, len(points)
         self.points = points
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
-        if points.width >= WIDE or not (points.plain or points.packs):
+        if reused or points.width >= WIDE or not (points.plain or points.packs):
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):

@@ -8,7 +8,7 @@ at the device's nominal rates, never clock times, so the same input always takes
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
 import numpy as np
@@ -29,7 +29,7 @@ FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual 
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
 CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
 # Working sets give up after this many doublings of their budget without progress: the first number
-# while the whole K is yet to be tried, and the second after that.
+# at first, and the second once the whole K has failed too.
 PATIENCE = 9, 2
 
 
@@ -58,10 +58,17 @@ class Solver:
     """Solves problems on one X and kernel. Those of one solver share kernel values."""
 
     def __init__(
-        self, device: Device, kernel: Kernel, X: Array, tol: float, cache_bytes: float
+        self,
+        device: Device,
+        kernel: Kernel,
+        X: Array,
+        tol: float,
+        cache_bytes: float,
+        reused: bool = False,
     ) -> None:
         self.device, self.kernel, self.X = device, kernel, X
-        self.tol, self.cache_bytes = tol, cache_bytes
+        self.tol = tol
+        self._new_gram = partial(Gram, cache_bytes=cache_bytes, reused=reused)
         self._gram: Gram | None = None
 
     @cached_property
@@ -91,11 +98,13 @@ class Solver:
         hardness, least_gap, fruitless = 0.0 if starts else costs.hardness(), np.inf, 0
         budget = sum(map(costs.working_sets, costs.batches))
         rounds, rough = self._working_sets(costs, starts, max_steps), None
+        patience = PATIENCE[0]
         closing = False  # whether working sets are about to finish
-        while fruitless <= PATIENCE[self._whole not in untried and self.kernel.convex]:
+        while fruitless <= patience:
             for method in [] if closing else list(untried):
                 if fit := method(costs, budget * hardness, rough):
                     untried.remove(method)
+                    patience = min(patience, PATIENCE[fit.factor is None])
                     yield fit
             yield (rough := next(rounds))
             if rough.each("steps").max() >= max_steps:
@@ -109,7 +118,7 @@ class Solver:
         self, costs: Costs, starts: list[Array] | None, max_steps: float
     ) -> Iterator[Fit]:
         """Yield how far they have come, each time that they have spent twice as much."""
-        self._gram = self._gram or Gram(self.points.single() or self.points, self.cache_bytes)
+        self._gram = self._gram or self._new_gram(self.points.single() or self.points)
         solves = [
             WorkingSets(self._gram, batch, self.tol, starts and starts[k])
             for k, batch in enumerate(costs.batches)
@@ -121,7 +130,7 @@ class Solver:
                 outcome = solve.run(budget, max_steps)
                 if solve.gram.points.real is np.float32 and solve.too_noisy(self.points):
                     if self._gram.points.real is np.float32:
-                        self._gram = Gram(self.points, self.cache_bytes)
+                        self._gram = self._new_gram(self.points)
                     solve.use(self._gram)
                     outcome = solve.run(solve.cost + budget / 2, max_steps)
                 outcomes.append(outcome)

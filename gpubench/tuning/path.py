@@ -17,7 +17,7 @@ from gpubench.engine.problems import BATCH_VALUES, Outcome, Problems, pair_probl
 from gpubench.engine.strategy import Fit, Solver
 from gpubench.engine.svc import CACHE_MB
 
-WAVE = 4  # values of C; more would start further from their solutions, fewer would cost more calls
+WAVE = 3  # values of C; more would start further from their solutions, fewer would cost more calls
 
 
 def predictions_along_C(
@@ -33,7 +33,7 @@ def predictions_along_C(
     X, labels = training
     classes = int(labels.max()) + 1
     pairs = classes * (classes - 1) // 2
-    solver = Solver(device, kernel, X, tol, CACHE_MB * 2**20)
+    solver = Solver(device, kernel, X, tol, CACHE_MB * 2**20, reused=True)
     # A GPU has a team for every problem, and would leave most of them idle.
     size = len(values) if device.name == "gpu" else WAVE
     size = min(size, max(1, BATCH_VALUES // (classes * X.shape[0])))
