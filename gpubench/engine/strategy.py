@@ -30,7 +30,7 @@ MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
 CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
 # Working sets give up after this many doublings of their budget without progress: the first number
 # at first, and the second once the whole K has failed too.
-PATIENCE = 9, 2
+PATIENCE, LAST_PATIENCE = 9, 2
 
 
 @dataclass(frozen=True)
@@ -94,25 +94,23 @@ class Solver:
         self, costs: Costs, starts: list[Array] | None, max_steps: float
     ) -> Iterator[Fit]:
         untried = [self._thin, self._whole] if self.kernel.convex and max_steps == np.inf else []
-        # A start that is given is close, however hard the problem.
-        hardness, least_gap, fruitless = 0.0 if starts else costs.hardness(), np.inf, 0
-        budget = sum(map(costs.working_sets, costs.batches))
+        budget = costs.hardness() * sum(map(costs.working_sets, costs.batches))
         rounds, rough = self._working_sets(costs, starts, max_steps), None
-        patience = PATIENCE[0]
-        closing = False  # whether working sets are about to finish
+        least_gap, fruitless, patience = np.inf, 0, PATIENCE
+        closing = bool(starts)  # whether working sets are likely to finish within one more budget
         while fruitless <= patience:
             for method in [] if closing else list(untried):
-                if fit := method(costs, budget * hardness, rough):
+                if fit := method(costs, budget, rough):
                     untried.remove(method)
-                    patience = min(patience, PATIENCE[fit.factor is None])
+                    patience = patience if fit.factor else LAST_PATIENCE
                     yield fit
             yield (rough := next(rounds))
             if rough.each("steps").max() >= max_steps:
                 return
             gap = rough.each("gap").max()
-            closing = gap < CLOSING_GAP <= least_gap or gap < least_gap / 100
+            closing = gap < CLOSING_GAP <= least_gap or gap < least_gap / 100 < np.inf
             fruitless = 0 if gap < 0.9 * least_gap else fruitless + 1
-            least_gap, budget, hardness = min(gap, least_gap), 2 * budget, max(hardness, 1.5)
+            least_gap, budget = min(gap, least_gap), 2 * budget
 
     def _working_sets(
         self, costs: Costs, starts: list[Array] | None, max_steps: float
