@@ -12,6 +12,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts/check_gpu.py"
 
 def check_gpu(*arguments, **variables):
     command = [sys.executable, SCRIPT, "--rehearse", *arguments]
+    variables["OPENBLAS_NUM_THREADS"] = "1"  # the stand-in's small products only lose by threads
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
 

@@ -2,12 +2,15 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from gpubench import SVC
+from gpubench.engine.team import formula
 from gpubench.engine.warmup import warm_up
 from tests.gpu.routines import ROUTINES
 from tests.gpu.test_agreement import CASES
+from tests.gpu.test_lanes import summarise
 from tests.standin.swap import standin
 
 pytest.importorskip("cupy.cuda.compiler")
@@ -40,11 +43,18 @@ def test_every_form_compiles_and_fits_a_thread_block(launched, arch, small_array
         assert stack == 0, f"{form} spills registers"
 
 
+def test_the_routine_of_the_hardware_tests_compiles():
+    types = [("int32", None, None)] * 2 + [("float64", 1, True), ("float64", 2, True)]
+    ((_, shared, _),) = resources([cuda_source(summarise, np.float64, formula, types)], "sm_90")
+    assert shared > 0
+
+
 def test_no_float32_slips_into_float64_arithmetic(launched):
     """CuPy reads a bare Python float as a float32. Ranks and scores are float32 on purpose."""
-    for routine, real, formula, types in launched:
+    for form in launched:
+        routine, real, _, types = form
         if routine.__name__ == "rank_rows" or "float32" in str((real, types)):
             continue
-        lines = cuda_source(routine, real, formula, types).splitlines()
+        lines = cuda_source(*form).splitlines()
         narrow = [line for line in lines if re.search(r"\d\.?f\b|\(float\)", line)]
         assert all("__float_as_int" in line for line in narrow), narrow

@@ -1,5 +1,6 @@
 """What a fit costs besides arithmetic: waits for the device, transfers, and memory."""
 
+import gc
 from collections import Counter
 
 import numpy as np
@@ -67,8 +68,11 @@ def allow(gpu):
     pool = gpu.xp.get_default_memory_pool()
 
     def allow(megabytes):
+        gc.collect()  # a small array that lives on would keep a whole cached block usable
         pool.free_all_blocks()
         pool.set_limit(size=pool.total_bytes() + megabytes * 2**20)
+
+    allow(1000)
 
     with gpu.xp.cuda.using_allocator(pool.malloc):  # importing cuML installs another
         yield allow
@@ -77,10 +81,10 @@ def allow(gpu):
 
 def test_tiles_shrink_to_fit_the_free_memory(allow):
     X, y = on_device(4000)
-    roomy = SVC().fit(X, y)
+    roomy = SVC().fit(X, y).objective_
     allow(16)  # one working set's tile would take all of that, and K four times as much
     tight = SVC().fit(X, y)
-    assert tight.objective_ == pytest.approx(roomy.objective_, rel=1e-4)
+    assert tight.objective_ == pytest.approx(roomy, rel=1e-4)
     assert float((tight.predict(X) == y).mean()) > 0.9
 
 
