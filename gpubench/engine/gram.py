@@ -49,7 +49,8 @@ class Gram:
         self.points = points
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
-        if reused or points.width >= WIDE or not (points.plain or points.packs):
+        slow = points.width >= WIDE or not (points.plain or points.packs)
+        if (reused or slow) and not points.sums_first:
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
@@ -84,7 +85,10 @@ class Gram:
                 return
             weights = weights * (slots < 0)
         add_kernel_sums(points, sources, weights, points, targets, sums)
-        self.cost += self._values(weights, targets) * self.value_cost
+        if points.sums_first:
+            self.cost += 4 * len(sources) * points.coordinates.nnz * device.rates.element
+        else:
+            self.cost += self._values(weights, targets) * self.value_cost
 
     def _values(self, weights: Array, targets: Array) -> int:
         """Only the CPU skips sources of weight 0."""

@@ -84,6 +84,11 @@ class Points:
         """Whether its products come from `cpu_tiles`."""
         return self.device.name == "cpu" and not is_sparse(self.coordinates)
 
+    @property
+    def sums_first(self) -> bool:
+        """Whether K @ weights is best taken as X (X' weights), with no kernel values at all."""
+        return self.kernel.name == "linear" and is_sparse(self.coordinates)
+
     @cached_property
     def panels(self) -> cpu_tiles.Panels:
         return self.packed(np.arange(len(self))[None], np.ones((1, len(self))))

@@ -83,7 +83,11 @@ def add_kernel_sums(
     left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
 ) -> None:
     """For each problem p, add weights[p] @ K(left[sources[p]], right[targets[p]]) to sums[p]."""
-    if left.packs:
+    if left.sums_first:
+        for p in range(len(sources)):
+            w = left.coordinates[sources[p]].T @ weights[p].astype(left.real)
+            sums[p] += (right.coordinates @ w)[targets[p]]
+    elif left.packs:
         _multiply_panels(right, targets, left.packed(sources, weights), left.direct, sums)
     elif left.plain and right.plain:
         _add_by_tiles(left, sources, weights, right, targets, sums)

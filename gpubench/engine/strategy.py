@@ -124,7 +124,8 @@ class Solver:
         for doublings in count():
             outcomes = []
             for solve in solves:
-                budget = costs.working_sets(solve.problems) * 2**doublings
+                # The last rounds may have overshot several budgets.
+                budget = max(costs.working_sets(solve.problems) * 2**doublings, 1.25 * solve.cost)
                 outcome = solve.run(budget, max_steps)
                 if solve.gram.points.real is np.float32 and solve.too_noisy(self.points):
                     if self._gram.points.real is np.float32:
