@@ -3,8 +3,8 @@
 A cell's change is d = log(new time / old time). The samples of one cell lie moments apart and
 agree better than two runs do, so the noise in d is taken from the cells themselves: it is the
 spread of d among cells of one backend and kernel. A cell is tested alone and in groups, since a
-slowdown that is lost in the noise of one cell is plain in twenty. No common shift is taken out:
-that would hide a library that slows everything.
+slowdown that is lost in the noise of one cell is plain in twenty. A shift that all cells share
+is excused only as far as a busier machine explains it, since a library can slow everything.
 """
 
 import math
@@ -29,9 +29,11 @@ SHARED_NOISE = 0.4
 # Now and then a neighbour slows all that is measured for a moment. The more stretches of that
 # length a run has, the worse its worst burst: each adds to the rise that is allowed, up to a most.
 BURST_PER_STRETCH, WORST_BURST = 0.03, 0.9
+# All samples of a short call fit into a moment in which a hypervisor takes the core away.
+SHORT_S, WORST_SHORT_BURST = 0.1, 3.0
 # A group within this share of the run can fall into one burst, and is allowed at least this rise.
 BRIEF_SHARE, GROUP_BURST = 0.4, 0.4
-# A busy machine also costs cache and bandwidth: about this much for a whole share of waiting.
+# A busy machine also costs cache and bandwidth: at most this much for a whole share of waiting.
 BUSY_COST = 0.25
 FEWEST_IN_GROUP = 3
 # A median has this many times the variance of a mean.
@@ -92,13 +94,15 @@ def find_slowdowns(
     residuals = (timed["change"] - usual).groupby([timed["task"], timed["backend"]])
     timed["spread"] = residuals.transform(_spread).clip(*SPREAD_RANGE)
     waiting = waiting_share(new)
-    least = math.log(threshold) + BUSY_COST * max(0, waiting - waiting_share(old))
-    beyond = timed.index[timed["change"] > least]
+    common = grouped(timed, ["task", "backend"])["change"].transform("median")
+    busier = max(0, waiting - waiting_share(old))
+    timed["least"] = math.log(threshold) + common.clip(0, BUSY_COST * busier)
+    beyond = timed.index[timed["change"] > timed["least"]]
     slower[beyond] = _slower_alone(timed, waiting)[beyond]
 
     shifts: list[Shift] = []
     explained = pd.Series(False, cells.index)
-    for shift in _slower_groups(timed, least, waiting):
+    for shift in _slower_groups(timed, waiting):
         members = shift.cells.intersection(beyond)
         if explained[members].mean() < 0.5:  # else it retells a larger group
             shifts.append(shift)
@@ -112,27 +116,29 @@ def _critical(tests: int) -> float:
     return -NormalDist().inv_cdf(ALARM_RATE / tests)
 
 
-def _burst(stretches: float, waiting: float, least: float = 0) -> float:
-    return math.log1p(np.clip(BURST_PER_STRETCH * stretches, least, WORST_BURST) / (1 - waiting))
+def _burst(stretches: float, waiting: float, least: float, most: Any) -> Any:
+    return np.log1p(np.clip(BURST_PER_STRETCH * stretches, least, most) / (1 - waiting))
 
 
 def _slower_alone(timed: pd.DataFrame, waiting: float) -> pd.Series:
     jitter = JITTER_S / timed["seconds"]
     error = np.sqrt(timed["spread"] ** 2 + timed["variance"] + jitter**2)
-    return timed["change"] > np.maximum(_critical(len(timed)) * error, _burst(len(timed), waiting))
+    most = np.where(timed["seconds"] < SHORT_S, WORST_SHORT_BURST, WORST_BURST)
+    burst = _burst(len(timed), waiting, 0, most)
+    return timed["change"] > np.maximum(_critical(len(timed)) * error, burst)
 
 
-def _slower_groups(timed: pd.DataFrame, least: float, waiting: float) -> list[Shift]:
-    """The groups whose change exceeds `least` and their noise, largest first."""
+def _slower_groups(timed: pd.DataFrame, waiting: float) -> list[Shift]:
+    """The groups whose change exceeds both the threshold and their noise, largest first."""
     groups = [(where, part) for where, part in _groups(timed) if len(part) >= FEWEST_IN_GROUP]
     shifts = []
     for where, part in groups:
-        change, spread, seconds = part[["change", "spread", "seconds"]].median()
+        change, least, spread, seconds = part[["change", "least", "spread", "seconds"]].median()
         jitter = max(GROUP_JITTER_S, JITTER_S / math.sqrt(len(part))) / seconds
         error = math.sqrt((MEDIAN_VARIANCE / len(part) + SHARED_NOISE**2) * spread**2 + jitter**2)
         # Code changes follow the lines between kernels, and a burst hardly ever does.
         brief = np.ptp(part["position"]) < BRIEF_SHARE and "kernel" not in where
-        burst = _burst(len(timed) / len(part), waiting, GROUP_BURST) if brief else 0
+        burst = _burst(len(timed) / len(part), waiting, GROUP_BURST, WORST_BURST) if brief else 0
         if change > max(least, burst, _critical(len(groups)) * error):
             shifts.append(Shift(where, part.index, math.exp(change)))
     return sorted(shifts, key=lambda shift: (-len(shift.cells), -shift.ratio))

@@ -97,6 +97,12 @@ def test_waiting_for_a_core_is_no_slowdown_and_hides_none():
     assert compare(run(seed=0, waiting=3), run(slow=lambda cell: 1.5, seed=1)).cells("worse")
 
 
+def test_a_busier_machine_excuses_only_what_all_cells_share():
+    assert compare(run(), run(slow=lambda cell: 1.4, waiting=3)).cells("worse") == 0
+    one_kernel = run(slow=lambda cell: 1.4 if cell["kernel"] == "rbf" else 1, waiting=3)
+    assert compare(run(), one_kernel).cells("worse") == 32
+
+
 @pytest.mark.parametrize(("threshold", "worse"), [(1.1, len(CELLS)), (1.25, 0)])
 def test_the_threshold_decides(threshold, worse):
     found = compare(run(), run(slow=lambda cell: 1.2), Tolerances(threshold))
