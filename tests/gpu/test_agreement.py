@@ -42,7 +42,7 @@ CASES = {
     "poly, collinear": (THIN, scaled(clouds(200, 2), 1, 9), {"kernel": "poly", "degree": 6}),
     "poly, squared": (THIN, clouds(300, 3), {"kernel": "poly", "C": 999, "loss": "squared-hinge"}),
     "hard, linear": (THIN, clouds(300, 3, 3, apart=9), {"kernel": "linear", "C": np.inf}),
-    "rbf, low rank": (THIN, clouds(2500, 2), {"gamma": 0.01, "C": 1000}),
+    "rbf, low rank": (THIN, clouds(2500, 2), {"gamma": 0.01, "C": 1e5}),
     "rbf": (SETS, clouds(3000, 10), {}),
     "rbf, 3 classes": (SETS, clouds(2400, 10, 3, apart=3), {}),
     "rbf, squared": (SETS, clouds(1500, 10), {"loss": "squared-hinge"}),
