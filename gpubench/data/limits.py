@@ -1,5 +1,7 @@
 """How much data is too much. Past a limit the answer is a refusal with the figure, not a crash."""
 
+import psutil
+
 from gpubench.errors import InputError
 
 # Values in a table or dense array: 4 GB as float64.
@@ -26,13 +28,14 @@ def require_cells(shape: tuple[int, ...], what: str) -> None:
         )
 
 
-def require_memory(rows: int, columns: int, what: str, remedy: str) -> None:
-    """Refuse a dense float64 array that, with its working copies, does not fit in free memory."""
-    import psutil
+def fits_in_memory(rows: int, columns: int) -> bool:
+    """Whether a dense float64 array fits in free memory with its working copies."""
+    return COPIES * 8 * rows * columns <= psutil.virtual_memory().available
 
-    size = 8 * rows * columns
-    free = psutil.virtual_memory().available
-    if COPIES * size > free:
+
+def require_memory(rows: int, columns: int, what: str, remedy: str) -> None:
+    if not fits_in_memory(rows, columns):
+        size, free = 8 * rows * columns, psutil.virtual_memory().available
         raise InputError(
             f"{what} needs {size / 1e9:,.1f} GB of memory for {rows:,} rows by {columns:,} dense "
             f"columns, {COPIES * size / 1e9:,.1f} GB with working copies, and {free / 1e9:,.1f} GB "

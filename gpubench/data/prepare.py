@@ -10,7 +10,7 @@ from scipy import sparse
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Dataset, Matrix
 from gpubench.data.distortions import distort, parse_distortion
-from gpubench.data.limits import require_memory
+from gpubench.data.limits import fits_in_memory, require_memory
 from gpubench.data.normalizations import make_scaler, parse_normalization
 from gpubench.data.scalers import column_range, is_constant, require_dense_memory, sparse_equivalent
 from gpubench.data.split import Split, numeric_columns, training_rows
@@ -72,7 +72,7 @@ def _cast_note(X: Matrix, cast: Matrix, names: Sequence[str]) -> str:
 
 def validate(
     dataset: Dataset,
-    sizes: Iterable[int | str],
+    sizes: Sequence[int | str],
     distortions: Iterable[str],
     normalizations: Iterable[str],
 ) -> None:
@@ -92,13 +92,21 @@ def validate(
 
     one_hot = 0 if examples is None else sum(map(len, examples.categories.values()))
     shape = max(rows) + dataset.test_rows, len(names) + one_hot
-    sparse_X = examples.X if examples is not None and sparse.issparse(examples.X) else None
-    if sparse_X is None:
+    if examples is None or not sparse.issparse(examples.X):
         require_memory(*shape, dataset.name, "Use a smaller --size, or fewer columns.")
     for normalization in normalizations:
         _check_bounds(normalization, dataset.name, len(names), one_hot)
-        if sparse_X is not None and not sparse_equivalent(normalization, sparse_X):
+        if too_dense(dataset, sizes, normalization):
             require_dense_memory(normalization, *shape)
+
+
+def too_dense(dataset: Dataset, sizes: Iterable[int | str], normalization: str) -> bool:
+    """Whether the normalization fills in more zeros of sparse data than memory can hold."""
+    X = dataset.examples and dataset.examples.X
+    if X is None or not sparse.issparse(X) or sparse_equivalent(normalization, X):
+        return False
+    rows = max(training_rows(dataset, size) for size in sizes) + dataset.test_rows
+    return not fits_in_memory(rows, X.shape[1])
 
 
 def _check_bounds(normalization: str, name: str, numeric: int, one_hot: int) -> None:

@@ -1,7 +1,7 @@
 """From a study to its cells: read the data, settle the sizes, refuse what cannot be run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gpubench.data.dataset import Dataset
@@ -34,8 +34,14 @@ def make_plan(study: Study, backends: Sequence[str]) -> Plan:
         for data in grid.data:
             dataset = shelf.read(grid.source(data))
             sizes = _sizes(grid, dataset, notices)
-            validate(dataset, sizes, grid.distortion, grid.normalization)
-            settled = {"data": [dataset.name], "size": sizes, "backend": list(dict.fromkeys(named))}
+            normalizations = _normalizations(grid, dataset, sizes, notices)
+            validate(dataset, sizes, grid.distortion, normalizations)
+            settled = {
+                "data": [dataset.name],
+                "size": sizes,
+                "normalization": normalizations,
+                "backend": list(dict.fromkeys(named)),
+            }
             tables.append({axis: getattr(grid, axis) for axis in AXES} | settled)
     if (count := sum(map(count_cells, tables))) > MOST_CELLS:
         raise InputError(
@@ -58,12 +64,29 @@ def _sizes(grid: Grid, dataset: Dataset, notices: list[str]) -> list[int | str]:
     return list(dict.fromkeys("all" if size in beyond else size for size in grid.size)) or ["all"]
 
 
+def _normalizations(
+    grid: Grid, dataset: Dataset, sizes: list[int | str], notices: list[str]
+) -> list[str]:
+    """Leave out the defaults that cannot fit in memory. One that the user named stays."""
+    from gpubench.data.prepare import too_dense
+
+    named = "normalization" in grid.model_fields_set
+    left_out = [n for n in grid.normalization if not named and too_dense(dataset, sizes, n)]
+    if left_out:
+        notices.append(
+            f"{dataset.name} is too large to make dense, so it is run without "
+            f"{' and '.join(left_out)}. The normalizations maxabs and unit-norm keep it sparse."
+        )
+    return [name for name in grid.normalization if name not in left_out]
+
+
 class _Shelf:
     """The datasets read so far, by the name that their cells carry."""
 
     def __init__(self) -> None:
         self.datasets: dict[str, Dataset] = {}
         self._by_source: dict[tuple[Any, ...], Dataset] = {}
+        self._names: dict[str | int, str] = {}
 
     def read(self, source: Source) -> Dataset:
         # Arrays cannot be hashed; the study keeps them alive, so their identity serves.
@@ -72,7 +95,9 @@ class _Shelf:
             for name, value in vars(source).items()
         )
         if key not in self._by_source:
-            self._by_source[key] = read(source)
+            dataset = read(source)
+            name = self._names.setdefault(key[0], self._free_name(dataset, source))
+            self._by_source[key] = replace(dataset, name=name)
         dataset = self._by_source[key]
         if self.datasets.setdefault(dataset.name, dataset).fingerprint != dataset.fingerprint:
             raise InputError(
@@ -80,3 +105,10 @@ class _Shelf:
                 "could not be told apart. Rename one, or run them as separate studies."
             )
         return dataset
+
+    def _free_name(self, dataset: Dataset, source: Source) -> str:
+        """A second file of one name goes by its path, and further arrays by their number."""
+        if self.datasets.get(dataset.name, dataset).fingerprint == dataset.fingerprint:
+            return dataset.name
+        is_file = isinstance(source.data, str)
+        return source.data if is_file else f"{dataset.name} {len(self.datasets) + 1}"

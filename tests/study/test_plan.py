@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
+import psutil
 import pytest
+from scipy import sparse
 
 from gpubench import Study
 from gpubench.errors import InputError
@@ -62,6 +66,27 @@ def test_data_is_read_once_for_all_tables(monkeypatch):
 def test_two_datasets_cannot_share_a_name():
     with pytest.raises(InputError, match="both called 'iris'"):
         planned(data="iris", grid=[{"test_size": 0.2}, {"test_size": 0.3}])
+
+
+def test_files_of_one_name_and_several_arrays_are_told_apart(tmp_path):
+    X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
+    paths = [tmp_path / folder / "train.npz" for folder in "ab"]
+    for factor, path in enumerate(paths, start=1):
+        path.parent.mkdir()
+        np.savez(path, X=factor * X, y=y)
+    datasets = planned(data=[*paths, (3 * X, y), (4 * X, y)], grid=[{"C": 1}, {"C": 2}]).datasets
+    firsts = {name: dataset.examples.X[0, 1] for name, dataset in datasets.items()}
+    assert firsts == {"train.npz": 1, str(paths[1]): 2, "arrays": 3, "arrays 4": 4}
+
+
+def test_a_default_that_cannot_stay_sparse_is_left_out_but_a_named_one_refused(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**9))
+    data = sparse.eye(2_000, 50_000, format="csr"), np.arange(2_000) % 2
+    result = planned(data=data)
+    assert {cell.normalization for cell in result.cells} == {"none", "minmax"}
+    assert "without standard" in result.notices[0]
+    with pytest.raises(InputError, match="makes sparse data dense"):
+        planned(data=data, normalization="none,standard")
 
 
 def test_too_many_cells_are_refused_before_they_are_listed():
