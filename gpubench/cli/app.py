@@ -3,6 +3,10 @@
 import typer
 
 from gpubench.cli import compare, doctor, export, preset, report, run, tune
+from gpubench.cli.axes import StudyCommand
+
+# \b keeps the lines of a paragraph apart.
+PRESETS = "\b\nPresets (copy one with: gpubench preset NAME > study.toml):\n{presets}"
 
 app = typer.Typer(
     help="Accuracy and runtime of SVMs by data scale, normalization and kernel, on CPU and GPU.",
@@ -13,10 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command(epilog=preset.listing())(run.run)
+app.command(cls=StudyCommand, epilog=PRESETS)(run.run)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
-app.command()(tune.tune)
+app.command(cls=StudyCommand)(tune.tune)
 app.command()(preset.preset)
 app.command()(doctor.doctor)

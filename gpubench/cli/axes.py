@@ -2,89 +2,135 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand
 
-from gpubench.backends.registry import BACKENDS
-from gpubench.data.distortions import DISTORTIONS
-from gpubench.data.generators import GENERATORS
-from gpubench.data.normalizations import NORMALIZATIONS
-from gpubench.data.source import BUNDLED
-from gpubench.engine.kernels import KERNELS, LOSSES
-from gpubench.study.files import study_fields
-from gpubench.study.values import DTYPES, TASKS
+Command = Callable[..., None]
+LIST = "LIST"  # values separated by commas
 
 
-def _choices(names: Iterable[str], default: str) -> str:
-    return f"{', '.join(names)}. [default: {default}]"
+class Option(NamedTuple):
+    """`StudyCommand` replaces a word in braces in `help` by the names that it stands for."""
+
+    placeholder: str
+    help: str
+    default: str = ""
 
 
-# The help of each option that takes a comma-separated list.
-LISTS = {
-    "data": f"A generator ({', '.join(GENERATORS)}; classification:200 has 200 features), a "
-    f"bundled dataset ({', '.join(BUNDLED)}), openml:NAME or a file. [default: blobs]",
-    "size": "Training rows: 500, 20k, 1M, or all. [default: 500,2k,8k; all for stored data]",
-    "normalization": _choices(NORMALIZATIONS, "none,minmax,standard"),
-    "scale": "Factor applied after the normalization. [default: 1]",
-    "distortion": "Applied before the normalization: " + _choices(DISTORTIONS, "none"),
-    "kernel": _choices(KERNELS, "all of them"),
-    "C": "Price of slack; inf for a hard margin. [default: 1]",
-    "gamma": "A number, auto (1/features), scale, or such as 1/scale^2. [default: auto,scale]",
-    "degree": "Of the poly kernel. [default: 3]",
-    "coef0": "Of the poly and sigmoid kernels. [default: 0]",
-    "loss": _choices(LOSSES, "hinge"),
-    "dtype": _choices(DTYPES, "float64"),
-    "seed": "One data draw and split each. [default: 0]",
-    "task": _choices(TASKS, "svm"),
-    "backend": _choices(["auto", *BACKENDS], "auto"),
-    "drop": "Columns to leave out, by name or by position from 1.",
+OPTIONS = {
+    "data": Option(
+        LIST,
+        "A generator ({generators}; classification:200 has 200 features), a bundled dataset "
+        "({bundled}), openml:NAME or a file.",
+        "blobs",
+    ),
+    "size": Option(LIST, "Training rows: 500, 20k, 1M, or all.", "500,2k,8k; all for stored data"),
+    "normalization": Option(LIST, "{normalizations}:BOUND.", "none,minmax,standard"),
+    "scale": Option(LIST, "Factor applied after the normalization.", "1"),
+    "distortion": Option(LIST, "Applied before the normalization: {distortions}.", "none"),
+    "kernel": Option(LIST, "{kernels}.", "all of them"),
+    "C": Option(LIST, "Price of slack; inf for a hard margin.", "1"),
+    "gamma": Option(
+        LIST, "A number, auto (1/features), scale, or such as 1/scale^2.", "auto,scale"
+    ),
+    "degree": Option(LIST, "Of the poly kernel.", "3"),
+    "coef0": Option(LIST, "Of the poly and sigmoid kernels.", "0"),
+    "loss": Option(LIST, "{losses}.", "hinge"),
+    "dtype": Option(LIST, "{dtypes}.", "float64"),
+    "seed": Option(LIST, "One data draw and split each.", "0"),
+    "task": Option(LIST, "{tasks}.", "svm"),
+    "backend": Option(LIST, "auto, {backends}.", "auto"),
+    "drop": Option(LIST, "Columns to leave out, by name or by position from 1."),
+    "label": Option("COLUMN", "The class column, by name or by position from 1.", "the last"),
+    "test_data": Option("FILE", "Test rows from a file of their own."),
+    "test_size": Option("SIZE", "Fraction or number of rows held out.", "0.25; 2000 generated"),
+    "tol": Option("NUMBER", "The solvers' tolerance.", "0.001"),
+    "timeout": Option("SECONDS", "Time limit for one fit.", "30"),
 }
-# The placeholder and help of each option that takes one value.
-SINGLES = {
-    "label": ("COLUMN", "The class column, by name or by position from 1. [default: the last]"),
-    "test_data": ("FILE", "Test rows from a file of their own."),
-    "test_size": ("SIZE", "Fraction or number of rows held out. [default: 0.25; 2000 generated]"),
-    "tol": ("NUMBER", "The solvers' tolerance. [default: 0.001]"),
-    "timeout": ("SECONDS", "Time limit for one fit. [default: 30]"),
-}
 
 
-def takes_study(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's first parameter, a `Study`, by what describes one on the command line."""
+class StudyCommand(TyperCommand):
+    """Looks up names and presets only when its help is shown, since their modules load NumPy."""
 
-    @functools.wraps(command)
-    def parse(study_file: str | None, **options: Any) -> None:
-        from gpubench.study.model import Study
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from gpubench.backends.registry import BACKENDS
+        from gpubench.data.distortions import DISTORTIONS
+        from gpubench.data.generators import GENERATORS
+        from gpubench.data.normalizations import NORMALIZATIONS
+        from gpubench.data.source import BUNDLED
+        from gpubench.engine.kernels import KERNELS, LOSSES
+        from gpubench.study.files import preset_table
+        from gpubench.study.values import DTYPES, TASKS
 
-        flags = {name: options.pop(name.lower()) for name in [*LISTS, *SINGLES, "header"]}
-        # A repeated flag adds to its list.
-        joined = {name: ",".join(flags[name]) if flags[name] else None for name in LISTS}
-        given = {name: value for name, value in (flags | joined).items() if value is not None}
-        command(Study(**study_fields(study_file, given)), **options)
+        known = {
+            "generators": GENERATORS,
+            "bundled": BUNDLED,
+            "normalizations": NORMALIZATIONS,
+            "distortions": DISTORTIONS,
+            "kernels": KERNELS,
+            "losses": LOSSES,
+            "dtypes": DTYPES,
+            "tasks": TASKS,
+            "backends": BACKENDS,
+        }
+        texts = {word: ", ".join(names) for word, names in known.items()}
+        for option in self.params:
+            if text := getattr(option, "help", None):
+                option.help = text.format(**texts)  # type: ignore[attr-defined]
+        self.epilog = self.epilog and self.epilog.format(presets=preset_table())
+        super().format_help(ctx, formatter)
 
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [*_parameters(), *(p.replace(kind=p.KEYWORD_ONLY) for p in own)]
-    parse.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    parse.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return parse
+
+def takes_study(**reworded: Option | None) -> Callable[[Command], Command]:
+    """Replace a command's first parameter, a `Study`, by what describes one on the command line.
+
+    `reworded` has the options whose help differs for this command. None leaves one out of it.
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def parse(study_file: str | None, **options: Any) -> None:
+            from gpubench.study.model import Study
+
+            flags = {name: options.pop(name.lower()) for name in [*OPTIONS, "header"]}
+            # A repeated flag adds to its list.
+            given = {
+                name: ",".join(value) if isinstance(value, list) else value
+                for name, value in flags.items()
+                if value not in (None, [])
+            }
+            study = Study(**given) if study_file is None else Study.load(study_file, **given)
+            command(study, **options)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        parameters = [*_parameters(reworded), *(p.replace(kind=p.KEYWORD_ONLY) for p in own)]
+        parse.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        parse.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return parse
+
+    return decorate
 
 
-def _parameters() -> list[inspect.Parameter]:
-    study = typer.Argument(metavar="[STUDY]", help="A TOML file or a preset. Flags override it.")
+def _parameters(reworded: dict[str, Option | None]) -> list[inspect.Parameter]:
+    study = typer.Argument(metavar="STUDY", help="A TOML file or a preset. Flags override it.")
     header = typer.Option("--header/--no-header", help="Whether a table's first row names columns.")
     annotations: dict[str, Any] = {"study_file": Annotated[str | None, study]}
-    for name, text in LISTS.items():
-        annotations[name.lower()] = Annotated[list[str] | None, _option(name, "LIST", text)]
-    for name, (placeholder, text) in SINGLES.items():
-        annotations[name] = Annotated[str | None, _option(name, placeholder, text)]
+    for name, usual in OPTIONS.items():
+        shown = reworded.get(name, usual)
+        placeholder, text, default = shown or usual
+        option = typer.Option(
+            f"--{name.replace('_', '-')}",
+            metavar=placeholder,
+            help=f"{text} [default: {default}]" if default else text,
+            hidden=shown is None,
+        )
+        kind: Any = list[str] if placeholder == LIST else str
+        annotations[name.lower()] = Annotated[kind | None, option]
     annotations["header"] = Annotated[bool | None, header]
     return [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()
     ]
-
-
-def _option(name: str, placeholder: str, text: str) -> Any:
-    return typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text)

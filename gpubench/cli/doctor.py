@@ -2,11 +2,10 @@
 
 import typer
 
-from gpubench.backends.registry import BACKENDS
-
 
 def doctor() -> None:
     """Show which backends can run here, and how to get the others."""
+    from gpubench.backends.registry import BACKENDS
     from gpubench.measure.machine import survey
 
     machine = survey({}, with_gpu=True)

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from gpubench.errors import InputError
-
 
 def export(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A run directory.")],
@@ -14,10 +12,10 @@ def export(
 ) -> None:
     """Write a run's results as one table, a row a cell."""
     from gpubench.results.export import export as write
-    from gpubench.results.store import HEADER, RECORDS, load
+    from gpubench.results.export import refuse_inputs
+    from gpubench.results.store import load, read_header
 
     frame = load(directory)
-    if file.name == HEADER and file.with_name(RECORDS).exists():
-        raise InputError(f"{file} is part of a run. Choose another name.")
+    refuse_inputs(file, read_header(directory))
     write(frame, file)
     typer.echo(f"Wrote {len(frame):,} rows to {file}")

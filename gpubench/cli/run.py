@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gpubench.study.model import Study
 
 
-@takes_study
+@takes_study()
 def run(
     study: "Study",
     out: Annotated[

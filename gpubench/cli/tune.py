@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpubench.cli.axes import takes_study
+from gpubench.cli.axes import LIST, OPTIONS, Option, takes_study
 
 if TYPE_CHECKING:
     from gpubench.study.model import Study
 
 
-@takes_study
+@takes_study(
+    size=Option("SIZE", OPTIONS["size"].help, "8k; all for stored data"),
+    kernel=OPTIONS["kernel"]._replace(default="linear,rbf"),
+    C=Option(LIST, "Price of slack.", "0.01 to 1000, in steps of ten"),
+    gamma=OPTIONS["gamma"]._replace(default="0.0001 to 10, in steps of ten"),
+    backend=Option("NAME", "numpy, cupy, or auto for the GPU if there is one.", "auto"),
+    task=None,
+    timeout=None,
+)
 def tune(
     study: "Study",
     folds: Annotated[int, typer.Option(metavar="K", help="Stratified folds.")] = 5,
@@ -20,10 +28,10 @@ def tune(
         typer.Option(metavar="DIR", help="For the scores, map and pipeline. [default: runs/TIME]"),
     ] = None,
 ) -> None:
-    """Find the best normalization, kernel, C, gamma and degree by cross-validation.
+    """Find the best setting by cross-validation.
 
-    Unless they are given, the kernels are linear and rbf, C goes from 0.01 to 1000 and gamma from
-    0.0001 to 10, in steps of ten.
+    It searches every combination of normalization, scale, kernel, C, gamma, degree, coef0 and
+    loss. A LIST is values separated by commas. The other axes take one value each.
     """
     from rich.console import Console
     from rich.progress import Progress as Bar
@@ -37,6 +45,8 @@ def tune(
     with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Tuning", total=1)
         say, advance = Progress(console).say, lambda share: bar.advance(task, share)
+        if "timeout" in study.model_fields_set:
+            say("The timeout does not apply: tune lets every fit finish.")
         result = search.tune(study, folds, say=say, advance=advance)
     print_tuning(result, Console())
     typer.echo(f"C x gamma map: {write_tuning(result, out)}")

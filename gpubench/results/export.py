@@ -9,6 +9,8 @@ import pandas as pd
 
 from gpubench.errors import InputError
 from gpubench.measure.record import SAMPLES
+from gpubench.results.store import HEADER, RECORDS
+from gpubench.study.model import Study
 
 # A spreadsheet runs text that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -23,6 +25,15 @@ def export(frame: pd.DataFrame, path: Path) -> None:
         write(frame, path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}.") from None
+
+
+def refuse_inputs(path: Path, header: dict[str, Any]) -> None:
+    """An export may replace an earlier one, but not a run's header or the data that it read."""
+    if path.name == HEADER and path.with_name(RECORDS).exists():
+        raise InputError(f"{path} is part of a run. Choose another name.")
+    for source in Study(**header["study"]).sources():
+        if path.resolve() in [Path(f).resolve() for f in (source.data, source.test_data) if f]:
+            raise InputError(f"{path} is this run's data and would be lost. Choose another name.")
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:

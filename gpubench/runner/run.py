@@ -57,6 +57,8 @@ def run(
     pandas.DataFrame
         A row for each cell of the study.
     """
+    if not isinstance(study, Study):
+        raise InputError('run takes a Study, as in Study(data="iris") or Study.load("quickstart").')
     with (
         Progress(Console(stderr=True, quiet=quiet)) as progress,
         _stations(study, client, all_gpus, progress) as stations,

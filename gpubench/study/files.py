@@ -9,14 +9,16 @@ from gpubench.errors import InputError
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
 
-def preset_descriptions() -> dict[str, str]:
-    return {name: _read_toml(path)["description"] for name, path in PRESETS.items()}
+def preset_table() -> str:
+    """A line for each preset, with its description."""
+    width = max(map(len, PRESETS))
+    return "\n".join(
+        f"  {name:{width}}  {_read_toml(path)['description']}" for name, path in PRESETS.items()
+    )
 
 
-def study_fields(name: str | None, overrides: dict[str, Any]) -> dict[str, Any]:
+def study_fields(name: str, overrides: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `Study` for a preset or file, where `overrides` win in every table."""
-    if name is None:
-        return overrides
     path = PRESETS.get(name, Path(name))
     if not path.is_file():
         raise InputError(

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -13,6 +13,7 @@ from gpubench.data.source import Source
 from gpubench.engine.kernels import KERNELS, LOSSES
 from gpubench.errors import InputError
 from gpubench.study import values
+from gpubench.study.files import study_fields
 
 HIGHEST_DEGREE = 100  # beyond it, a product of 1,200 overflows float64
 LONGEST_TIMEOUT_S = 1e7  # four months, and well inside what the system's timer takes
@@ -125,6 +126,11 @@ class Study(Grid):
         except ValidationError as error:
             raise InputError("\n".join(map(_explain, error.errors()))) from None
 
+    @classmethod
+    def load(cls, name: str | os.PathLike[str], /, **overrides: Any) -> Self:
+        """Read a preset or a TOML file. `overrides` win over it, as flags do."""
+        return cls(**study_fields(os.fspath(name), overrides))
+
     def grids(self) -> list[Grid]:
         """The tables, each with what it inherits from the study."""
         shared = {key: value for key, value in self.given().items() if key in Grid.model_fields}
@@ -155,7 +161,8 @@ def _plain(grid: Grid) -> dict[str, Any]:
 def _location(data: Any) -> str:
     if not isinstance(data, str):
         return "<arrays>"
-    return str(Path(data).absolute()) if Path(data).is_file() else data
+    path = os.path.expanduser(data)  # noqa: PTH111 (never raises)
+    return str(Path(path).absolute()) if Path(path).is_file() else data
 
 
 def _explain(error: Any) -> str:

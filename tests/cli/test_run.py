@@ -1,5 +1,6 @@
 """The command as a user starts it."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from gpubench import load
+from gpubench import Study, load
 from gpubench.cli import main
 from tests.runner.processes import has_ended, stored_lines, wait_until
 
@@ -60,6 +61,23 @@ def test_a_copied_preset_is_listed_in_the_help_and_runs_dry(command, tmp_path):
     assert "only the CPU" in out
     assert f"{3 * 3 * 3 * 7 * 2 * 2} cells" in out
     assert [path.name for path in tmp_path.iterdir()] == ["mine.toml"]
+
+
+def test_help_lists_the_names_and_only_the_options_that_apply(command):
+    run, tune = (command(name, "--help")[1] for name in ("run", "tune"))
+    assert "linear, poly, rbf, sigmoid" in run and "--timeout" in run
+    assert "linear,rbf" in tune and "--timeout" not in tune
+    assert "{" not in run + tune
+
+
+def test_export_does_not_replace_the_data_of_the_run(command, tmp_path):
+    (tmp_path / "mine.csv").write_text("a,b")
+    (tmp_path / "run.json").write_text(
+        json.dumps({"format": 1, "study": Study(data="mine.csv").stored()})
+    )
+    code, _, err = command("export", ".", "mine.csv")
+    assert (code, (tmp_path / "mine.csv").read_text()) == (2, "a,b")
+    assert "would be lost" in err
 
 
 def test_doctor_has_a_line_for_each_backend(command):
@@ -114,7 +132,7 @@ def test_a_run_that_is_stopped_leaves_no_worker_and_loses_no_cell(command, tmp_p
 def test_a_script_needs_no_main_guard_and_the_import_is_light(tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, gpubench, gpubench.cli.app\n"
-        "assert not {'numba', 'cupy', 'plotly', 'sklearn', 'pandas'} & sys.modules.keys()\n"
+        "assert not {'numba', 'cupy', 'plotly', 'sklearn', 'numpy'} & sys.modules.keys()\n"
         "from sklearn.datasets import load_iris\n"
         "study = gpubench.Study(data=load_iris(return_X_y=True), kernel='linear',\n"
         "                       normalization='standard', backend='sklearn')\n"
