@@ -4,8 +4,8 @@ The values go in ascending waves. A wave is one batch of problems and starts fro
 the wave before, and all waves share their kernel values.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,25 +15,42 @@ from gpubench.engine.model import Model
 from gpubench.engine.predictor import votes
 from gpubench.engine.problems import BATCH_VALUES, Outcome, Problems, pair_problems
 from gpubench.engine.strategy import Fit, Solver
-from gpubench.engine.svc import CACHE_MB
 
+CACHE_BYTES = 2**29  # for each core
 WAVE = 3  # values of C; more would start further from their solutions, fewer would cost more calls
 
 
-def predictions_along_C(
-    device: Device,
-    kernel: Kernel,
-    loss: str,
-    tol: float,
-    values: Sequence[float],
-    training: tuple[Array, Array],
-    held_out: Array,
-) -> Iterator[tuple[Array, bool]]:
-    """For each C, finite and ascending, yield the predicted classes and whether it converged."""
-    X, labels = training
-    classes = int(labels.max()) + 1
+@dataclass(frozen=True)
+class Path:
+    """One kernel on one fold, whose arrays are on the device."""
+
+    device: Device
+    kernel: Kernel
+    loss: str
+    tol: float
+    values: list[float]  # of C: finite and ascending
+    X: Array
+    labels: Array
+    held_out: Array
+    truth: Array
+
+
+def score_path(path: Path) -> list[tuple[float, bool]]:
+    """Return the accuracy on the held-out rows for each C, and whether that fit converged."""
+    device, classes = path.device, int(path.labels.max()) + 1
+    scores = []
+    with device.busy():
+        for model, converged in _models(path, classes):
+            decisions = model.predictor(path.kernel, path.X, path.labels).signs(path.held_out)
+            predicted = votes(device, decisions, classes).argmax(axis=1)
+            scores.append((float((predicted == path.truth).mean()), converged))
+    return scores
+
+
+def _models(path: Path, classes: int) -> Iterator[tuple[Model, bool]]:
+    device, X, values, loss = path.device, path.X, path.values, path.loss
     pairs = classes * (classes - 1) // 2
-    solver = Solver(device, kernel, X, tol, CACHE_MB * 2**20, reused=True)
+    solver = Solver(device, path.kernel, X, path.tol, CACHE_BYTES, reused=True)
     # A GPU has a team for every problem, and would leave most of them idle.
     size = len(values) if device.name == "gpu" else WAVE
     size = min(size, max(1, BATCH_VALUES // (classes * X.shape[0])))
@@ -41,7 +58,7 @@ def predictions_along_C(
     warm = False
     for first in range(0, len(values), size):
         wave = np.array(values[first : first + size], float)
-        batches = pair_problems(device, labels, wave, loss)
+        batches = pair_problems(device, path.labels, wave, loss)
         # Stretching a solution keeps it feasible, and keeps its bounded rows at their bound.
         stretch = wave / values[first - 1] if loss == "hinge" else np.ones(len(wave))
         starts = None
@@ -53,8 +70,7 @@ def predictions_along_C(
         for number in range(len(wave)):
             part = _part(fit, number * pairs, (number + 1) * pairs)
             last = Model.of(device, part, classes, X.shape[0])
-            decisions = last.predictor(kernel, X, labels).signs(held_out)
-            yield votes(device, decisions, classes).argmax(axis=1), bool(part.each("solved").all())
+            yield last, bool(part.each("solved").all())
 
 
 def _start(model: Model, batch: Problems, stretch: np.ndarray) -> Array:

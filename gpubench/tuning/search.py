@@ -18,7 +18,8 @@ from gpubench.engine.svc import SVC
 from gpubench.errors import InputError
 from gpubench.study.cells import Cell
 from gpubench.study.model import Study
-from gpubench.tuning.path import predictions_along_C
+from gpubench.tuning.path import Path, score_path
+from gpubench.tuning.processes import results_of
 from gpubench.tuning.recipe import pipeline_source, svc_arguments
 from gpubench.tuning.space import SEARCHED, choose_device, search_plan
 
@@ -123,23 +124,30 @@ def _cross_validate(
         paths.setdefault(cell.preparation, {}).setdefault(cell._replace(C=None), []).append(cell)
     results: dict[Cell, list[tuple[float, bool]]] = {cell: [] for cell in cells}
 
-    def score(task: tuple[tuple[Any, ...], list[Cell]]) -> list[tuple[float, bool]]:
-        (X, y, held_out, truth), path = task
-        values = [cell.C or 0 for cell in path]
-        problem = path[0].make_kernel(X), str(path[0].loss), tol, values
-        fits = predictions_along_C(device, *problem, (X, y), held_out)
-        scores = [(float((predicted == truth).mean()), converged) for predicted, converged in fits]
-        advance(len(path) / len(cells) / len(folds))
-        return scores
-
     for group in paths.values():
         cell = next(iter(group))
-        parts = (split(dataset, cell.size, cell.seed, fold) for fold in folds)
-        tasks = list(product([_arrays(device, part, cell) for part in parts], group.values()))
-        with device.busy():
-            for (_, path), scores in zip(tasks, device.each(score, tasks), strict=True):
-                for member, result in zip(path, scores, strict=True):
-                    results[member].append(result)
+        parts = [_arrays(device, split(dataset, cell.size, cell.seed, f), cell) for f in folds]
+        tasks = list(product(parts, group.values()))
+        jobs = [
+            Path(
+                device,
+                path[0].make_kernel(part[0]),
+                str(path[0].loss),
+                tol,
+                [c.C or 0 for c in path],
+                *part,
+            )
+            for part, path in tasks
+        ]
+        done = (
+            results_of(score_path, jobs)
+            if device.name == "cpu"
+            else map(score_path, reversed(jobs))
+        )
+        for (_, path), scores in zip(reversed(tasks), done, strict=True):
+            for member, score in zip(path, scores, strict=True):
+                results[member].insert(0, score)
+            advance(len(path) / len(cells) / len(folds))
     return results
 
 
