@@ -30,7 +30,7 @@ class Cpu:
     name = "cpu"
     xp: Any = np
     rates = Rates(multiply_add=1.5e-11, element=4e-10, pair_step=8e-10, call=3e-6)
-    working_set = 192
+    working_set = 256
     rounds_per_sync = 1
 
     def __init__(self) -> None:

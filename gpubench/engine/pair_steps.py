@@ -28,6 +28,7 @@ from gpubench.engine.team import (
 MAX_SET = 1024
 MAX_STEPS_A_ROW = 20  # after this many, fresh rows help more than further steps
 ENOUGH = 0.2  # a round ends at this share of the violation it began with
+ENOUGH_FOR_ALL = 0.005  # or at this, if no row in play is outside the set
 # Duplicate rows have no curvature, and sigmoid can have a negative one. Its floor is a few rounding
 # errors of the diagonal, plus this for a diagonal of 0.
 MIN_CURVATURE = 1e-20
@@ -208,7 +209,9 @@ def _pair_steps(
         low, own = slope[i], diagonal[i]
         violation = slope[j] + down[j] + up[i] - low
         if steps == 0:
-            stop = max(stop, violation * real(ENOUGH))
+            stop = max(
+                stop, violation * real(ENOUGH if size < int32(lower.shape[0]) else ENOUGH_FOR_ALL)
+            )
         if not violation > stop or steps >= MAX_STEPS_A_ROW * size:
             settled = (low + slope[j]) / real(2)
             sync()
