@@ -15,7 +15,7 @@ CALLS_A_STEP = 80
 MAX_HARDNESS = 16.0
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
-BOUNDED_HARDNESS = 1.0  # for kernels whose values are at most 1
+BOUNDED_HARDNESS = 1.5  # for kernels whose values are at most 1
 _WIDTHS = np.geomspace(8, 1e5, 160)
 _RANKS = np.geomspace(1, 1e4, 80)
 
