@@ -41,6 +41,7 @@ class Adapter(Protocol):
     """Arrays go in and come out on the adapter's device, unless a method says otherwise."""
 
     device: Device
+    kernels: tuple[str, ...] = ("linear", "poly", "rbf", "sigmoid")  # LIBSVM's
     compiles_on_demand: bool = False  # so each cell needs a first run that is not timed
 
     def compile(self) -> None:

@@ -6,13 +6,15 @@ import numpy as np
 
 from gpubench.backends.adapter import Adapter, Fitted, Problem, favour_first, kernel_arguments
 from gpubench.engine.device import get_device
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels import KERNELS, Kernel
 from gpubench.engine.matrix import kernel_matrix
 from gpubench.engine.svc import SVC
 from gpubench.engine.warmup import warm_up
 
 
 class Engine(Adapter):
+    kernels = tuple(KERNELS)
+
     def __init__(self, device: str = "cpu") -> None:
         self.device = get_device(device)
 

@@ -40,6 +40,8 @@ class Measurement:
         kernel, kernel_columns = self.inputs.kernel(cell)
         self.record.update(kernel_columns)
         try:
+            if kernel.name not in self.adapter.kernels:
+                raise Unsupported(f"{cell.backend} has no {kernel.name} kernel")
             if cell.C is None or cell.loss is None:
                 self._kernel_matrix(kernel)
             else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpubench.backends.adapter import Adapter, Problem
 from gpubench.engine.cpu_team import compile_notice
-from gpubench.engine.kernels import KERNELS, Kernel
+from gpubench.engine.kernels import Kernel
 from gpubench.measure.optimality import check
 from gpubench.study.values import DTYPES
 
@@ -25,7 +25,7 @@ def _rehearse(adapter: Adapter) -> None:
     device = adapter.device
     rows = np.random.default_rng(0).normal(size=(ROWS, 3))
     y = (rows[:, 0] > 0).astype(np.int64)
-    for name, dtype in product(KERNELS, DTYPES):
+    for name, dtype in product(adapter.kernels, DTYPES):
         problem = Problem(Kernel(name, gamma=0.3), C=1.0, loss="hinge", tol=1e-3, n_classes=2)
         X = rows.astype(dtype)
         X_device = device.put(X)
