@@ -3,6 +3,7 @@
 import sys
 
 from gpubench.errors import InputError
+from gpubench.terminal import printable
 
 
 def main() -> None:
@@ -11,7 +12,5 @@ def main() -> None:
     try:
         app(prog_name="gpubench")
     except InputError as error:
-        from gpubench.runner.progress import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

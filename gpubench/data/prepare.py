@@ -102,7 +102,7 @@ def validate(
 
 def too_dense(dataset: Dataset, sizes: Iterable[int | str], normalization: str) -> bool:
     """Whether the normalization fills in more zeros of sparse data than memory can hold."""
-    X = dataset.examples and dataset.examples.X
+    X = None if dataset.examples is None else dataset.examples.X
     if X is None or not sparse.issparse(X) or sparse_equivalent(normalization, X):
         return False
     rows = max(training_rows(dataset, size) for size in sizes) + dataset.test_rows

@@ -14,8 +14,8 @@ from rich.text import Text
 from gpubench.report.wording import TIMES, count, describe, duration, rounded, shared
 from gpubench.results.comparison import VERDICTS, Comparison
 from gpubench.results.settings import varying
-from gpubench.runner.progress import printable
 from gpubench.study.cells import AXES
+from gpubench.terminal import printable
 
 MOST_ROWS = 20
 # Below this share of the fit time, waiting for a core is not worth a word.

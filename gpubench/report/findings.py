@@ -24,7 +24,7 @@ from gpubench.results.agreement import agreements
 from gpubench.results.collapse import collapses
 from gpubench.results.settings import SETTING, comparable, grouped, in_order, varying, without
 from gpubench.results.speed import crossovers, growth, speedups
-from gpubench.runner.progress import printable
+from gpubench.terminal import printable
 
 # Times are summed up over normalizations and parameters, with their range, but never over these.
 WORKLOAD = ["task", "data", "kernel"]
@@ -55,6 +55,7 @@ def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
 
 def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     subject, tuned = {"kernel", *varying(frame, CONTEST)}, varying(frame, TUNABLE)
+    order = list(frame["normalization"].unique())
     for _, ranking in grouped(best_normalization(frame), CONTEST):
         leader, *rivals = ranking.to_dict("records")
         tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
@@ -64,13 +65,13 @@ def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
         elif len(tied) == 1:
             verdict = f"Use {best}."
         elif len(tied) == len(ranking):
-            verdict = f"No clear difference between {listed(tied)}."
+            verdict = f"No clear difference between {listed(sorted(tied, key=order.index))}."
         else:
             verdict = f"Use {best}; no clear difference from {listed(tied[1:])}."
         evidence = (
             f"{leader['normalization']} scores {leader['accuracy']:.1%} "
             f"({describe(leader, [*tuned, 'n_train'])}){_cost(frame, leader)}. "
-            f"Points behind it: {', '.join(map(_behind, rivals))}. {_basis(ranking)}"
+            f"Percentage points behind it: {', '.join(map(_behind, rivals))}. {_basis(ranking)}"
         )
         yield Finding(describe(leader, subject), verdict, evidence)
 
@@ -114,7 +115,8 @@ def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 def speedup_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
-    for _, pairs in grouped(in_order(speedups(frame)), ["backend", *WORKLOAD]):
+    by_kernel = in_order(speedups(frame)).sort_values("kernel", kind="stable")
+    for _, pairs in grouped(by_kernel, ["backend", *WORKLOAD]):
         verdict, *evidence = _speedup_sentences(pairs, pairs["reference"].iloc[0])
         yield Finding(shared(pairs, subject), verdict, " ".join(evidence))
 
@@ -188,8 +190,11 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     for (one, other), fits in grouped(pairs[pairs["disagree"]], ["backend", "backend_other"]):
         worst = fits.loc[fits["agreement"].idxmin()]
         both_ok = ((fits["status"] == "ok") & (fits["status_other"] == "ok")).sum()
+        trust = (
+            f"Both fits are ok in {both_ok} of them" if both_ok else "Each has a fit that is not ok"
+        )
         evidence = (
-            f"Both fits are ok in {both_ok or 'none'} of them. At worst they agree on "
+            f"{trust}. At worst they agree on "
             f"{worst['agreement']:.1%} of the test rows ({describe(worst, axes)})."
         )
         yield Finding(f"{one} and {other}", f"Disagree on {count(len(fits), 'problem')}.", evidence)

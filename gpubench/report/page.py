@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gpubench.errors import InputError
+from gpubench.measure.record import SAMPLES
 from gpubench.report.figures.accuracy import accuracy_curves, accuracy_maps
 from gpubench.report.figures.boundaries import MOST_ROWS, boundary_charts
 from gpubench.report.figures.chart import Chart
@@ -18,12 +19,13 @@ from gpubench.report.figures.timing import COSTS, cost_curves, speedup_charts
 from gpubench.report.figures.tuning import tuning_map
 from gpubench.report.findings import findings
 from gpubench.report.wording import count, listed, value_text
+from gpubench.results.accuracy import answers
 from gpubench.results.settings import comparable, varying, without
 from gpubench.results.store import load, read_header
 from gpubench.study.cells import AXES
 
 # Bounds the page's size and the time to build it. The table has every cell all the same.
-MOST_CHARTS = 30
+MOST_CHARTS = 20
 CURVES = {
     "C": "C",
     "gamma": "gamma",
@@ -58,7 +60,7 @@ def write_report(directory: str | Path) -> Path:
     header, frame = read_header(directory), load(directory)
     if frame.empty:
         raise InputError(f"{directory} holds no results yet. Run the study again to fill it.")
-    frame = comparable(frame)
+    frame = comparable(frame.drop(columns=list(SAMPLES)))  # every selection would copy them
     ok, data = (frame["status"] == "ok").sum(), listed(frame["data"].unique())
     return _write(
         Path(directory) / "report.html",
@@ -93,20 +95,21 @@ def write_tuning_map(scores: pd.DataFrame, path: str | Path) -> Path:
 
 
 def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
+    answered = answers(frame)  # once, for all the figures on accuracy
     sections = [
         _section(
             "Accuracy",
             "Test accuracy, as the mean over seeds, from the most trustworthy backend. Colours run "
             "from the majority baseline (orange) to the best score (blue). A question mark stands "
             "for a fit that is not ok.",
-            accuracy_maps(frame),
+            accuracy_maps(answered),
         ),
         *(
             _section(
                 f"Accuracy against {name}",
                 "The mean over seeds. A cross marks a fit that is not ok. Lines can coincide: "
                 "click a name in the legend to hide its line.",
-                accuracy_curves(frame, axis),
+                accuracy_curves(answered, axis),
             )
             for axis, name in CURVES.items()
         ),
@@ -115,7 +118,7 @@ def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
             "Some settings, refitted for this page by gpubench's engine on the first seed and at "
             f"most {MOST_ROWS} rows. Dashed lines are the margins, and dark rings the support "
             "vectors.",
-            boundary_charts(frame, header),
+            boundary_charts(answered, header),
         ),
         _section(
             "Who owns the distance",

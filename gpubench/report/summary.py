@@ -22,6 +22,7 @@ from gpubench.report.wording import (
     count,
     describe,
     duration,
+    listed,
     ratio,
     shared,
     span,
@@ -30,10 +31,11 @@ from gpubench.report.wording import (
 )
 from gpubench.results.settings import comparable, grouped, in_order, varying
 from gpubench.results.speed import reference_backend, speedups
-from gpubench.runner.progress import printable
+from gpubench.terminal import printable
 
 DASH = "\N{EN DASH}"
 MOST_ROWS = 12
+MOST_TIME_ROWS = 8
 MOST_DATASETS = 2
 MOST_FINDINGS = 4
 # In characters: the row labels of the accuracy table, and each of its columns.
@@ -51,7 +53,7 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
         parts = [*_cells(frame)]
     else:
         parts = [*_accuracy(frame, console.width), *_times(frame)]
-    parts += _findings("Normalization", findings.normalization_findings(frame))
+    parts += ["", *_findings("Normalization", findings.normalization_findings(frame))]
     parts += _findings("Learnt nothing", findings.collapse_findings(frame))
     if (frame["device"] == "gpu").any():
         parts += _findings("GPU", findings.crossover_findings(frame))
@@ -88,7 +90,7 @@ def _one_speedup(pair: dict | None) -> dict[str, str]:
         return {}
     text = at_least if pair["bound"] == "lower" else ratio
     return {
-        f"speed-up on\n{pair['reference']}": text(pair["speedup"]),
+        f"speed-up\nover {pair['reference']}": text(pair["speedup"]),
         "with\ntransfer": text(pair["speedup_with_transfer"]) if pair["device"] == "gpu" else "",
     }
 
@@ -120,28 +122,39 @@ def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
 def _times(frame: pd.DataFrame) -> Iterator[RenderableType]:
     kernel = frame["kernel"].where(frame["task"] == "svm", frame["kernel"] + " matrix")
     frame, reference = frame.assign(kernel=kernel), reference_backend(frame)
-    rows = pd.DataFrame(_time_rows(frame, reference))
+    pairs = speedups(frame)
+    rows = pd.DataFrame(_time_rows(frame, pairs[pairs["bound"] == "exact"], reference))
     if rows.empty:
         return
-    rows = rows[rows["data"].isin(rows["data"].unique()[:MOST_DATASETS])]
-    # Smaller sizes go first when the screen is full.
-    age = grouped(rows, ["data", "kernel"])["n_train"].rank(method="dense", ascending=False)
-    rows = rows[age <= max(1, (age.value_counts().sort_index().cumsum() <= MOST_ROWS).sum())]
+    rows = _telling_sizes(rows[rows["data"].isin(rows["data"].unique()[:MOST_DATASETS])])
     rows["n_train"] = rows["n_train"].map(value_text)
-    names = {"n_train": "rows", "reference": f"{reference} fit"}
+    names = {"n_train": "rows", "reference": reference}
     others = {*rows["backend"]} - {""}
     if len(others) == 1:
-        names["fit"] = f"{min(others)} fit"
+        names["fit"] = min(others)
     rows = rows.drop(columns="reference" if len(others) > 1 else "backend").rename(columns=names)
-    note = "range over settings" + "; speed-up as median and range" * bool(others)
+    note = "range over the ok fits" + f"; speed-up over {reference}" * bool(others)
     for data, own in rows.groupby("data", sort=False):
-        yield _heading(f"Time of ok fits: {printable(str(data))}", note)
+        yield _heading(f"Fit time: {printable(str(data))}", note)
         yield _table(own.drop(columns="data"), labels=["kernel", "backend"])
+    bounds = pairs[pairs["bound"] == "lower"].groupby("backend")["speedup_with_transfer"].min()
+    if len(bounds):
+        said = listed(f"{backend} was {at_least(least)}" for backend, least in bounds.items())
+        yield Padding.indent(Text(f"Where {reference} timed out, {said} as fast."), 1)
 
 
-def _time_rows(frame: pd.DataFrame, reference: str) -> Iterator[dict]:
+def _telling_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep the largest size, then the smallest, then others from the top, while there is room."""
+    age = grouped(rows, ["data", "kernel"])["n_train"].rank(method="dense", ascending=False)
+    smallest = rows["n_train"] == grouped(rows, ["data", "kernel"])["n_train"].transform("min")
+    age = age.mask(smallest & (age > 1), 1.5)
+    needed = age.value_counts().sort_index().cumsum()
+    return rows[(age == 1) | (age.map(needed) <= MOST_TIME_ROWS)]
+
+
+def _time_rows(frame: pd.DataFrame, pairs: pd.DataFrame, reference: str) -> Iterator[dict]:
     """For each dataset, kernel and size, each backend beside the reference."""
-    labels, pairs = ["data", "kernel", "n_train"], speedups(frame)
+    labels = ["data", "kernel", "n_train"]
     ratios = dict(iter(grouped(pairs, [*labels, "backend"])))
     for key, fits in grouped(frame[frame["status"] == "ok"].sort_values(labels[1:]), labels):
         times = {
@@ -151,18 +164,14 @@ def _time_rows(frame: pd.DataFrame, reference: str) -> Iterator[dict]:
         row = dict(zip(labels, key, strict=True)) | {"reference": times.pop(reference, "")}
         for backend, time in times.items() or [("", "")]:
             own = ratios.get((*key, backend), pairs[:0])
-            yield row | {"backend": backend, "fit": time} | _speedups(own, reference)
+            yield row | {"backend": backend, "fit": time} | _speedups(own)
 
 
-def _speedups(pairs: pd.DataFrame, reference: str) -> dict[str, str]:
-    exact, lower = pairs[pairs["bound"] == "exact"], pairs[pairs["bound"] == "lower"]
-    on_gpu = exact[exact["device"] == "gpu"]
+def _speedups(pairs: pd.DataFrame) -> dict[str, str]:
+    on_gpu = pairs.loc[pairs["device"] == "gpu", "speedup_with_transfer"]
     return {
-        f"speed-up on\n{reference}": typical(exact["speedup"], ratio, DASH) if len(exact) else "",
-        "with\ntransfer": ratio(on_gpu["speedup_with_transfer"].median()) if len(on_gpu) else "",
-        f"{reference}\ntimed out": (
-            at_least(lower["speedup_with_transfer"].min()) if len(lower) else ""
-        ),
+        "median speed-up": typical(pairs["speedup"], ratio, DASH) if len(pairs) else "",
+        "with transfer": ratio(on_gpu.median()) if len(on_gpu) else "",
     }
 
 
@@ -181,14 +190,14 @@ def _findings(heading: str, found: Iterable[findings.Finding]) -> Iterator[Rende
     if not subjects:
         return
     more = len(subjects) - MOST_FINDINGS
-    yield _heading(heading, f"{more} more in the report" if more > 0 else "")
+    yield _heading(heading, f"{more} more in the report" if more > 0 else "", gap="")
     for verdict, names in islice(subjects.items(), MOST_FINDINGS):
         line = Text.assemble((" | ".join(names) + ": ", "cyan"), printable(verdict))
         yield Padding.indent(line, 1)
 
 
-def _heading(title: str, note: str = "") -> Text:
-    return Text.assemble("\n", (title, "bold"), (f" ({note})" if note else "", "dim"))
+def _heading(title: str, note: str = "", gap: str = "\n") -> Text:
+    return Text.assemble(gap, (title, "bold"), (f" ({note})" if note else "", "dim"))
 
 
 def _table(rows: pd.DataFrame, labels: Sequence[str]) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpubench.runner.progress import printable
+from gpubench.terminal import printable
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 # The order in which a setting is read out. Rows stand for size, since "all" names no number.

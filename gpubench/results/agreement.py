@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.measure.record import agreement
-from gpubench.results.settings import PROBLEM, comparable, grouped
+from gpubench.results.settings import PROBLEM, comparable, grouped, is_convex
 
 # Solvers stop within a tolerance, which moves a few rows near the boundary.
 LEAST_AGREEMENT = 0.99
@@ -15,11 +15,11 @@ LEAST_AGREEMENT = 0.99
 def agreements(frame: pd.DataFrame) -> pd.DataFrame:
     """For each pair of fits of one problem, the share of test rows that they predict alike.
 
-    Rows whose decision value is nearly 0 are not judged, nor is the sigmoid kernel, which has no
-    single answer. `disagree` marks a share below 99%.
+    Rows whose decision value is nearly 0 are not judged, nor is a kernel that is not convex, which
+    has no single answer. `disagree` marks a share below 99%.
     """
     frame = comparable(frame)
-    fits = frame[(frame["predictions"].fillna("") != "") & (frame["kernel"] != "sigmoid")]
+    fits = frame[(frame["predictions"].fillna("") != "") & is_convex(frame)]
     fits = fits.assign(problem=grouped(fits, PROBLEM).ngroup())
     compared = ["backend", "status", "accuracy", "predictions"]
     pairs = fits[[*PROBLEM, "n_train", "problem", *compared]].merge(

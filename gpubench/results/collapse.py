@@ -36,7 +36,7 @@ def _reason(fit: dict) -> str:
     if found := found + causes(fit):
         return "; ".join(found)
     if fit["kernel"] == "sigmoid":
-        return "sigmoid is no true similarity, and can turn the classes round"
+        return "this kernel is indefinite and can do worse than guessing; try rbf"
     if fit["train_accuracy"] > (1 + fit["accuracy"]) / 2:
         return "it overfits: the training rows score far higher"
     return "it underfits: the training rows score little better"

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
+from gpubench.engine.kernels import Kernel
 from gpubench.study.cells import AXES
 
 PROBLEM = [axis for axis in AXES if axis != "backend"]
@@ -60,6 +61,13 @@ def comparable(frame: pd.DataFrame) -> pd.DataFrame:
             several, frame["backend"] + " on " + frame["hardware"].astype(str)
         ),
     )
+
+
+def is_convex(frame: pd.DataFrame) -> pd.Series:
+    """Which rows pose a problem with a single optimum. Sigmoid's has many."""
+    kernels = list(zip(frame["kernel"], frame["coef0"].astype(float).fillna(0), strict=True))
+    convex = {(name, coef0): Kernel(name, coef0=coef0).convex for name, coef0 in set(kernels)}
+    return pd.Series([convex[kernel] for kernel in kernels], frame.index, bool)
 
 
 def in_order(frame: pd.DataFrame) -> pd.DataFrame:

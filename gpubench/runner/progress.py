@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 
 from gpubench.measure.record import Record
+from gpubench.terminal import printable
 
 LINE_INTERVAL_S = 10.0
 
@@ -65,8 +66,3 @@ class Progress:
         elif due or self._done == self._total:
             self._last_line = now
             self.say(f"{self._done:,}/{self._total:,} cells, {now - self._start:.0f} s: {counts}")
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name in the data cannot steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -124,6 +124,8 @@ def test_backends_disagree_only_on_clear_rows_of_one_convex_problem():
         cell(predictions="0111", C=2.0, backend="sklearn"),
         cell(predictions="0000", kernel="sigmoid"),
         cell(predictions="1111", kernel="sigmoid", backend="sklearn"),
+        cell(predictions="0000", kernel="poly", coef0=-1.0),
+        cell(predictions="1111", kernel="poly", coef0=-1.0, backend="sklearn"),
     )
     assert agreements(frame)[["C", "agreement", "disagree"]].to_numpy().tolist() == [
         [1.0, 1.0, False],

@@ -8,13 +8,12 @@ from gpubench.data.normalizations import make_scaler
 from gpubench.measure.diagnosis import describe_features
 from gpubench.results.accuracy import best_normalization
 from gpubench.results.speed import growth
-from gpubench.study.files import study_fields
 
 
 @pytest.fixture(scope="module")
 def run_preset(tmp_path_factory):
     def run(name, **overrides):
-        study = gpubench.Study(**study_fields(name, overrides))
+        study = gpubench.Study.load(name, **overrides)
         return gpubench.run(study, tmp_path_factory.mktemp(name), quiet=True)
 
     return run

@@ -29,7 +29,7 @@ from gpubench.study.model import Study
 MOST_ROWS = 500
 MOST_SECONDS_A_ROW = 0.005
 MOST_PANELS = 12
-MOST_FITS = 64
+MOST_FITS = 48
 MESH_POINTS = 64
 FRAMED = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True}
 PANEL_AXES = ["kernel", "gamma", "degree", "loss", "C", "normalization", "scale", "coef0"]

@@ -91,7 +91,7 @@ def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     pairs = by_setting.agg(ratio=("speedup_with_transfer", "median")).reset_index()
     axes, colours = varying(pairs, SETTING_NAMED), line_colours(pairs["backend"])
     reach = pd.Series([1, *pairs["ratio"]])
-    y = log_axis(f"speed-up on {literal(fits['reference'].iloc[0])}", reach)
+    y = log_axis(f"speed-up over {literal(fits['reference'].iloc[0])}", reach)
     for part in slices(pairs, ["task", "data"]):
         panels = []
         for kernel, points in part.groupby("kernel"):
