@@ -16,7 +16,7 @@ from gpubench.engine.problems import GOOD_GAP, Outcome, Problems, chunked, relat
 
 FINAL_GAP = 1e-9  # small enough to tell the support vectors from the other rows
 MAX_STEPS = 300
-ON_THE_MARGIN = 1e-7
+ON_THE_MARGIN = 1e-7  # a surplus under which a row is a support vector, however small its alpha
 CRAWL = 15  # steps that must take a tenth off the complementarity
 TO_BOUNDARY = 0.995  # the share of the longest possible step that is taken
 # Complementarity, as a share of the primal value. Under the first, rounding can matter to the gap.
@@ -58,7 +58,7 @@ class _Path:
         return *parts[:, :, :-1].sum(axis=1).T, parts[:, :, -1].max(axis=1)
 
     def _measure(self, closely: bool) -> tuple[Array, Array]:
-        """Return the complementarity; and its share, the primal, the gap and "inseparable"."""
+        """Return the complementarity; and, with it, its share, the primal, gap and "inseparable"."""
         xp, alpha, loss = self.device.xp, self.state[rows.ALPHA], self.problems.loss
         margin, half_norm = self.system.evaluate(alpha)
         squared = int(loss == "squared-hinge")
@@ -113,7 +113,7 @@ class _Path:
             alive &= (gap > FINAL_GAP) & ~stuck & ~inseparable
             closely = bool((alive & (share < NEARLY_DONE) & (now > 10 * share)).any())
             flags = device.put(np.stack([improved, alive]))
-            if (improved & ((gap < 0.5) | ~alive)).any():
+            if improved.any():
                 xp.copyto(best, variables, where=flags[0, :, None])
                 xp.copyto(best_v, self.system.v, where=flags[0, :, None])
             if not alive.any():
