@@ -12,6 +12,7 @@ from gpubench.engine.working_sets import CALLS_A_ROUND
 
 TYPICAL_STEPS = 25  # of the interior point
 CALLS_A_STEP = 80
+MANY_PAIRS = 10
 MAX_HARDNESS = 16.0
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
@@ -36,7 +37,8 @@ class Costs:
     def working_sets(self, batch: Problems) -> float:
         """Return the cost for a well-scaled problem. Others can cost any multiple of it."""
         rates, width = self.device.rates, WIDE if is_sparse(self.X) else self.X.shape[1]
-        values = float((batch.sizes * (batch.sizes + 4000.0)).sum())
+        steps = 4000.0 if len(batch) == 1 else 1000.0  # a batch runs its SMO steps side by side
+        values = float((batch.sizes * (batch.sizes + steps)).sum())
         calls = (10 + batch.width / 500) * CALLS_A_ROUND
         return values * (rates.element + rates.multiply_add * width) + calls * rates.call
 
@@ -52,6 +54,10 @@ class Costs:
         size = float((diagonal**kernel.degree).mean())
         cost = max(float(batch.cost.max()) for batch in self.batches)
         return min(MAX_HARDNESS, (1 + size * cost / 4) ** 0.5)
+
+    def suits_working_sets(self, hardness: float) -> bool:
+        """Of many well-scaled classes most pairs are far apart, and have few support vectors."""
+        return sum(map(len, self.batches)) >= MANY_PAIRS and hardness < MAX_HARDNESS / 2
 
     def thin(self, rank: Array) -> Array:
         rates = self.device.rates

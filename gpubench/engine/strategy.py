@@ -94,10 +94,12 @@ class Solver:
         self, costs: Costs, starts: list[Array] | None, max_steps: float
     ) -> Iterator[Fit]:
         untried = [self._thin, self._whole] if self.kernel.convex and max_steps == np.inf else []
-        budget = costs.hardness() * sum(map(costs.working_sets, costs.batches))
+        hardness = costs.hardness()
+        budget = hardness * sum(map(costs.working_sets, costs.batches))
         rounds, rough = self._working_sets(costs, starts, max_steps), None
         least_gap, fruitless, patience = np.inf, 0, PATIENCE
-        closing = bool(starts)  # whether working sets are likely to finish within one more budget
+        # Whether working sets are likely to finish within one more budget.
+        closing = bool(starts) or costs.suits_working_sets(hardness)
         while fruitless <= patience:
             for method in [] if closing else list(untried):
                 if fit := method(costs, budget, rough):
