@@ -53,7 +53,8 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
         parts = [*_cells(frame)]
     else:
         parts = [*_accuracy(frame, console.width), *_times(frame)]
-    parts += ["", *_findings("Normalization", findings.normalization_findings(frame))]
+    parts.append("")
+    parts += _findings("Normalization", findings.normalization_findings(frame))
     parts += _findings("Learnt nothing", findings.collapse_findings(frame))
     if (frame["device"] == "gpu").any():
         parts += _findings("GPU", findings.crossover_findings(frame))

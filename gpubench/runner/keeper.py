@@ -5,6 +5,7 @@ one is cheap. It uses no thread pool and never touches CUDA: neither survives a 
 its standard input open. When that closes, however the run ended, it kills the whole group.
 """
 
+import colorsys
 import gc
 import os
 import signal
@@ -48,7 +49,8 @@ def _load_libraries() -> None:
     for module in ("runner.worker", "backends.engine", "backends.sklearn"):
         import_module(f"gpubench.{module}")
     get_device("cpu")
-    numba.njit(lambda: 0)()  # Numba builds its tables on first use
+    # Numba builds its tables on first use. Compiling a function of ours would be announced.
+    numba.njit(colorsys.rgb_to_yiq)(0.0, 0.0, 0.0)
     gc.freeze()  # the workers' collections need not walk through all this
 
 

@@ -143,7 +143,7 @@ def _measure(
     all_series = in_series(plan.cells)
     total, reused = len(plan.cells), sum(map(ledger.reuse, all_series))
     reuse = f", {reused:,} reused, {total - reused:,} to run" if writer.continued else ""
-    progress.say(f"{total:,} cells{reuse}. Results go to {writer.directory}")
+    progress.say(f"{total:,} cell{'s' * (total != 1)}{reuse}. Results go to {writer.directory}")
     progress.begin(total, reused)
     try:
         open_series = [series for series in all_series if not ledger.is_done(series)]

@@ -117,7 +117,9 @@ def test_a_run_that_is_stopped_leaves_no_worker_and_loses_no_cell(command, tmp_p
             workers = process.children(recursive=True)
         finally:
             process.send_signal(stop)
-        assert "Traceback" not in process.communicate()[1]
+        said = process.communicate()[1]
+        assert "Traceback" not in said
+        assert seed == 0 or "Compiling" not in said
         assert process.returncode == code
         assert len(workers) == 2
         wait_until(lambda: all(map(has_ended, workers)))  # noqa: B023
