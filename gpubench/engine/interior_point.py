@@ -58,7 +58,7 @@ class _Path:
         return *parts[:, :, :-1].sum(axis=1).T, parts[:, :, -1].max(axis=1)
 
     def _measure(self, closely: bool) -> tuple[Array, Array]:
-        """Return the complementarity; and, with it, its share, the primal, gap and "inseparable"."""
+        """Return the complementarity, alone and beside its share, primal, gap and "touching"."""
         xp, alpha, loss = self.device.xp, self.state[rows.ALPHA], self.problems.loss
         margin, half_norm = self.system.evaluate(alpha)
         squared = int(loss == "squared-hinge")

@@ -209,9 +209,8 @@ def _pair_steps(
         low, own = slope[i], diagonal[i]
         violation = slope[j] + down[j] + up[i] - low
         if steps == 0:
-            stop = max(
-                stop, violation * real(ENOUGH if size < int32(lower.shape[0]) else ENOUGH_FOR_ALL)
-            )
+            enough = real(ENOUGH) if size < int32(lower.shape[0]) else real(ENOUGH_FOR_ALL)
+            stop = max(stop, violation * enough)
         if not violation > stop or steps >= MAX_STEPS_A_ROW * size:
             settled = (low + slope[j]) / real(2)
             sync()

@@ -1,5 +1,7 @@
 """Compiles or loads the engine's routines, so that no timed fit has to."""
 
+from itertools import product
+
 import numpy as np
 from scipy import sparse
 
@@ -21,19 +23,18 @@ def warm_up(device_name: str) -> None:
     device, rng = get_device(device_name), np.random.default_rng(0)
     X = rng.normal(size=(2 * device.working_set, 2))
     y = (X[:, 0] > 0).astype(np.int16)
+    kernels = *map(Kernel, KERNELS), Kernel("poly", degree=2)
     wide = sparse.csr_array(np.eye(8, 2 * NARROW))
     SVC(device=device_name).fit(X, y).predict(X)
     with device.busy():
         (problems,) = pair_problems(device, device.put(y), np.ones(1), "hinge")
         interior_point(device, problems, ThinSystem(device, problems, device.put(X.T), False))
         for real in (np.float32, np.float64):
-            for kernel in (*map(Kernel, KERNELS), Kernel("poly", degree=2)):
-                few = Points.of(device, kernel, device.put(X[:8])).astype(real)
+            for kernel, rows in product(kernels, (X[:8], X[:8] * 1e6, wide)):
+                few = Points.of(device, kernel, device.put(rows)).astype(real)
                 kernel_sums(few, device.xp.ones(len(few)), few)
                 kernel_blocks(few, problems.rows[:, :8] % 8)
-            for rows in (wide, X[:8] * 1e6):
-                few = Points.of(device, Kernel("rbf"), device.put(rows)).astype(real)
                 kernel_values(few, few)
-            padded = device.put(np.pad(X, [(0, 0), (0, NARROW)]))
-            gram = Gram(Points.of(device, Kernel("rbf"), padded).astype(real), np.inf)
+            points = Points.of(device, Kernel("rbf"), device.put(X)).astype(real)
+            gram = Gram(points, np.inf, reused=True)
             WorkingSets(gram, problems, 1.0).run(np.inf)

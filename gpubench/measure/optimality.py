@@ -163,7 +163,7 @@ class _FeatureSpace:
         return decision, float(w @ w) / 2, float(cost) / 2
 
     def spot_error(self) -> float:
-        spots = _spots(self.X)
+        spots = _spots(self.device, self.X)
         Z = self.device.get(self.features[:, spots])
         rows = self.device.get(self.X[spots])
         return kernel_error(rows, rows, self.kernel, Z.T @ Z)
@@ -189,14 +189,14 @@ class _KernelSpace:
         return decision, float(beta @ decision) / 2, cost / 2
 
     def spot_error(self) -> float:
-        spots = _spots(self.X)
+        spots = _spots(self.device, self.X)
         values = self.device.get(kernel_values(self.points[spots], self.points[spots]))
         rows = self.device.get(self.X[spots])
         return kernel_error(rows, rows, self.points.kernel, values)
 
 
-def _spots(X: Array) -> slice:
-    return slice(0, None, max(1, X.shape[0] // SPOT_ROWS))
+def _spots(device: Device, X: Array) -> Array:
+    return device.xp.arange(0, X.shape[0], max(1, X.shape[0] // SPOT_ROWS))
 
 
 def kernel_error(X: Array, Y: Array, kernel: Kernel, values: np.ndarray) -> float:

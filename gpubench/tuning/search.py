@@ -1,7 +1,7 @@
 """Scores every setting of a study by cross-validation, and tests the best."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -45,12 +45,12 @@ class Tuning:
         The training and test rows before normalization, and each fold's positions in the former.
     """
 
-    scores: pd.DataFrame
+    scores: pd.DataFrame = field(repr=False)
     best: dict[str, Any]
     test_accuracy: float
     pipeline: str
-    split: Split
-    folds: list[Fold]
+    split: Split = field(repr=False)
+    folds: list[Fold] = field(repr=False)
     device: str
 
 
@@ -73,6 +73,10 @@ def tune(
     say, advance : callable
         Told what was read, and what share of the work each finished piece was.
     """
+    if not isinstance(study, Study):
+        raise InputError(
+            f"tune takes a Study, such as Study(data=...), not {type(study).__name__}."
+        )
     device, plan = choose_device(study), search_plan(study)
     (dataset,), first = plan.datasets.values(), plan.cells[0]
     whole = split(dataset, first.size, first.seed)
