@@ -59,11 +59,9 @@ def _models(path: Path, classes: int) -> Iterator[tuple[Model, bool]]:
     for first in range(0, len(values), size):
         wave = np.array(values[first : first + size], float)
         batches = pair_problems(device, path.labels, wave, loss)
-        # Stretching a solution keeps it feasible, and keeps its bounded rows at their bound.
-        stretch = wave / values[first - 1] if loss == "hinge" else np.ones(len(wave))
         starts = None
         if last and warm:
-            starts = [_start(last, batch, stretch) for batch in batches]
+            starts = [_start(last, batch, wave / values[first - 1]) for batch in batches]
         fit = solver.solve(batches, starts)
         # An interior point leaves no alpha exactly at a bound, which makes a poor start.
         warm = fit.method == "working-sets"
@@ -74,15 +72,22 @@ def _models(path: Path, classes: int) -> Iterator[tuple[Model, bool]]:
 
 
 def _start(model: Model, batch: Problems, stretch: np.ndarray) -> Array:
-    """Return the model's beta for each problem of a batch, times the stretch for its C."""
+    """Return a start for each problem of a batch, whose C is `stretch` times the model's."""
     xp, put = model.device.xp, model.device.put
     first, second = np.triu_indices(len(model.coefficients) + 1, 1)
     number, pair = np.divmod(batch.ids, len(first))
     sides = xp.where(batch.y > 0, put(second[pair] - 1)[:, None], put(first[pair])[:, None])
-    beta = model.coefficients[sides, batch.rows] * put(stretch[number])[:, None] * abs(batch.y)
+    beta, factor = (
+        model.coefficients[sides, batch.rows] * abs(batch.y),
+        put(stretch[number])[:, None],
+    )
     if batch.loss != "hinge":
         return beta
-    return xp.where(abs(beta) > batch.cost * (1 - 1e-12), batch.y * batch.cost, beta)
+    # Stretching keeps a solution feasible, and its bounded rows at their bound. One with no such
+    # row is the solution for every larger C as it is.
+    bounded = (abs(beta) * factor > batch.cost * (1 - 1e-12)) & (batch.y != 0)
+    stretched = xp.where(bounded, batch.y * batch.cost, beta * factor)
+    return xp.where(bounded.any(axis=1, keepdims=True), stretched, beta)
 
 
 def _part(fit: Fit, start: int, stop: int) -> Fit:

@@ -1,43 +1,44 @@
-"""Shares many small jobs between this process and others.
+"""Shares many small jobs among processes.
 
-A small fit is mostly Python, so threads would only wait for each other.
+A small fit is mostly Python, so threads would only wait for each other. The processes are forked,
+since starting a new Python and loading the engine takes as long as a small search. That is safe only
+on Linux; elsewhere the jobs run in turn, each on all threads.
 """
 
+import multiprocessing
+import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_info, threadpool_limits
+
+from gpubench.engine.warmup import warm_up
 
 Job = TypeVar("Job")
 
 
 def results_of(work: Callable[[Job], Any], jobs: Sequence[Job]) -> Iterator[Any]:
-    """Yield each job's result, the last first, on as many cores as BLAS may use."""
-    from loky import get_reusable_executor
-
+    """Yield each job's result in order, on as many cores as BLAS may use."""
     blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
     cores = min(blas, default=1)
-    if not 1 < cores <= len(jobs):
-        yield from map(work, reversed(jobs))
+    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    if not (can_fork and 1 < cores <= len(jobs)):
+        yield from map(work, jobs)
         return
-    pool = get_reusable_executor(cores - 1, initializer=_one_thread)
-    futures = [pool.submit(work, job) for job in jobs]
-    try:
-        # The others start from the first job. Until they have finished it they may still be
-        # starting up, and are not waited for.
-        for job, future in zip(reversed(jobs), reversed(futures), strict=True):
-            if future.cancel() or not (futures[0].done() or future.done()):
-                with threadpool_limits(1):
-                    result = work(job)
-            else:
-                result = future.result()
-            yield result
-    finally:
-        for future in futures:
-            future.cancel()
+    warm_up("cpu")
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker) as pool:
+        yield from pool.map(work, jobs)
 
 
-def _one_thread() -> None:
-    import scipy.linalg  # noqa: F401 (loads NumPy's and SciPy's BLAS, so that both are limited)
-
+def _start_worker() -> None:
     threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

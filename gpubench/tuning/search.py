@@ -143,14 +143,10 @@ def _cross_validate(
             )
             for part, path in tasks
         ]
-        done = (
-            results_of(score_path, jobs)
-            if device.name == "cpu"
-            else map(score_path, reversed(jobs))
-        )
-        for (_, path), scores in zip(reversed(tasks), done, strict=True):
+        done = results_of(score_path, jobs) if device.name == "cpu" else map(score_path, jobs)
+        for (_, path), scores in zip(tasks, done, strict=True):
             for member, score in zip(path, scores, strict=True):
-                results[member].insert(0, score)
+                results[member].append(score)
             advance(len(path) / len(cells) / len(folds))
     return results
 
