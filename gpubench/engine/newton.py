@@ -73,6 +73,8 @@ class ThinSystem:
         def fill(span: slice) -> None:
             part = xp.take(features[span], problems.rows, axis=1).transpose(1, 0, 2)
             centre = long_product(device, part, live) / counts
+            # Only an offset is taken off. The mean of a skewed column would swamp its small values.
+            centre *= 2 * centre**2 > long_product(device, part * part, live) / counts
             part -= centre
             xp.multiply(part, y[:, None], out=A[:, span])
             self._centre[:, span] = centre[:, :, 0]

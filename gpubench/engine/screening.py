@@ -16,7 +16,8 @@ from gpubench.engine.device import Device
 from gpubench.engine.kernels import Array
 from gpubench.engine.problems import Outcome, Problems, single_problem
 
-ATTEMPTS = 30
+ATTEMPTS = 60
+FEWEST_ADDED = 150  # a short problem of this size costs little more than its overhead
 # While the objective grows by this factor, rows past this margin are left out again.
 PROGRESS, FAR_OUTSIDE = 1.005, 2.0
 ON_THE_MARGIN = 1e-6  # a row this close to it is on either side
@@ -75,7 +76,7 @@ def settle(
         if outcome.objective[0] > reached * PROGRESS:  # or rows could go out and in for ever
             kept &= margin < FAR_OUTSIDE
         reached = outcome.objective[0]
-        kept[xp.argsort(-off)[: min(wrong, int(kept.sum()) // 2 + 8)]] = True
+        kept[xp.argsort(-off)[: min(wrong, int(kept.sum()) // 2 + FEWEST_ADDED)]] = True
     return None
 
 
