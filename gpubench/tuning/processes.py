@@ -1,8 +1,8 @@
 """Shares many small jobs among processes.
 
 A small fit is mostly Python, so threads would only wait for each other. The processes are forked,
-since starting a new Python and loading the engine takes as long as a small search. That is safe only
-on Linux; elsewhere the jobs run in turn, each on all threads.
+since starting a new Python and loading the engine takes as long as a small search. That is safe
+only on Linux; elsewhere the jobs run in turn, each on all threads.
 """
 
 import multiprocessing
