@@ -33,12 +33,14 @@ def finish(points: Points, batch: Problems, rough: Outcome, limit: int) -> Outco
         problem, part = batch[p : p + 1], rough[p : p + 1]
         if not part.solved.all():
             free = part.supports[0] & (abs(part.beta[0]) != problem.cost[0])
-            count = min(int(FREE_FACTOR * int(free.sum())) + SPARE_ROWS, batch.width - 1)
+            count = min(int(FREE_FACTOR * int(free.sum())) + SPARE_ROWS, batch.width)
             if count > limit:
                 return None
 
             def near(distance: Array, free: Array = free, count: int = count) -> Array:
-                return free | (distance < xp.sort(distance)[count])
+                kept = free.copy()
+                kept[xp.argsort(distance)[:count]] = True
+                return kept
 
             rows = _Rows(points[problem.rows[0]])
             if (settled := settle(points.device, problem, rows, part, near, limit)) is None:

@@ -5,6 +5,11 @@ import pytest
 
 from gpubench import SVC
 from gpubench.engine import thin_factor
+from gpubench.engine.device import get_device
+from gpubench.engine.kernels import Kernel
+from gpubench.engine.points import Points
+from gpubench.engine.problems import Outcome, pair_problems
+from gpubench.engine.whole_kernel import finish
 from tests.engine.inputs import noisy_classes, verdict
 
 
@@ -47,3 +52,13 @@ def test_float32_is_left_when_its_rounding_would_matter():
     assert SVC(device="cpu").fit(X, y).compute_dtype_ == "float32"
     model = SVC(1e5, gamma=1e-3, max_iter=10**8, device="cpu").fit(X, y)
     assert model.compute_dtype_ == "float64" and verdict(model, X, y).optimal
+
+
+def test_finishing_copes_with_rows_that_are_all_as_near_to_the_margin():
+    # K is the identity, so the optimum has every alpha at C = 1, and the objective is rows / 2.
+    device, X, y = get_device("cpu"), 1e3 * np.arange(400.0)[:, None], np.arange(400) % 2
+    (batch,) = pair_problems(device, y, np.ones(1), "hinge")
+    zero, no = np.zeros(1), np.zeros(1, bool)
+    rough = Outcome(batch.y, batch.y != 0, zero, None, zero, zero, np.zeros(1, int), no, no)
+    outcome = finish(Points.of(device, Kernel("rbf"), X), batch, rough, limit=400)
+    assert outcome.solved.all() and outcome.objective == pytest.approx(200)
