@@ -5,10 +5,10 @@ from typing import Any
 
 # Each name is imported on first use, so that `import gpubench` loads no heavy library.
 _HOMES = {
-    "SVC": "gpubench.engine.svc",
+    "SVC": "gpubench.engine.estimators.svc",
     "Study": "gpubench.study.model",
-    "kernel_matrix": "gpubench.engine.matrix",
-    "load": "gpubench.results.store",
+    "kernel_matrix": "gpubench.engine.estimators.matrix",
+    "load": "gpubench.store.reader",
     "run": "gpubench.runner.run",
     "tune": "gpubench.tuning.search",
 }

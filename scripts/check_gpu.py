@@ -84,7 +84,7 @@ class Stages:
     def tests(self) -> None:
         import pytest
 
-        from gpubench.engine.device import get_device
+        from gpubench.engine.devices.choice import get_device
 
         get_device("gpu")  # raises where every test would be skipped
         options = ["-m", "gpu", "-v", "--tb=short", "--durations=10", "-p", "no:cacheprovider"]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gpubench.engine.device import gpu_available
+from gpubench.engine.devices.choice import gpu_available
 from tests.standin.swap import standin
 
 

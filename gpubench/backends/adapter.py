@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpubench.engine.device import Device
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.solution import Solution
+from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Solution
 
 
 class Unsupported(Exception):

@@ -15,9 +15,9 @@ from cuml.svm import SVC
 
 from gpubench.backends.adapter import Adapter, Fitted, Problem, Unsupported, kernel_arguments
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
-from gpubench.engine.device import get_device
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.solution import Solution
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Solution
 
 DEFAULT_CACHE_MIB = 1024
 CACHE_SHARE = 0.25  # of the free device memory; cuML takes its cache at once, beside its tiles

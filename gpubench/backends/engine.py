@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.adapter import Adapter, Fitted, Problem, favour_first, kernel_arguments
-from gpubench.engine.device import get_device
-from gpubench.engine.kernels import KERNELS, Kernel
-from gpubench.engine.matrix import kernel_matrix
-from gpubench.engine.svc import SVC
-from gpubench.engine.warmup import warm_up
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.estimators.matrix import kernel_matrix
+from gpubench.engine.estimators.svc import SVC
+from gpubench.engine.estimators.warmup import warm_up
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
 
 class Engine(Adapter):

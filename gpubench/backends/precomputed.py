@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpubench.backends.adapter import Problem
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels.formulas import Kernel
 
 Pairwise = Callable[[Any, Any, Kernel], Any]
 

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 
 from gpubench.backends.adapter import Adapter, Fitted, Problem, favour_first, kernel_arguments
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
-from gpubench.engine.device import get_device
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.solution import Solution
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Solution
 
 # Ten times the default, which makes LIBSVM compute kernel rows again from about 7,000 rows on.
 SETTINGS = {"cache_size": 2048, "decision_function_shape": "ovo"}

@@ -9,7 +9,7 @@ from sklearnex.svm import SVC
 from gpubench.backends.adapter import Fitted, Problem, Unsupported, kernel_arguments
 from gpubench.backends.precomputed import needs_ridge
 from gpubench.backends.sklearn import SETTINGS, Sklearn, read_solution
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels.formulas import Kernel
 
 
 class Sklearnex(Sklearn):

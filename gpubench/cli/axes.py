@@ -61,7 +61,7 @@ class StudyCommand(TyperCommand):
         from gpubench.data.generators import GENERATORS
         from gpubench.data.normalizations import NORMALIZATIONS
         from gpubench.data.source import BUNDLED
-        from gpubench.engine.kernels import KERNELS, LOSSES
+        from gpubench.engine.kernels.formulas import KERNELS, LOSSES
         from gpubench.study.files import preset_table
         from gpubench.study.values import DTYPES, TASKS
 

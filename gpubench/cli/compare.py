@@ -33,7 +33,7 @@ def compare(
 
     from gpubench.report.changes import as_markdown, describe_changes, print_changes
     from gpubench.results import comparison
-    from gpubench.results.store import load, read_header
+    from gpubench.store.reader import load, read_header
 
     tolerances = Tolerances(threshold + 1 if 0 <= threshold < 1 else threshold, accuracy_drop)
     headers = read_header(old), read_header(new)

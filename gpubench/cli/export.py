@@ -11,9 +11,9 @@ def export(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Ends in .csv, .parquet or .json.")],
 ) -> None:
     """Write a run's results as one table, a row a cell."""
-    from gpubench.results.export import export as write
-    from gpubench.results.export import refuse_inputs
-    from gpubench.results.store import load, read_header
+    from gpubench.store.export import export as write
+    from gpubench.store.export import refuse_inputs
+    from gpubench.store.reader import load, read_header
 
     frame = load(directory)
     refuse_inputs(file, read_header(directory))

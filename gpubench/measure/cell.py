@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.adapter import Adapter, Problem, Unsupported
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.solution import InseparableError
+from gpubench.check.optimality import check, kernel_error
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import InseparableError
 from gpubench.measure import memory
 from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
 from gpubench.measure.diagnosis import explain_one_class
 from gpubench.measure.inputs import Inputs
-from gpubench.measure.optimality import check, kernel_error
 from gpubench.measure.record import KEPT_PREDICTIONS, Record, add_message, encode_predictions
 from gpubench.measure.stages import Rules, Stage
 from gpubench.study.cells import Cell

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import TypeVar
 
-from gpubench.engine.device import Device
+from gpubench.engine.devices.device import Device
 
 T = TypeVar("T")
 

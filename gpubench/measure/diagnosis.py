@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from gpubench.backends.sklearn import pairwise
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.measure.causes import causes
 from gpubench.measure.record import Record
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpubench.data.dataset import Dataset
 from gpubench.data.prepare import prepare
 from gpubench.data.split import Split, split
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.measure.clock import DECIMALS, resample
 from gpubench.measure.diagnosis import describe_features, describe_kernel
 from gpubench.measure.record import Record

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from gpubench.backends.adapter import Adapter, Problem
-from gpubench.engine.cpu_team import compile_notice
-from gpubench.engine.kernels import Kernel
-from gpubench.measure.optimality import check
+from gpubench.check.optimality import check
+from gpubench.engine.devices.cpu_compiler import compile_notice
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.study.values import DTYPES
 
 ROWS = 48

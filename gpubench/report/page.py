@@ -21,7 +21,7 @@ from gpubench.report.findings import findings
 from gpubench.report.wording import count, listed, value_text
 from gpubench.results.accuracy import answers
 from gpubench.results.settings import comparable, varying, without
-from gpubench.results.store import load, read_header
+from gpubench.store.reader import load, read_header
 from gpubench.study.cells import AXES
 
 # Bounds the page's size and the time to build it. The table has every cell all the same.

@@ -8,7 +8,7 @@ from gpubench.errors import InputError
 from gpubench.report.page import write_tuning_map
 from gpubench.report.wording import count, describe
 from gpubench.results.settings import varying
-from gpubench.results.writer import new_directory, writing
+from gpubench.store.writer import new_directory, writing
 from gpubench.tuning.search import Tuning
 from gpubench.tuning.space import SEARCHED
 

@@ -1,1 +1,1 @@
-"""The run directory, and analysis of the DataFrame that it loads into."""
+"""Analysis of the results: functions of a DataFrame."""

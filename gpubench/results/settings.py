@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
-from gpubench.engine.kernels import Kernel
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.study.cells import AXES
 
 PROBLEM = [axis for axis in AXES if axis != "backend"]

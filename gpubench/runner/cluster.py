@@ -19,8 +19,8 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import THREAD_VARIABLES, source_hash, survey
 from gpubench.measure.record import Record
 from gpubench.measure.stages import Rules
-from gpubench.runner.bench import Bench
-from gpubench.runner.stations import Station, StationLost, Stations
+from gpubench.runner.nodes import Station, StationLost, Stations
+from gpubench.runner.pool import Bench
 from gpubench.study.cells import Cell
 
 CONNECT_TIMEOUT_S = 5

@@ -9,8 +9,8 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.measure.stages import Rules
-from gpubench.runner.ledger import Ledger
-from gpubench.runner.stations import Station, StationLost, Stations
+from gpubench.runner.nodes import Station, StationLost, Stations
+from gpubench.runner.state import Ledger
 from gpubench.study.cells import Cell
 
 MOST_DEVICES = 1024

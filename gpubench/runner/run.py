@@ -13,13 +13,13 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
-from gpubench.results.store import load
-from gpubench.results.writer import Writer
 from gpubench.runner.cluster import cluster_stations
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.ledger import Ledger
+from gpubench.runner.nodes import Stations, local_stations
 from gpubench.runner.progress import Progress
-from gpubench.runner.stations import Stations, local_stations
+from gpubench.runner.state import Ledger
+from gpubench.store.reader import load
+from gpubench.store.writer import Writer
 from gpubench.study.cells import in_series
 from gpubench.study.model import Study
 from gpubench.study.plan import Plan, make_plan

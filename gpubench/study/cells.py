@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from gpubench.engine.kernels import KERNELS, Kernel, resolve_gamma
+from gpubench.engine.kernels.formulas import KERNELS, Kernel, resolve_gamma
 from gpubench.study.values import PER_SQUARED_SCALE
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from gpubench.backends.registry import BACKENDS
 from gpubench.data.source import Source
-from gpubench.engine.kernels import KERNELS, LOSSES
+from gpubench.engine.kernels.formulas import KERNELS, LOSSES
 from gpubench.errors import InputError
 from gpubench.study import values
 from gpubench.study.files import study_fields

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gpubench.engine.warmup import warm_up
+from gpubench.engine.estimators.warmup import warm_up
 
 Job = TypeVar("Job")
 

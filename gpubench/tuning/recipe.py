@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpubench.data.normalizations import scaler_source
-from gpubench.engine.kernels import KERNELS
+from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.study.cells import Cell
 
 DEFAULT_TOL = 1e-3

@@ -12,13 +12,13 @@ from sklearn.model_selection import check_cv
 from gpubench.data.dataset import Dataset
 from gpubench.data.prepare import prepare
 from gpubench.data.split import Split, split
-from gpubench.engine.device import Device
-from gpubench.engine.inputs import like, placed
-from gpubench.engine.svc import SVC
+from gpubench.engine.devices.device import Device
+from gpubench.engine.estimators.inputs import like, placed
+from gpubench.engine.estimators.path import Path, score_path
+from gpubench.engine.estimators.svc import SVC
 from gpubench.errors import InputError
 from gpubench.study.cells import Cell
 from gpubench.study.model import Study
-from gpubench.tuning.path import Path, score_path
 from gpubench.tuning.processes import results_of
 from gpubench.tuning.recipe import pipeline_source, svc_arguments
 from gpubench.tuning.space import SEARCHED, choose_device, search_plan

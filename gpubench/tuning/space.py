@@ -3,7 +3,8 @@
 import math
 
 from gpubench.backends.availability import choose_backends, find_gpu, obstacles
-from gpubench.engine.device import Device, get_device
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.device import Device
 from gpubench.errors import InputError
 from gpubench.study.model import Study
 from gpubench.study.plan import Plan, make_plan

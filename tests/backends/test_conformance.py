@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
 from gpubench.backends.registry import BACKENDS
-from gpubench.engine.device import get_device, gpu_available
-from gpubench.engine.kernels import KERNELS, Kernel
-from gpubench.measure.optimality import check
+from gpubench.check.optimality import check
+from gpubench.engine.devices.choice import get_device, gpu_available
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
 CONVEX = ["linear", "poly", "rbf"]
 

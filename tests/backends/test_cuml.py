@@ -16,9 +16,9 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
-from gpubench.engine.device import get_device, gpu_available
-from gpubench.engine.kernels import KERNELS, Kernel
-from gpubench.measure.optimality import check
+from gpubench.check.optimality import check
+from gpubench.engine.devices.choice import get_device, gpu_available
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
 pytestmark = pytest.mark.cuml
 

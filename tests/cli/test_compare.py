@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from gpubench.cli import main
-from gpubench.results.writer import Writer
+from gpubench.store.writer import Writer
 from tests.frames import cell
 
 AWKWARD = "[red]a|b*_<i>\x1b[2J.csv"

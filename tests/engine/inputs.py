@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gpubench.engine.device import get_device
-from gpubench.engine.kernels import Kernel, resolve_gamma
-from gpubench.measure.optimality import check
+from gpubench.check.optimality import check
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.kernels.formulas import Kernel, resolve_gamma
 
 BASE = np.random.default_rng(0).normal(size=(200, 4))
 LABELS = BASE[:, 0] + BASE[:, 1] + 0.5 * np.random.default_rng(1).normal(size=200) > 0

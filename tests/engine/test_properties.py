@@ -7,7 +7,7 @@ from sklearn import svm
 from sklearn.metrics import pairwise_kernels
 
 from gpubench import SVC
-from gpubench.engine.solution import InseparableError
+from gpubench.engine.problems.solution import InseparableError
 from tests.engine.inputs import BASE, LABELS, noisy_classes, verdict
 
 CONVEX = ["linear", "poly", "rbf"]

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from gpubench import SVC
-from gpubench.engine import thin_factor
-from gpubench.engine.device import get_device
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.points import Points
-from gpubench.engine.problems import Outcome, pair_problems
-from gpubench.engine.whole_kernel import finish
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.problems.program import Outcome, pair_problems
+from gpubench.engine.solvers.interior_point import thin_factor
+from gpubench.engine.solvers.interior_point.whole_kernel import finish
 from tests.engine.inputs import noisy_classes, verdict
 
 

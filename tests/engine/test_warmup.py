@@ -6,8 +6,8 @@ PROGRAM = """
 import numpy as np
 from scipy import sparse
 from gpubench import SVC, kernel_matrix
-from gpubench.engine import cpu
-from gpubench.engine.warmup import warm_up
+from gpubench.engine.devices import cpu
+from gpubench.engine.estimators.warmup import warm_up
 from tests.engine.inputs import noisy_classes, verdict
 
 routines, compiled = set(), cpu.compiled

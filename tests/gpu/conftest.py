@@ -1,6 +1,6 @@
 import pytest
 
-from gpubench.engine.device import get_device, gpu_available
+from gpubench.engine.devices.choice import get_device, gpu_available
 
 
 @pytest.fixture(params=["stand-in", pytest.param("card", marks=pytest.mark.gpu)])

@@ -11,7 +11,7 @@ from cuda.core import Program, ProgramOptions
 from cuda.pathfinder import find_nvidia_header_directory
 from cupyx.jit import _compile, _cuda_types
 
-from gpubench.engine.gpu_team import ALL_LANES, compiled
+from gpubench.engine.devices.gpu_compiler import ALL_LANES, compiled
 
 
 def cuda_source(routine, real, formula, types, small_arrays=True):

@@ -8,8 +8,8 @@ from gpubench import engine
 
 ROUTINES = {
     function
-    for module in pkgutil.iter_modules(engine.__path__)
-    if not module.name.startswith(("cpu", "gpu"))
-    for function in vars(import_module(f"gpubench.engine.{module.name}")).values()
+    for module in pkgutil.walk_packages(engine.__path__, "gpubench.engine.")
+    if not module.name.rpartition(".")[2].startswith(("cpu", "gpu"))
+    for function in vars(import_module(module.name)).values()
     if inspect.isfunction(function) and function.__code__.co_varnames[:2] == ("first", "last")
 }

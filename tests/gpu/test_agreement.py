@@ -10,10 +10,11 @@ from sklearn import svm
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from gpubench import SVC, kernel_matrix
-from gpubench.engine.device import get_device, long_product
-from gpubench.engine.kernels import KERNELS, Kernel
-from gpubench.engine.solution import InseparableError
-from gpubench.measure.optimality import check
+from gpubench.check.optimality import check
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.device import long_product
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
+from gpubench.engine.problems.solution import InseparableError
 
 THIN, SETS, WHOLE = "thin-factor", "working-sets", "whole-kernel"
 ONLY_SETS = {"max_iter": 10**9}

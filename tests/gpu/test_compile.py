@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gpubench import SVC
-from gpubench.engine.team import formula
-from gpubench.engine.warmup import warm_up
+from gpubench.engine.devices.routines import formula
+from gpubench.engine.estimators.warmup import warm_up
 from tests.gpu.routines import ROUTINES
 from tests.gpu.test_agreement import CASES
 from tests.gpu.test_lanes import summarise

@@ -8,15 +8,26 @@ import pytest
 from numpy import float64, int32
 
 from gpubench import SVC
-from gpubench.engine import problems
-from gpubench.engine.device import get_device, on_gpu
-from gpubench.engine.gram import Gram
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.points import Points
-from gpubench.engine.products import kernel_sums
-from gpubench.engine.team import better, lane, lanes, nobody, sync, team_max, team_sum, winner
-from gpubench.engine.warmup import warm_up
-from gpubench.engine.working_sets import WorkingSets
+from gpubench.engine.devices import batches
+from gpubench.engine.devices.arrays import on_gpu
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.routines import (
+    better,
+    lane,
+    lanes,
+    nobody,
+    sync,
+    team_max,
+    team_sum,
+    winner,
+)
+from gpubench.engine.estimators.warmup import warm_up
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.kernels.products import kernel_sums
+from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.problems import program
+from gpubench.engine.solvers.working_sets.rounds import WorkingSets
 from tests.gpu.routines import ROUTINES
 
 
@@ -57,12 +68,14 @@ def test_lanes_agree_on_a_winner_among_nans(gpu, request, share):
 @pytest.fixture
 def small_teams(standin_gpu, monkeypatch):
     """Three warps of four lanes, which divide no padded size, and fewer teams than blocks."""
-    words, gpu = (import_module(f"gpubench.engine.{name}") for name in ("gpu_team", "gpu"))
+    words, gpu = (
+        import_module(f"gpubench.engine.devices.{name}") for name in ("gpu_compiler", "gpu")
+    )
     for name, value in {"LANES": 12, "WARP": 4, "WARPS": 3, "LEVELS": 2}.items():
         monkeypatch.setattr(words, name, value)
     monkeypatch.setattr(gpu, "MAX_TEAMS", 2)
     monkeypatch.setattr(gpu.Gpu, "working_set", 64)
-    monkeypatch.setattr(problems, "CHUNK", 64)
+    monkeypatch.setattr(batches, "CHUNK", 64)
     words.compiled.cache_clear()
     yield gpu.Gpu
     words.compiled.cache_clear()
@@ -98,7 +111,7 @@ def test_every_routine_gives_the_cpus_result(small_teams, standin_gpu, monkeypat
 def test_smo_ends_on_kernel_values_that_are_not_finite(small_teams, standin_gpu, poison):
     gpu, X = get_device("gpu"), np.random.default_rng(0).normal(size=(20, 2))
     X[::3] = poison
-    (batch,) = problems.pair_problems(gpu, gpu.put(np.arange(20) % 2), np.ones(1), "hinge")
+    (batch,) = program.pair_problems(gpu, gpu.put(np.arange(20) % 2), np.ones(1), "hinge")
     standin_gpu.on_threads = True
     with gpu.busy():
         gram = Gram(Points.of(gpu, Kernel("linear"), gpu.put(X)), 0)

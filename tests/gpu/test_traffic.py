@@ -9,8 +9,8 @@ from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 
 from gpubench import SVC, kernel_matrix
-from gpubench.engine.device import get_device
-from gpubench.engine.working_sets import WorkingSets
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.solvers.working_sets.rounds import WorkingSets
 from gpubench.measure.clock import timed
 
 # Checking the input, forming the problems and building the model, whatever the method.

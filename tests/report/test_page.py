@@ -11,7 +11,7 @@ from gpubench.data.source import Source, read
 from gpubench.errors import InputError
 from gpubench.report.figures.boundaries import boundary_charts
 from gpubench.report.page import write_report, write_tuning_map
-from gpubench.results.store import read_header
+from gpubench.store.reader import read_header
 from tests.frames import cell, results
 
 FILE = "<b>moons<!--<script>.csv"

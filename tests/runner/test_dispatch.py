@@ -12,10 +12,10 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.record import new_record
 from gpubench.measure.stages import Rules
-from gpubench.results.writer import Writer
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.ledger import Ledger
-from gpubench.runner.stations import Station, StationLost
+from gpubench.runner.nodes import Station, StationLost
+from gpubench.runner.state import Ledger
+from gpubench.store.writer import Writer
 from gpubench.study.cells import in_series
 from gpubench.study.plan import make_plan
 

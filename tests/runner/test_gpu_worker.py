@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from gpubench import Study, run
-from gpubench.results.store import read_header
-from gpubench.runner.bench import Bench
+from gpubench.runner.pool import Bench
+from gpubench.store.reader import read_header
 from tests.standin.swap import FOLDER
 
 

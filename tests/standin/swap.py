@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 FOLDER = Path(__file__).parent
-_BOUND_TO_CUPY = ("gpubench.engine.gpu", "gpubench.engine.gpu_team")
+_BOUND_TO_CUPY = ("gpubench.engine.devices.gpu", "gpubench.engine.devices.gpu_compiler")
 _standin_modules = {}
 
 
@@ -16,7 +16,7 @@ def _exchange(modules):
     names = [n for n in sys.modules if n.split(".")[0] in ("cupy", "cupyx") or n in _BOUND_TO_CUPY]
     taken = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(modules)
-    for name in _BOUND_TO_CUPY:  # `from gpubench.engine import gpu` looks here first
+    for name in _BOUND_TO_CUPY:  # `from gpubench.engine.devices import gpu` looks here first
         package, _, module = name.rpartition(".")
         vars(import_module(package)).pop(module, None)
     return taken

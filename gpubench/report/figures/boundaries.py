@@ -15,8 +15,8 @@ from scipy import sparse
 from gpubench.data.dataset import Dataset
 from gpubench.data.source import read
 from gpubench.data.split import split
-from gpubench.engine.kernels import Kernel
-from gpubench.engine.solution import InseparableError
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import InseparableError
 from gpubench.errors import InputError
 from gpubench.report.figures.chart import INK, Chart, Panel, colour, literal, panel_chart
 from gpubench.report.grid import SETTING_NAMED
@@ -100,7 +100,7 @@ def _panel(row: dict, title: str, dataset: Dataset) -> Panel:
 
 
 def _fit(kernel: Kernel, C: float, loss: str, X: np.ndarray, y: np.ndarray) -> Any:
-    from gpubench.engine.svc import SVC
+    from gpubench.engine.estimators.svc import SVC
 
     model = SVC(C=C, kernel=kernel.name, loss=loss, device="cpu")
     model.set_params(gamma=kernel.gamma, degree=int(kernel.degree), coef0=kernel.coef0)

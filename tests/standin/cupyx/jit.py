@@ -127,7 +127,7 @@ def rawkernel(*, device=False):
 
 
 def _launch(function, grid, block, args):
-    from gpubench.engine.cpu_team import compiled
+    from gpubench.engine.devices.cpu_compiler import compiled
 
     if grid[0] < 1 or not 1 <= block[0] <= _MAX_LANES:
         raise RuntimeError("CUDA_ERROR_INVALID_VALUE: invalid argument")

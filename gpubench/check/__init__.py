@@ -1,0 +1,1 @@
+"""Judges a fit, whatever its backend says of it."""

@@ -1,0 +1,169 @@
+"""The CPU device: NumPy, Numba and a pool of threads.
+
+The threads share out cache-sized pieces of work, each a matrix product and what follows it, so BLAS
+itself is held to one thread meanwhile. They sleep when idle, and the pool survives a fork.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psutil
+from scipy.linalg import blas, lapack
+from threadpoolctl import ThreadpoolController
+
+from gpubench.engine.devices import routines
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.cpu_compiler import compiled
+from gpubench.engine.devices.device import Rates, even_spans
+
+TILE_VALUES = 2**19  # a few megabytes: in the last cache, and long beside Python's overhead
+THREAD_VALUES = 2**17  # less work than this does not pay for waking a thread
+THREADED_CHOLESKY = 700  # the size from which BLAS's own threads pay
+
+
+class Cpu:
+    name = "cpu"
+    xp: Any = np
+    rates = Rates(multiply_add=1.5e-11, element=4e-10, pair_step=8e-10, call=3e-6)
+    working_set = 256
+    rounds_per_sync = 1
+
+    def __init__(self) -> None:
+        self._blas = ThreadpoolController().select(user_api="blas")
+        self._start()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start)
+
+    def _start(self) -> None:
+        self._pool = ThreadPoolExecutor(os.cpu_count(), "gpubench")
+        self._local = threading.local()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._threads = 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return the_cpu, ()
+
+    def put(self, array: Array) -> Array:
+        return array
+
+    get = put
+
+    def synchronize(self) -> None:
+        pass
+
+    def free_bytes(self) -> int:
+        return int(psutil.virtual_memory().available)
+
+    def tile_values(self) -> int:
+        return TILE_VALUES
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Take over BLAS's threads, so that a limit on them also limits the engine."""
+        with self._lock:
+            if not self._users:
+                counts = [library.num_threads for library in self._blas.lib_controllers]
+                self._threads = min(counts, default=os.cpu_count() or 1)
+                self._limit = self._blas.limit(limits=1)
+            self._users += 1
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+                    self._threads = 1
+
+    def _idle_threads(self) -> int:
+        return 1 if getattr(self._local, "sharing", False) else self._threads
+
+    def spans(self, count: int, values_each: float) -> list[slice]:
+        values = count * values_each
+        threads = max(1, min(self._idle_threads(), int(values // THREAD_VALUES)))
+        return even_spans(count, threads * (int(values / threads // TILE_VALUES) + 1))
+
+    def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        results = list(pieces)
+        threads = min(self._idle_threads(), len(results))
+        if threads < 2:
+            return [work(piece) for piece in results]
+        queue = list(enumerate(results))[::-1]
+
+        def drain() -> None:
+            self._local.sharing = True
+            try:
+                with np.errstate(all="ignore"):
+                    while (taken := _pop(queue)) is not None:
+                        results[taken[0]] = work(taken[1])
+            finally:
+                queue.clear()  # after an error or Ctrl-C the other threads stop too
+                self._local.sharing = False
+
+        helpers = [self._pool.submit(drain) for _ in range(threads - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
+
+    def launch(
+        self,
+        routine: Callable[..., None],
+        blocks: int,
+        *arguments: Any,
+        values: float = 0,
+        real: Any = np.float64,
+        formula: Callable[..., Any] = routines.formula,
+    ) -> None:
+        function = compiled(routine, real, formula)
+        if values < 2 * THREAD_VALUES or self._idle_threads() == 1:
+            function(0, blocks, *arguments)
+            return
+        # Several pieces a thread even out their speeds.
+        spans = self.spans(blocks, min(values, 3.9 * self._threads * TILE_VALUES) / blocks)
+        self.each(lambda span: function(span.start, span.stop, *arguments), spans)
+
+    def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
+        if matrices.shape[1] < THREADED_CHOLESKY:
+            factors = [_factorise(matrix) for matrix in matrices]
+        else:
+            with self._blas.limit(limits=self._idle_threads()):
+                factors = [_factorise(matrix) for matrix in matrices]
+
+        def solve(sides: Array) -> Array:
+            pairs = zip(factors, sides, strict=True)
+            return np.array([lapack.dpotrs(factor, side, lower=True)[0] for factor, side in pairs])
+
+        return solve
+
+    def solve_lower(self, triangle: Array, columns: Array) -> Array:
+        return blas.dtrsm(1.0, triangle.T, columns.T, side=1).T
+
+
+@cache
+def the_cpu() -> Cpu:
+    """Return the one CPU device, whose threads all fits share."""
+    return Cpu()
+
+
+def _pop(queue: list[Any]) -> Any:
+    try:
+        return queue.pop()
+    except IndexError:
+        return None
+
+
+def _factorise(matrix: Array) -> Array:
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return factor

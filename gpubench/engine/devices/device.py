@@ -1,0 +1,112 @@
+"""Where the engine computes: an array namespace, and the few things that differ by device."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpubench.engine.devices import routines
+from gpubench.engine.devices.arrays import Array
+
+MIN_PIECE = 2048
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Nominal seconds for units of work. They steer the choice of method, and no result."""
+
+    multiply_add: float  # in a float32 matrix product; float64 takes twice as long
+    element: float  # one value through one elementwise pass
+    pair_step: float  # one SMO step, for each row of its working set
+    call: float  # one array operation, however small
+
+
+class Device(Protocol):
+    name: str
+    rates: Rates
+    working_set: int  # the fewest rows that a team optimises at a time
+    rounds_per_sync: int
+
+    @property
+    def xp(self) -> Any:
+        """NumPy or CuPy."""
+
+    def put(self, array: Array) -> Array:
+        """Return a dense or CSR array on this device; one that is there is not copied."""
+
+    def get(self, array: Array) -> Array:
+        """Return a dense or CSR array on the host."""
+
+    def synchronize(self) -> None: ...
+
+    def free_bytes(self) -> int: ...
+
+    def tile_values(self) -> int:
+        """Return how many values a temporary array should have at most."""
+
+    def busy(self) -> AbstractContextManager[Any]:
+        """Return the context in which all of the engine's work runs."""
+
+    def spans(self, count: int, values_each: float) -> list[slice]:
+        """Cut `count` items into runs that each make about one tile."""
+
+    def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        """Return `work` of every piece. The pieces are independent and may run at once."""
+
+    def launch(
+        self,
+        routine: Callable[..., None],
+        blocks: int,
+        *arguments: Any,
+        values: float = 0,
+        real: Any = np.float64,
+        formula: Callable[..., Any] = routines.formula,
+    ) -> None:
+        """Run a routine (see `routines`) over `blocks` blocks, which touch `values` values."""
+
+    def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
+        """Factorise a batch, which may be overwritten, and return its solver for (batch, size).
+
+        Raises `LinAlgError` if a matrix is not positive definite.
+        """
+
+    def solve_lower(self, triangle: Array, columns: Array) -> Array: ...
+
+
+def even_spans(count: int, pieces: int) -> list[slice]:
+    pieces = min(count, pieces)
+    return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+
+
+def lowest(device: Device, values: Array, count: int) -> Array:
+    """Return the places of the `count` lowest values along the last axis."""
+    if device.name == "gpu":  # CuPy's argpartition sorts as well, and then waits for the device
+        return values.argsort()[..., :count]
+    return np.argpartition(values, count)[..., :count]
+
+
+def long_product(device: Device, A: Array, B: Array) -> Array:
+    """Return A @ B for batches whose shared axis is long, and whose other axes may be short.
+
+    A GPU shares out the result of a product, which is tiny here. So the long axis is cut into
+    pieces, which become a batch of their own.
+    """
+    (count, rows, length), columns = A.shape, B.shape[2]
+    piece = max(MIN_PIECE, 32 * columns)  # keeps the pieces' results much smaller than A
+    if device.name == "cpu" or length < 2 * piece:
+        return A @ B
+    head = length - length % piece
+    left = A[:, :, :head].reshape(count, rows, -1, piece).transpose(0, 2, 1, 3)
+    total = (left @ B[:, :head].reshape(count, -1, piece, columns)).sum(axis=1)
+    return total + A[:, :, head:] @ B[:, head:] if head < length else total
+
+
+def require_memory(device: Device, needed: float, what: str) -> None:
+    free = device.free_bytes()
+    if needed > free:
+        raise MemoryError(
+            f"{what} needs {needed / 1e9:,.1f} GB, and the {device.name.upper()} "
+            f"has {free / 1e9:,.1f} GB free."
+        )

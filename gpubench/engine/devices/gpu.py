@@ -1,0 +1,98 @@
+"""The GPU device: CuPy on the current CUDA device, with plain allocations from CuPy's pool."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any
+
+import cupy
+import cupyx
+import cupyx.scipy.sparse
+import numpy as np
+from cupyx.scipy.linalg import solve_triangular
+
+from gpubench.engine.devices import gpu_compiler, routines
+from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
+from gpubench.engine.devices.device import Rates, even_spans
+from gpubench.engine.devices.routines import MAX_SET
+
+MAX_TILE_VALUES = 2**27  # fills any card; larger tiles would only take memory
+TILE_SHARE = 1 / 8  # of the free memory, for one tile of float64
+MAX_TEAMS = 2**16
+
+
+class Gpu:
+    name = "gpu"
+    xp: Any = cupy
+    # From the data sheet of an H100.
+    rates = Rates(multiply_add=5e-14, element=4e-12, pair_step=3e-9, call=1e-5)
+    working_set = MAX_SET
+    rounds_per_sync = 3
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gpu, ()
+
+    def put(self, array: Array) -> Array:
+        if on_gpu(array):
+            return array
+        return cupyx.scipy.sparse.csr_matrix(array) if is_sparse(array) else cupy.asarray(array)
+
+    def get(self, array: Array) -> Array:
+        return array.get() if on_gpu(array) else array
+
+    def synchronize(self) -> None:
+        cupy.cuda.Device().synchronize()
+
+    def free_bytes(self) -> int:
+        pool = cupy.get_default_memory_pool()
+        free = cupy.cuda.Device().mem_info[0] + pool.free_bytes()
+        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+
+    @cached_property
+    def _tile_values(self) -> int:
+        return int(min(MAX_TILE_VALUES, self.free_bytes() * TILE_SHARE / 8))
+
+    def tile_values(self) -> int:
+        return self._tile_values
+
+    def busy(self) -> AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
+    def spans(self, count: int, values_each: float) -> list[slice]:
+        return even_spans(count, int(count * values_each // self.tile_values()) + 1)
+
+    def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
+        return [work(piece) for piece in pieces]
+
+    def launch(
+        self,
+        routine: Callable[..., None],
+        blocks: int,
+        *arguments: Any,
+        values: float = 0,
+        real: Any = np.float64,
+        formula: Callable[..., Any] = routines.formula,
+    ) -> None:
+        # A Python float would arrive as a float32.
+        arguments = tuple(np.float64(a) if isinstance(a, float) else a for a in arguments)
+        kernel = gpu_compiler.compiled(routine, real, formula)
+        teams = min(max(blocks, 1), MAX_TEAMS)  # CUDA refuses an empty grid
+        kernel((teams,), (gpu_compiler.LANES,), (0, blocks, *arguments))
+
+    def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
+        # cuSOLVER's batched routine is for small matrices, so a single one goes by itself.
+        single = len(matrices) == 1
+        with cupyx.errstate(linalg="raise"):
+            lower = cupy.linalg.cholesky(matrices[0] if single else matrices)
+
+        def solve(sides: Array) -> Array:
+            if single:  # the transpose is in Fortran order, so CuPy does not copy it
+                half = solve_triangular(lower.T, sides.T, trans="T")
+                return solve_triangular(lower.T, half).T
+            half = solve_triangular(lower, sides[:, :, None], lower=True)
+            return solve_triangular(lower, half, trans="T", lower=True)[:, :, 0]
+
+        return solve
+
+    def solve_lower(self, triangle: Array, columns: Array) -> Array:
+        return solve_triangular(triangle, columns, lower=True)

@@ -1,0 +1,103 @@
+"""Compiles routines for the GPU with `cupyx.jit`. A team is a thread block, and a lane a thread."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+import cupy
+from cupyx import jit
+from numpy import float32, float64, int32
+
+from gpubench.engine.devices.routines import GPU_THREADS, MAX_SET, specialise, typed_words
+
+LANES = GPU_THREADS
+WARP = 32
+LEVELS = 5  # of a butterfly across a warp
+WARPS = LANES // WARP
+ALL_LANES = 0xFFFFFFFF
+
+# `cupyx.jit` has no word for this, but it inlines any ufunc.
+_bits = cupy._core.create_ufunc("float_bits", ["f->i"], "out0 = __float_as_int(in0)")
+
+
+def team() -> Any:
+    return int32(jit.blockIdx.x)
+
+
+def teams() -> Any:
+    return int32(jit.gridDim.x)
+
+
+def lane() -> Any:
+    return int32(jit.threadIdx.x)
+
+
+def lanes() -> int:
+    return LANES
+
+
+def _across_warps(value: Any, partial: Any) -> None:
+    """Put each warp's value where all lanes see it, once they have read what was there before."""
+    jit.syncthreads()
+    if lane() % WARP == 0:
+        partial[lane() // WARP] = value
+    jit.syncthreads()
+
+
+def team_sum(value: Any) -> Any:
+    partial = jit.shared_memory(float64, WARPS)
+    for level in range(LEVELS):
+        value += jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP)
+    _across_warps(value, partial)
+    value = partial[0]
+    for warp in range(1, WARPS):
+        value += partial[warp]
+    return value
+
+
+def _largest(value: Any, partial: Any) -> Any:
+    for level in range(LEVELS):
+        value = max(value, jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP))
+    _across_warps(value, partial)
+    for warp in range(WARPS):
+        value = max(value, partial[warp])
+    return value
+
+
+def team_max(value: Any) -> Any:
+    return _largest(value, jit.shared_memory(float64, WARPS))
+
+
+def nobody() -> Any:
+    return int32(-(2**31))
+
+
+def better(best: Any, score: Any, index: Any) -> Any:
+    """Pack the score's leading bits and the index into an integer, as the CPU does.
+
+    Integers are in a total order, so all lanes agree on the winner even if a score is NaN.
+    """
+    bits = _bits(float32(score))
+    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    return max(best, (ordered & -MAX_SET) | index)
+
+
+def winner(best: Any) -> Any:
+    return _largest(best, jit.shared_memory(int32, WARPS)) & (MAX_SET - 1)
+
+
+_WORDS = {
+    **{word.__name__: word for word in (team, teams, lane, lanes, team_sum, team_max)},
+    **{word.__name__: word for word in (nobody, better, winner)},
+    **{name: getattr(cupy, name) for name in ("abs", "exp", "power", "tanh")},
+    "sync": jit.syncthreads,
+    "shared": jit.shared_memory,
+}
+
+
+@cache
+def compiled(routine: Any, real: Any, formula: Any) -> Any:
+    """Return the routine as a kernel. CuPy compiles it at its first launch and keeps it."""
+    words = _WORDS | typed_words(real, formula)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # "is experimental"
+        return jit.rawkernel()(specialise(routine, words, jit.rawkernel(device=True)))

@@ -1,0 +1,94 @@
+"""The vocabulary of routines: loops that are written once and compiled for either device.
+
+A routine `f(first, last, ...)` works through the independent blocks first..last-1. A team takes one
+block at a time, and its lanes share that block's elements. On the GPU a team is a thread block, and
+on the CPU one thread with one lane. The definitions here give each word its meaning, for one lane.
+A device compiles a routine with its own definitions in their place: see `specialise`.
+
+Routines keep to what both Numba and `cupyx.jit` accept. In particular a variable keeps its first
+type, and the GPU reads a bare literal as 32 bits, so float64 constants are written `float64(...)`.
+A length is cast to int32 before `//` or `%`, and no variable is named like a keyword of C++.
+"""
+
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numpy import float32, int32
+
+real: Any = np.float64  # the type of the kernel values
+epsilon = 2.0**-52  # its relative spacing
+LARGE = 1e30  # stands for infinity in scores, and fits float32
+MAX_SET = 1024  # rows in a working set, and so candidates in an argmax
+GPU_THREADS = 256  # few enough that a block fits whatever number of registers a routine takes
+
+
+def team() -> int:
+    return 0
+
+
+def teams() -> int:
+    return 1
+
+
+def lane() -> int:
+    return 0
+
+
+def lanes() -> int:
+    return 1
+
+
+def sync() -> None:
+    """Wait for all lanes, and see what they wrote."""
+
+
+def shared(dtype: Any, size: int) -> Any:
+    """Return scratch memory that all lanes see. The size is a constant."""
+    return np.empty(size, dtype)
+
+
+def team_sum(value: Any) -> Any:
+    return value
+
+
+def team_max(value: Any) -> Any:
+    return value
+
+
+def nobody() -> Any:
+    """Start a lane's search for the highest score."""
+    return float32(-3e38), int32(0)
+
+
+def better(best: Any, score: Any, index: Any) -> Any:
+    """Offer a candidate. A device may ignore differences under one part in a thousand."""
+    return (float32(score), int32(index)) if float32(score) > best[0] else best
+
+
+def winner(best: Any) -> Any:
+    """End the search, and give every lane the same index. It also synchronises."""
+    return best[1]
+
+
+def formula(p: Any, degree: int) -> Any:
+    """The kernel function; the default is the linear one."""
+    return p
+
+
+def typed_words(real: Any, formula: Any) -> dict[str, Any]:
+    """Return the words that depend on the kernel values, and not on the device."""
+    return {"real": real, "epsilon": float(np.finfo(real).eps), "formula": formula}
+
+
+def specialise(function: Any, words: Mapping[str, Any], compile_callee: Callable[..., Any]) -> Any:
+    """Return `function` with `words` in place of its globals of those names.
+
+    The same is done to each Python function that it calls, which is then compiled.
+    """
+    scope = {**function.__globals__, **words}
+    for name in function.__code__.co_names:
+        if isinstance(scope.get(name), FunctionType):
+            scope[name] = compile_callee(specialise(scope[name], words, compile_callee))
+    return FunctionType(function.__code__, scope, function.__name__)

@@ -1,0 +1,40 @@
+"""Compiles or loads the engine's routines, so that no timed fit has to."""
+
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.estimators.inputs import NARROW
+from gpubench.engine.estimators.svc import SVC
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.kernels.products import kernel_blocks, kernel_sums, kernel_values
+from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.problems.program import pair_problems
+from gpubench.engine.solvers.interior_point.mehrotra import interior_point
+from gpubench.engine.solvers.interior_point.newton import ThinSystem
+from gpubench.engine.solvers.working_sets.rounds import WorkingSets
+
+
+def warm_up(device_name: str) -> None:
+    """Run every routine once in every form."""
+    device, rng = get_device(device_name), np.random.default_rng(0)
+    X = rng.normal(size=(2 * device.working_set, 2))
+    y = (X[:, 0] > 0).astype(np.int16)
+    kernels = *map(Kernel, KERNELS), Kernel("poly", degree=2)
+    wide = sparse.csr_array(np.eye(8, 2 * NARROW))
+    SVC(device=device_name).fit(X, y).predict(X)
+    with device.busy():
+        (problems,) = pair_problems(device, device.put(y), np.ones(1), "hinge")
+        interior_point(device, problems, ThinSystem(device, problems, device.put(X.T), False))
+        for real in (np.float32, np.float64):
+            for kernel, rows in product(kernels, (X[:8], X[:8] * 1e6, wide)):
+                few = Points.of(device, kernel, device.put(rows)).astype(real)
+                kernel_sums(few, device.xp.ones(len(few)), few)
+                kernel_blocks(few, problems.rows[:, :8] % 8)
+                kernel_values(few, few)
+            points = Points.of(device, Kernel("rbf"), device.put(X)).astype(real)
+            gram = Gram(points, np.inf, reused=True)
+            WorkingSets(gram, problems, 1.0).run(np.inf)

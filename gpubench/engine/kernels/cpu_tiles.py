@@ -1,0 +1,194 @@
+"""Kernel values of dense rows on the CPU, multiplied and used while they are in the first cache.
+
+With few features BLAS spends most of its time packing its inputs and writing its output. Here one
+side is packed once into panels, HEIGHT rows of the other side are multiplied with a panel in
+registers, and features that are 0 in all of those rows are skipped. See `kernels` for p.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from llvmlite import binding, ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.routines import formula, real
+
+HEIGHT = 6  # rows of two vectors each: twelve sums and their operands fill sixteen registers
+PANEL_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64  # two vectors
+STRIP_BYTES = 2**18  # of panels that stay in the second cache while all rows pass by
+MAX_STRIP = 512  # columns, so that HEIGHT rows of products stay in the first cache
+BAND = 16 * HEIGHT  # rows in one block
+SLAB = 4 * MAX_STRIP  # columns in one block, when values are written
+
+
+class Panels(NamedTuple):
+    """For each problem, `counts` rows as columns. The last pads its panel, with weight 0."""
+
+    coordinates: Array  # (problems, panels, features, lanes)
+    offsets: Array  # (problems, columns)
+    weights: Array
+    counts: Array
+
+    @classmethod
+    def empty(cls, problems: int, columns: int, features: int, real: Any) -> Self:
+        lanes = PANEL_BYTES // np.dtype(real).itemsize
+        shape = problems, -(-columns // lanes), features, lanes
+        room = np.empty(math.prod(shape) + lanes, real)
+        # Start on a cache line, so that no vector straddles two.
+        start = -room.ctypes.data % PANEL_BYTES // room.itemsize
+        offsets, weights = np.empty((2, problems, shape[1] * lanes), real)
+        coordinates = room[start : start - lanes or None].reshape(shape)
+        return cls(coordinates, offsets, weights, np.empty(problems, np.int64))
+
+
+@intrinsic(prefer_literal=True)
+def _multiply(
+    context: Any, group: Any, features: Any, count: Any, panel: Any, out: Any, direct: Any
+) -> Any:
+    """Write the sum over k < count of u v, or of -(u - v)^2 / 2 if `direct`, to out[r, c].
+
+    u is group[k, r] and v is panel[features[k], c]. The rows of `out` are MAX_STRIP apart.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, used, right, target = (
+            context.make_array(signature.args[k])(context, builder, arguments[k])
+            for k in (0, 1, 3, 4)
+        )
+        size, index = group.dtype.bitwidth // 8, arguments[2].type
+        lanes = PANEL_BYTES // size
+        vector, word = ir.VectorType(left.data.type.pointee, lanes), ir.IntType(32)
+
+        def at(array: Any, offset: Any) -> Any:
+            return builder.gep(array.data, [offset])
+
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(HEIGHT)]
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            place = at(right, builder.mul(builder.load(at(used, loop.index)), index(lanes)))
+            columns = builder.load(builder.bitcast(place, vector.as_pointer()), align=size)
+            for r, total in enumerate(sums):
+                place = at(left, builder.add(builder.mul(loop.index, index(HEIGHT)), index(r)))
+                one = builder.insert_element(vector(None), builder.load(place), word(0))
+                spread = builder.shuffle_vector(one, one, ir.VectorType(word, lanes)(None))
+                pair = (
+                    [builder.fsub(spread, columns)] * 2
+                    if direct.literal_value
+                    else [spread, columns]
+                )
+                product = builder.fmul(*pair, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        for r, total in enumerate(sums):
+            place = builder.bitcast(at(target, index(r * MAX_STRIP)), vector.as_pointer())
+            factor = vector([-0.5 if direct.literal_value else 1.0] * lanes)
+            builder.store(builder.fmul(builder.load(total), factor), place, align=size)
+
+    return types.void(group, features, types.intp, panel, out, direct), generate
+
+
+def pack(
+    first: int,
+    last: int,
+    coordinates: Array,
+    offsets: Array,
+    rows: Array,
+    weights: Array,
+    panels: Array,
+    packed_offsets: Array,
+    packed_weights: Array,
+    counts: Array,
+) -> None:
+    """Fill `Panels` with each problem's rows, but for those of weight 0."""
+    lanes, used = panels.shape[3], np.empty(rows.shape[1], np.uint64)
+    for p in range(first, last):
+        count = 0
+        for s in range(rows.shape[1]):
+            used[count], packed_weights[p, count] = rows[p, s], weights[p, s]
+            count += weights[p, s] != 0
+        counts[p] = count
+        for panel in range(-(-count // lanes)):
+            for lane in range(lanes):
+                c = panel * lanes + lane
+                row = used[min(c, count - 1)]
+                packed_offsets[p, c] = offsets[row]
+                packed_weights[p, c] = packed_weights[p, c] if c < count else 0
+                for k in range(panels.shape[2]):
+                    panels[p, panel, k, lane] = coordinates[row, k]
+
+
+def _group(coordinates: Array, rows: Array, direct: bool, group: Array, features: Array) -> Any:
+    """Gather HEIGHT rows, the last of them repeated if need be. Return how many features count."""
+    for r in range(HEIGHT):
+        row = np.uint64(rows[min(r, len(rows) - 1)])
+        for k in range(len(features)):
+            group[k, r] = coordinates[row, k]
+    kept = np.uint64(0)
+    for k in range(len(features)):
+        used = direct
+        for r in range(HEIGHT):
+            group[kept, r] = group[k, r]
+            used |= group[k, r] != 0
+        features[kept] = k
+        kept += np.uint64(used)
+    return np.int64(kept)
+
+
+def multiply(
+    first: int,
+    last: int,
+    u: Array,
+    u_offsets: Array,
+    rows: Array,
+    panels: Array,
+    offsets: Array,
+    weights: Array,
+    counts: Array,
+    slab: int,
+    direct: bool,
+    values: Array,
+    sums: Array,
+    degree: int,
+) -> None:
+    """For each problem, write K(u[rows], panels) to `values`, or add K @ weights to `sums`.
+
+    The other of the two is empty. A block is BAND rows by `slab` columns.
+    """
+    width, lanes = panels.shape[2], panels.shape[3]
+    strip = lanes * min(max(STRIP_BYTES // PANEL_BYTES // width, 4), MAX_STRIP // lanes)
+    bands, slabs = -(-rows.shape[1] // BAND), -(-counts.max() // slab)
+    groups, features = (
+        np.empty((BAND // HEIGHT, width, HEIGHT), real),
+        np.empty((BAND // HEIGHT, width), np.int64),
+    )
+    kept, products, shift = (
+        np.empty(BAND, np.int64),
+        np.empty(HEIGHT * MAX_STRIP, real),
+        real(not direct),
+    )
+    for block in range(first, last):
+        p, top, start = block // bands // slabs, block % bands * BAND, block // bands % slabs * slab
+        band, stop = rows[p, top : top + BAND], min(start + slab, counts[p])
+        for left in range(start, stop, strip):
+            count = min(strip, stop - left)
+            used, b, w = -(-count // lanes), offsets[p, left:], weights[p, left:]
+            for t in range(len(band)):
+                g, r = t // HEIGHT, t % HEIGHT
+                if r == 0 and left == start:
+                    kept[g] = _group(u, band[t:], direct, groups[g], features[g])
+                for c in range(0 if r else used):
+                    panel, out = panels[p, left // lanes + c], products[c * lanes :]
+                    if direct:
+                        _multiply(groups[g], features[g], kept[g], panel, out, True)
+                    else:
+                        _multiply(groups[g], features[g], kept[g], panel, out, False)
+                a, line, total = shift * u_offsets[band[t]], products[r * MAX_STRIP :], real(0)
+                if len(sums):
+                    for c in range(used * lanes):
+                        total += w[c] * formula(line[c] + (a + shift * b[c]), degree)
+                    sums[p, top + t] += total
+                else:
+                    target = values[p, top + t, left:]
+                    for c in range(count):
+                        target[c] = formula(line[c] + (a + shift * b[c]), degree)

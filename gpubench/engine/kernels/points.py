@@ -1,0 +1,154 @@
+"""Rows made ready for a kernel."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels import cpu_tiles
+from gpubench.engine.kernels.formulas import Kernel
+
+# The product form of an RBF value is off by about eps |u|^2. From these |u|^2 that is too much, and
+# distances are taken from differences, whose error is about eps |u|.
+DIRECT_FROM = {np.float32: 1e3, np.float64: 5e7}
+MAX_SINGLE_NORM = 1e7  # past this even differences need float64
+MAX_SINGLE_SIZE = 1e8  # keeps the other kernels' values clear of overflow
+WIDE = 64  # from this many features the product costs more than all else
+CENTRE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Points:
+    """The u and offset(u) of `kernels`, for each row, or for each row of each problem."""
+
+    device: Device
+    kernel: Kernel
+    coordinates: Array  # dense, or CSR
+    offsets: Array
+    direct: bool = False
+
+    @classmethod
+    def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> Self:
+        """Return the rows of X in float64, measured from `centre`."""
+        xp, radial = device.xp, kernel.definition.radial
+        factor = (kernel.gamma * (2 if radial else 1)) ** 0.5
+        if is_sparse(X):
+            coordinates = X.astype(np.float64)
+            coordinates.data *= factor
+        else:
+            origin = 0.0 if centre is None else centre
+            coordinates = xp.ascontiguousarray(xp.subtract(X, origin, dtype=np.float64))
+            coordinates *= factor
+        if not radial:
+            return cls(device, kernel, coordinates, xp.full(X.shape[0], kernel.coef0 / 2))
+        norms = squared_norms(device, coordinates)
+        direct = not is_sparse(X) and float(norms.max()) > DIRECT_FROM[np.float64]
+        return cls(device, kernel, coordinates, norms / -2, direct)
+
+    def __len__(self) -> int:
+        return int(self.offsets.shape[-1])
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, coordinates=self.coordinates[rows], offsets=self.offsets[rows])
+
+    def astype(self, real: Any) -> Self:
+        if real == self.real:
+            return self
+        coordinates, offsets = self.coordinates.astype(real), self.offsets.astype(real)
+        return replace(self, coordinates=coordinates, offsets=offsets)
+
+    def single(self) -> Self | None:
+        """Return the points in float32, unless a kernel value could then be off by over 3e-4."""
+        if not self.kernel.definition.radial:
+            return self.astype(np.float32) if float(self.sizes.max()) < MAX_SINGLE_SIZE else None
+        norm = -2 * float(self.offsets.min())
+        if norm < DIRECT_FROM[np.float32]:
+            return self.astype(np.float32)
+        if self.packs and norm < MAX_SINGLE_NORM:  # elsewhere float64 is the quicker
+            return replace(self.astype(np.float32), direct=True)
+        return None
+
+    @property
+    def real(self) -> Any:
+        return self.offsets.dtype.type
+
+    @property
+    def plain(self) -> bool:
+        """Whether its products come from a dense matrix product."""
+        return not (self.direct or is_sparse(self.coordinates))
+
+    @property
+    def packs(self) -> bool:
+        """Whether its products come from `cpu_tiles`."""
+        return self.device.name == "cpu" and not is_sparse(self.coordinates)
+
+    @property
+    def sums_first(self) -> bool:
+        """Whether K @ weights is best taken as X (X' weights), with no kernel values at all."""
+        return self.kernel.name == "linear" and is_sparse(self.coordinates)
+
+    @cached_property
+    def panels(self) -> cpu_tiles.Panels:
+        return self.packed(np.arange(len(self))[None], np.ones((1, len(self))))
+
+    def packed(self, rows: np.ndarray, weights: np.ndarray) -> cpu_tiles.Panels:
+        """Return each problem's rows whose weight is not 0, in the form that `cpu_tiles` reads."""
+        count, width = rows.shape
+        panels = cpu_tiles.Panels.empty(count, width, self.coordinates.shape[1], self.real)
+        arrays = self.coordinates, self.offsets, rows, weights, *panels
+        self.device.launch(cpu_tiles.pack, len(rows), *arrays, real=self.real)
+        return panels
+
+    @cached_property
+    def width(self) -> float:
+        """Return what one value costs, in multiply-adds of a dense product."""
+        if is_sparse(self.coordinates):
+            return WIDE
+        if self.direct or not self.packs or self.coordinates.shape[-1] < WIDE:
+            return self.coordinates.shape[-1]
+        return int(self.coordinates[: cpu_tiles.HEIGHT].any(axis=0).sum())
+
+    @cached_property
+    def columns(self) -> Array:
+        if is_sparse(self.coordinates):
+            return self.coordinates.tocsc()
+        return self.device.xp.ascontiguousarray(self.coordinates.T)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Return s such that a kernel value's rounding error is about eps s[i] s[j]."""
+        if self.kernel.definition.radial:
+            return (1 - 2 * self.offsets.astype(np.float64)) ** (0.25 if self.direct else 0.5)
+        norms = squared_norms(self.device, self.coordinates) + abs(self.kernel.coef0)
+        if self.kernel.definition.polynomial:
+            return self.kernel.degree**0.5 * norms ** (self.kernel.degree / 2)
+        return (1 + norms) ** 0.5
+
+    def launch(self, routine: Any, blocks: int, *arguments: Any, values: float = 0) -> None:
+        formula = self.kernel.formula
+        self.device.launch(
+            routine, blocks, *arguments, values=values, real=self.real, formula=formula
+        )
+
+
+def centre_for(kernel: Kernel, X: Array) -> Array | None:
+    """Return the origin that keeps products small, if the kernel does not depend on it.
+
+    It is a median, which also turns a column's commonest value into 0 if most rows have it.
+    """
+    if kernel.definition.radial and not is_sparse(X):
+        sample = X[:: max(1, len(X) // CENTRE_ROWS)].T.astype(np.float64, order="C")
+        sample.sort(axis=1)
+        return sample[:, sample.shape[1] // 2].copy()
+    return None
+
+
+def squared_norms(device: Device, X: Array) -> Array:
+    if is_sparse(X):
+        return X.power(2) @ device.xp.ones(X.shape[1], X.dtype)
+    if device.name == "gpu":  # CuPy's einsum would make each row a matrix product of its own
+        return (X * X) @ device.xp.ones(X.shape[1], X.dtype)
+    return np.einsum("tk,tk->t", X, X)

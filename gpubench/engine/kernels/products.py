@@ -1,0 +1,141 @@
+"""Kernel values between points, and weighted sums of them that never hold the values whole.
+
+Dense rows go through `cpu_tiles` on the CPU. Everything else is a product, by the array library or
+by a routine, and then a routine of `tiles`.
+"""
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.routines import MAX_SET
+from gpubench.engine.kernels import cpu_tiles, tiles
+from gpubench.engine.kernels.points import Points
+
+MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
+
+
+def kernel_values(left: Points, right: Points, out: Array | None = None) -> Array:
+    """Return K(left, right)."""
+    device = left.device
+    values = device.xp.empty((len(left), len(right)), left.real) if out is None else out
+    if left.packs:
+        _multiply_panels(left, np.arange(len(left))[None], right.panels, right.direct, values[None])
+        return values
+    spans = device.spans(len(left), min(len(right), device.tile_values() / MIN_HEIGHT))
+    if len(spans) == 1:
+        _fill(left, right, values)
+    else:
+        device.each(lambda span: _fill(left[span], right, values[span]), spans)
+    return values
+
+
+def _multiply_panels(
+    points: Points, rows: Array, panels: cpu_tiles.Panels, direct: bool, out: Array
+) -> None:
+    """Write K(points[rows], panels) to a 3D `out`, or add its weighted sums to a 2D one."""
+    writes, columns = out.ndim == 3, int(panels.counts.max())
+    slab = cpu_tiles.SLAB if writes else max(columns, 1)
+    points.launch(
+        cpu_tiles.multiply,
+        len(rows) * -(-rows.shape[1] // cpu_tiles.BAND) * -(-columns // slab),
+        *(points.coordinates, points.offsets, rows, *panels, slab, direct or points.direct),
+        *((out, np.empty((0, 0))) if writes else (np.empty((0, 0, 0), points.real), out)),
+        points.kernel.degree,
+        values=rows.shape[1] * int(panels.counts.sum()) * (1 + points.width / 32),
+    )
+
+
+def _fill(left: Points, right: Points, out: Array) -> None:
+    device, u, a, b = left.device, left.coordinates, left.offsets, right.offsets
+    if is_sparse(u):
+        v = right.columns
+        arrays = u.indptr, u.indices, u.data, v.indptr, v.indices, v.data
+        device.launch(tiles.sparse_products, len(left), *arrays, out, real=left.real)
+    elif left.direct or right.direct:
+        routine = tiles.direct_products
+        device.launch(routine, len(left), u, right.columns, out, real=left.real)
+        a, b = device.xp.zeros_like(a), device.xp.zeros_like(b)
+    else:
+        device.xp.matmul(u, right.coordinates.T, out=out)
+    degree = left.kernel.degree
+    left.launch(tiles.apply_kernel, len(left), out[None], a[None], b[None], degree)
+
+
+def kernel_blocks(points: Points, rows: Array) -> Array:
+    """Return K among the rows of each problem: (problems, size, size)."""
+    xp, (count, size) = points.device.xp, rows.shape
+    blocks = xp.empty((count, size, size), points.real)
+    if points.packs:
+        _multiply_panels(points, rows, points.packed(rows, np.ones(rows.shape)), False, blocks)
+        return blocks
+    if not points.plain:
+        for p in range(count):
+            kernel_values(points[rows[p]], points[rows[p]], blocks[p])
+        return blocks
+    part = points[rows]
+    xp.matmul(part.coordinates, part.coordinates.transpose(0, 2, 1), out=blocks)
+    arguments = blocks, part.offsets, part.offsets, points.kernel.degree
+    points.launch(tiles.apply_kernel, count * size, *arguments)
+    return blocks
+
+
+def add_kernel_sums(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    """For each problem p, add weights[p] @ K(left[sources[p]], right[targets[p]]) to sums[p]."""
+    if left.sums_first:
+        for p in range(len(sources)):
+            w = left.coordinates[sources[p]].T @ weights[p].astype(left.real)
+            sums[p] += (right.coordinates @ w)[targets[p]]
+    elif left.packs:
+        _multiply_panels(right, targets, left.packed(sources, weights), left.direct, sums)
+    elif left.plain and right.plain:
+        _add_by_tiles(left, sources, weights, right, targets, sums)
+    else:
+        _add_by_rows(left, sources, weights, right, targets, sums)
+
+
+def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
+    """Return weights @ K(left, right) in float64, without holding K."""
+    xp = left.device.xp
+    sums = xp.zeros((1, len(right)))
+    sources, targets = xp.arange(len(left))[None], xp.arange(len(right))[None]
+    add_kernel_sums(left, sources, xp.ascontiguousarray(weights)[None], right, targets, sums)
+    return sums[0]
+
+
+def _add_by_rows(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    device = left.device
+    for p in range(len(sources)):
+        used = device.xp.flatnonzero(weights[p])
+        rows, scales = sources[p][used], weights[p][used].astype(left.real)
+        height = max(MIN_HEIGHT, 4 * device.tile_values() // len(right))
+        for start in range(0, len(used), height):
+            span = slice(start, start + height)
+            sums[p] += (scales[span] @ kernel_values(left[rows[span]], right))[targets[p]]
+
+
+def _add_by_tiles(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    device = left.device
+    roomy = int(device.tile_values() // (targets.size + len(targets) * left.width))
+    height = min(sources.shape[1], max(MAX_SET, roomy))
+    depth = height + left.width  # of a tile, with the gathered coordinates
+    for problems in device.spans(len(targets), targets.shape[1] * depth):
+        for columns in device.spans(targets.shape[1], (problems.stop - problems.start) * depth):
+            v = right[targets[problems, columns]]
+            for start in range(0, sources.shape[1], height):
+                part = problems, slice(start, start + height)
+                sums[problems, columns] += _tile_sums(left[sources[part]], weights[part], v)
+
+
+def _tile_sums(u: Points, weights: Array, v: Points) -> Array:
+    layers, strips = -(-len(u) // tiles.LAYER), -(-len(v) // tiles.STRIP)
+    products = u.coordinates @ v.coordinates.transpose(0, 2, 1)
+    sums = u.device.xp.empty((len(products), layers, len(v)))
+    arrays = products, u.offsets, weights.astype(u.real, order="C"), v.offsets, sums
+    u.launch(tiles.weigh_tiles, len(products) * layers * strips, *arrays, u.kernel.degree)
+    return sums.sum(axis=1)

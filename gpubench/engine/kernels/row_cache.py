@@ -1,0 +1,104 @@
+"""Products with the training kernel matrix, whose rows are stored when that saves work."""
+
+import numpy as np
+from numpy import int32, uint64
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.batches import chunked, take_rows
+from gpubench.engine.devices.routines import lane, lanes, team, teams
+from gpubench.engine.kernels.points import WIDE, Points
+from gpubench.engine.kernels.products import add_kernel_sums, kernel_values
+
+MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
+
+
+def add_stored_rows(
+    first: int, last: int, table: Array, slots: Array, weights: Array, targets: Array, sums: Array
+) -> None:
+    """Add weights @ table[slots][:, targets] to the sums: a routine, in the language of `routines`.
+
+    A block is one row of `targets`. Weights of 0 come last. Four rows go at a time.
+    """
+    chunks, count = int32(targets.shape[0]) // int32(slots.shape[0]), int32(slots.shape[1])
+    for block in range(first + team(), last, teams()):
+        p, columns, out = block // chunks, targets[block], sums[block]
+        for s in range(0, count, 4):
+            if weights[p, s] == 0:
+                break
+            s1, s2, s3 = (s + 1) % count, (s + 2) % count, (s + 3) % count
+            w0, w1 = weights[p, s], weights[p, s1] * (s + 1 < count)
+            w2, w3 = weights[p, s2] * (s + 2 < count), weights[p, s3] * (s + 3 < count)
+            r0, r1, r2, r3 = slots[p, s], slots[p, s1], slots[p, s2], slots[p, s3]
+            for t in range(lane(), int32(targets.shape[1]), lanes()):
+                c = uint64(columns[t])
+                out[t] += (
+                    w0 * table[r0, c] + w1 * table[r1, c] + w2 * table[r2, c] + w3 * table[r3, c]
+                )
+
+
+class Gram:
+    """K of the training rows, shared by every problem on them.
+
+    A value of narrow data is as quick to compute as to fetch. For wide or sparse data, and
+    when K is `reused` by many fits, rows go into
+    a table of `cache_bytes` when they are first needed, and stay there.
+    """
+
+    def __init__(self, points: Points, cache_bytes: float, reused: bool = False) -> None:
+        device, n = points.device, len(points)
+        self.points = points
+        self.cost = 0.0  # nominal seconds of all products so far
+        self._stored = self._capacity = 0
+        slow = points.width >= WIDE or not (points.plain or points.packs)
+        if (reused or slow) and not points.sums_first:
+            room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
+            # Finding the missing rows would stall a GPU each round, so there it is all or none.
+            if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
+                self._capacity = int(min(room, n))
+                self._table = device.xp.empty((self._capacity, n), points.real)
+                self._slots = device.xp.full(n, -1)
+            if self._capacity and device.name == "gpu":
+                self._store(device.xp.arange(n))
+
+    @property
+    def value_cost(self) -> float:
+        rates, points = self.points.device.rates, self.points
+        return (rates.element + rates.multiply_add * points.width) * points.offsets.itemsize / 4
+
+    def add_sums(self, sources: Array, weights: Array, targets: Array, sums: Array) -> None:
+        """For each problem p, add weights[p] @ K[sources[p]][:, targets[p]] to sums[p]."""
+        points, device, xp = self.points, self.points.device, self.points.device.xp
+        if self._capacity:
+            if self._stored < self._capacity:
+                self._store(xp.unique(sources[(weights != 0) & (self._slots[sources] < 0)]))
+            slots = self._slots[sources]
+            stored = (weights * (slots >= 0)).astype(points.real)
+            order = xp.argsort(stored == 0, axis=1, kind="stable")
+            blocks, values = chunked(targets), self._values(stored, targets)
+            if device.name == "gpu":  # a target a lane, or too few blocks would share the work
+                blocks = blocks.reshape(8 * len(blocks), -1)
+            lookups = take_rows(xp, xp.maximum(slots, 0), order), take_rows(xp, stored, order)
+            arguments = self._table, *lookups, blocks, sums.reshape(blocks.shape)
+            device.launch(add_stored_rows, len(blocks), *arguments, values=values)
+            self.cost += values * device.rates.element
+            if self._stored < self._capacity or self._stored == len(points):
+                return
+            weights = weights * (slots < 0)
+        add_kernel_sums(points, sources, weights, points, targets, sums)
+        if points.sums_first:
+            self.cost += 4 * len(sources) * points.coordinates.nnz * device.rates.element
+        else:
+            self.cost += self._values(weights, targets) * self.value_cost
+
+    def _values(self, weights: Array, targets: Array) -> int:
+        """Only the CPU skips sources of weight 0."""
+        used = np.count_nonzero(weights) if self.points.device.name == "cpu" else weights.size
+        return int(used * targets.shape[1])
+
+    def _store(self, rows: Array) -> None:
+        rows = rows[: self._capacity - self._stored]
+        if len(rows):
+            start, self._stored = self._stored, self._stored + len(rows)
+            kernel_values(self.points[rows], self.points, self._table[start : self._stored])
+            self._slots[rows] = self.points.device.xp.arange(start, self._stored)
+            self.cost += len(rows) * len(self.points) * self.value_cost

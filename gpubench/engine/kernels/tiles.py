@@ -1,0 +1,92 @@
+"""Routines on tiles of kernel values. See `routines` for their language and `kernels` for p."""
+
+from numpy import float64, int32
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.routines import (
+    GPU_THREADS,
+    formula,
+    lane,
+    lanes,
+    real,
+    sync,
+    team,
+    teams,
+)
+
+STRIP = GPU_THREADS  # targets in one block
+LAYER = 128  # sources in one block; few enough that a tile with few targets still fills a card
+
+
+def apply_kernel(
+    first: int, last: int, tiles: Array, left: Array, right: Array, degree: int
+) -> None:
+    """Turn products u.v into kernel values, in place. A block is one row of one tile."""
+    height, width = int32(tiles.shape[1]), int32(tiles.shape[2])
+    for block in range(first + team(), last, teams()):
+        p = block // height
+        row, offset, offsets = tiles[p, block % height], left[p, block % height], right[p]
+        for t in range(lane(), width, lanes()):
+            row[t] = formula(row[t] + (offset + offsets[t]), degree)
+
+
+def direct_products(first: int, last: int, left: Array, columns: Array, out: Array) -> None:
+    """Write -|u - v|^2 / 2 from differences, which do not cancel. `columns` holds v transposed."""
+    features, width = int32(columns.shape[0]), int32(columns.shape[1])
+    for s in range(first + team(), last, teams()):
+        for t in range(lane(), width, lanes()):
+            out[s, t] = 0
+        for k in range(features):
+            u = left[s, k]
+            for t in range(lane(), width, lanes()):
+                out[s, t] -= real(0.5) * (u - columns[k, t]) * (u - columns[k, t])
+
+
+def sparse_products(
+    first: int,
+    last: int,
+    row_starts: Array,
+    features: Array,
+    left: Array,
+    column_starts: Array,
+    targets: Array,
+    right: Array,
+    out: Array,
+) -> None:
+    """Write u.v for u in CSR and v in CSC form. A column's targets differ, so lanes never clash."""
+    width = int32(out.shape[1])
+    for s in range(first + team(), last, teams()):
+        row = out[s]
+        for t in range(lane(), width, lanes()):
+            row[t] = 0
+        for entry in range(row_starts[s], row_starts[s + 1]):
+            k, u = features[entry], left[entry]
+            sync()
+            for other in range(column_starts[k] + lane(), column_starts[k + 1], lanes()):
+                row[targets[other]] += u * right[other]
+
+
+def weigh_tiles(
+    first: int,
+    last: int,
+    tiles: Array,
+    left: Array,
+    weights: Array,
+    right: Array,
+    sums: Array,
+    degree: int,
+) -> None:
+    """The kernel function fused with its product by a vector, so that no kernel value is written.
+
+    A block is one strip of one layer of one tile, and `sums` is (tiles, layers, targets).
+    """
+    height, width, layers = int32(tiles.shape[1]), int32(tiles.shape[2]), int32(sums.shape[1])
+    strips = (width + STRIP - 1) // STRIP
+    for block in range(first + team(), last, teams()):
+        p, layer = block // strips // layers, block // strips % layers
+        top, start = layer * LAYER, block % strips * STRIP
+        for t in range(start + lane(), min(start + STRIP, width), lanes()):
+            total, offset = float64(0), right[p, t]
+            for s in range(top, min(top + LAYER, height)):
+                total += weights[p, s] * formula(tiles[p, s, t] + (left[p, s] + offset), degree)
+            sums[p, layer, t] = total

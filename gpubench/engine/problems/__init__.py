@@ -1,0 +1,1 @@
+"""The one quadratic program, how each task becomes it, its solutions, and prediction."""

@@ -1,0 +1,1 @@
+"""The methods that solve the quadratic program, and the choice among them."""

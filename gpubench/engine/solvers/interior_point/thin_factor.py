@@ -1,0 +1,77 @@
+"""The interior point on a thin factor, for a batch of problems."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device, long_product
+from gpubench.engine.problems.program import GOOD_GAP, Outcome, Problems, single_problem
+from gpubench.engine.solvers.interior_point.mehrotra import interior_point
+from gpubench.engine.solvers.interior_point.newton import ThinSystem
+from gpubench.engine.solvers.interior_point.screening import settle
+
+MIN_SAVING = 6  # a problem is screened when it is this many times as tall as its short ones
+
+
+def solve_thin(device: Device, batch: Problems, features: Array, residual: Array | None) -> Outcome:
+    """`features` is Z transposed, and `residual` the diagonal of K - Z Z'."""
+    spans = device.spans(len(batch), (len(features) + 12) * batch.width)
+    parts = device.each(lambda span: _screened(device, batch[span], features), spans)
+    outcome = Outcome.joined(device.xp, parts)
+    if residual is None:
+        return outcome
+    bound = (abs(outcome.beta) * residual[batch.rows] ** 0.5).sum(axis=1) ** 2 / 2
+    gap = outcome.gap + device.get(bound) / outcome.objective
+    return replace(outcome, gap=gap, solved=gap <= GOOD_GAP)
+
+
+def _solve(device: Device, problems: Problems, features: Array) -> Outcome:
+    plain = interior_point(device, problems, ThinSystem(device, problems, features, False))
+    if plain.gap.max() < GOOD_GAP / 100 or plain.inseparable.any():
+        return plain
+    again = interior_point(device, problems, ThinSystem(device, problems, features, True))
+    return again if again.gap.max() < plain.gap.max() or again.inseparable.any() else plain
+
+
+def _screened(device: Device, problems: Problems, features: Array) -> Outcome:
+    """A sample of a very tall problem gives the rough boundary that `screening` starts from."""
+    xp, n = device.xp, problems.width
+    # The sample's error and the band of rows that must be kept balance at about this size.
+    size = int(((len(features) + 2) * n) ** (2 / 3))
+    if len(problems) == 1 and problems.loss == "hinge" and n >= MIN_SAVING * size:
+        sample = device.put(np.random.default_rng(0).choice(n, size, replace=False))
+        rows, y, cost = (a[0, sample] for a in (problems.rows, problems.y, problems.cost))
+        if float(y.min() * y.max()) < 0:
+            rough = _solve(
+                device, single_problem(xp, y, cost * n / size, "hinge"), features[:, rows]
+            )
+
+            def near(distance: Array) -> Array:
+                return distance <= xp.sort(distance[sample])[size * size // n]
+
+            outcome = settle(
+                device, problems, _Features(device, problems, features), rough, near, n // 3
+            )
+            if outcome and outcome.solved.all():
+                return outcome
+    return _solve(device, problems, features)
+
+
+@dataclass(frozen=True)
+class _Features:
+    device: Device
+    problem: Problems
+    features: Array
+
+    def solve_short(self, short: Problems, shares: Array, kept: Array) -> Outcome:
+        xp, rows = self.device.xp, self.problem.rows[0]
+        spread = xp.zeros((self.features.shape[1] + 1, len(shares)))
+        spread[xp.where(self.problem.y[0] != 0, rows, -1)] = shares.T  # padding goes to a spare row
+        means = long_product(self.device, self.features[None], spread[None, :-1])[0]
+        return _solve(
+            self.device, short, xp.concatenate([means, self.features[:, rows[kept]]], axis=1)
+        )
+
+    def decisions(self, outcome: Outcome) -> Array:
+        return (outcome.weights @ self.features)[0, self.problem.rows[0]]

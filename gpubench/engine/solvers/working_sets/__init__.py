@@ -1,0 +1,1 @@
+"""SMO on a working set of rows at a time, for kernels of high rank."""

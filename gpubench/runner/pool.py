@@ -1,0 +1,167 @@
+"""Measure one cell at a time on this machine, in worker processes that can be killed."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from typing import Any, Self
+
+import psutil
+
+from gpubench.backends.availability import child_environment
+from gpubench.data.dataset import Dataset
+from gpubench.measure.record import Record, new_record
+from gpubench.measure.stages import Rules, Stage, cut_short
+from gpubench.study.cells import Cell
+
+WATCH_INTERVAL_MS = 100
+MEMORY_SHARE = 0.95  # of what is left for it; beyond that the host starts to swap or to kill
+
+
+@dataclass
+class _Worker:
+    pid: int
+    channel: Connection
+    dataset: Dataset | None = None
+
+
+class Bench:
+    """A worker for each backend, of which one runs at a time.
+
+    `environment` changes variables for the workers; None unsets one. `notify` gets their notices.
+
+    Examples
+    --------
+    >>> with Bench() as bench:  # doctest: +SKIP
+    ...     record = bench.measure(cell, dataset, Rules(timeout=5))
+    """
+
+    def __init__(
+        self,
+        environment: Mapping[str, str | None] | None = None,
+        notify: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self._environment = child_environment(environment or {})
+        self._notify = notify
+        self._closed = False
+        self._awake = ""
+        self._start_keeper()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Kill every process. A `measure` that waits in another thread raises."""
+        self._closed = True
+        self._kill_all()
+
+    def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
+        """The cell's record, whatever becomes of the worker."""
+        record, crashed = self._attempt(cell, dataset, rules)
+        if crashed:  # perhaps by another's hand, so it gets a second chance
+            record, _ = self._attempt(cell, dataset, rules)
+        return record
+
+    def _attempt(self, cell: Cell, dataset: Dataset, rules: Rules) -> tuple[Record, bool]:
+        stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, rules.tol)
+        try:
+            worker = self._wake(cell.backend)
+            worker.channel.send((cell, rules, None if worker.dataset is dataset else dataset))
+            worker.dataset = dataset
+            while True:
+                kind, content = _receive(worker)
+                if kind == "notice":
+                    self._notify(content)
+                elif kind == "stage":
+                    stage, record = content
+                else:
+                    record, sound = content
+                    if not sound:
+                        self._reap(cell.backend)
+                    return record, False
+        except MemoryError as error:
+            self._reap(cell.backend)
+            return cut_short(record, stage, "out-of-memory", str(error)), False
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            status, reason = _cause_of_death(self._reap(cell.backend), rules.limit(stage))
+            return cut_short(record, stage, status, reason), status != "timeout"
+
+    def _wake(self, backend: str) -> _Worker:
+        """Let only this backend's worker run: idle thread pools spin for a while after work."""
+        for name, other in self._workers.items():
+            if name == self._awake != backend:
+                os.kill(other.pid, signal.SIGSTOP)
+        if backend not in self._workers:
+            ours, theirs = Pipe()
+            with theirs:
+                self._control.send(("fork", backend))
+                send_handle(self._control, theirs.fileno(), self._keeper.pid)
+            self._workers[backend] = _Worker(self._control.recv(), ours)
+        elif self._awake != backend:
+            os.kill(self._workers[backend].pid, signal.SIGCONT)
+        self._awake = backend
+        return self._workers[backend]
+
+    def _reap(self, backend: str) -> int | None:
+        """End the backend's worker and return its exit code, or None if the keeper is gone too."""
+        with suppress(KeyError, EOFError, OSError):
+            self._control.send(("reap", self._workers.pop(backend).pid))
+            return self._control.recv()
+        self._kill_all()
+        if self._closed:
+            raise RuntimeError("the bench is closed")
+        self._start_keeper()
+        return None
+
+    def _start_keeper(self) -> None:
+        # Not `multiprocessing`, whose children import the user's script again.
+        program = "from gpubench.runner.fork_server import main; main()"
+        self._control, theirs = Pipe()
+        with theirs:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-c", program, str(theirs.fileno())],
+                env=self._environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._kill_all = weakref.finalize(self, _kill_group, self._keeper)
+        self._workers: dict[str, _Worker] = {}
+
+
+def _receive(worker: _Worker) -> Any:
+    arrival = select.poll()  # `Connection.poll` builds a selector, for each of a cell's messages
+    arrival.register(worker.channel, select.POLLIN)
+    while not arrival.poll(WATCH_INTERVAL_MS):
+        used = psutil.Process(worker.pid).memory_info().rss
+        if used > MEMORY_SHARE * (used + psutil.virtual_memory().available):
+            raise MemoryError(f"ran out of host memory at {used / 2**30:.1f} GiB")
+    return worker.channel.recv()
+
+
+def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[str, str]:
+    if exit_code == -signal.SIGALRM:
+        return "timeout", f"did not end within {limit_s:g} s"
+    if exit_code == -signal.SIGKILL:
+        return "out-of-memory", "was killed twice, which is how the system frees memory"
+    if exit_code is not None and exit_code < 0:
+        return "failed", f"crashed: {signal.strsignal(-exit_code)}"
+    return "failed", "ended its worker process"
+
+
+def _kill_group(keeper: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(keeper.pid, signal.SIGKILL)
+    keeper.communicate()

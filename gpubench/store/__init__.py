@@ -1,0 +1,1 @@
+"""Run directories: writing, reading, migrating and exporting them."""

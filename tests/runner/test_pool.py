@@ -1,0 +1,94 @@
+"""Real worker processes, with faults planted in scikit-learn by `faults/sitecustomize.py`."""
+
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gpubench import Study
+from gpubench.measure.stages import Rules
+from gpubench.runner import pool as bench_module
+from gpubench.runner.pool import Bench
+from gpubench.study.plan import make_plan
+from tests.runner.processes import has_ended
+
+CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
+SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    path = os.pathsep.join([str(Path(__file__).parent / "faults"), *sys.path])
+    with Bench({"PYTHONPATH": path, "FAULT_FOLDER": str(tmp_path_factory.mktemp("faults"))}) as b:
+        yield b
+
+
+def measure(bench, timeout=30, patience=None, **axes):
+    defaults = {"size": 60, "normalization": "minmax", "kernel": "rbf", "gamma": 1}
+    plan = make_plan(Study(**defaults | axes), ["sklearn"])
+    return bench.measure(plan.cells[0], plan.datasets["blobs"], Rules(timeout, patience=patience))
+
+
+def test_a_fit_that_libsvm_never_ends_is_killed_and_the_next_one_runs(bench):
+    record = measure(bench, timeout=0.2, size=500, scale=300, kernel="poly")
+    assert (record["status"], record["n_train"]) == ("timeout", 500)
+    assert "fit_s" not in record
+    assert measure(bench)["status"] == "ok"
+
+
+def test_the_limit_is_for_the_fit_alone(bench):
+    assert measure(bench, timeout=0.1, C=SLOW)["status"] == "timeout"
+    record = measure(bench, timeout=1, C=SLOW_BUT_ENDING)
+    assert record["status"] == "ok"
+    assert record["predict_s"] > 1
+
+
+@pytest.mark.parametrize(("fault", "kept"), [(SLOW_PREDICT, "fit_s"), (SLOW_CHECK, "accuracy")])
+def test_a_slow_later_stage_keeps_what_was_measured(bench, fault, kept):
+    record = measure(bench, patience=0.5, C=fault)
+    assert record["status"] == "unchecked"
+    assert "did not end within 0.5 s" in record["message"]
+    assert record[kept] > 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        (CRASH, "failed", "The fit crashed"),
+        (CRASH_ONCE, "ok", ""),
+        (KILLED, "out-of-memory", "killed twice"),
+        (NO_MEMORY, "out-of-memory", "Unable to allocate"),
+        (RAISE, "failed", "RuntimeError: planted"),
+    ],
+)
+def test_a_fault_is_a_record(bench, fault, status, words):
+    record = measure(bench, C=fault)
+    assert record["status"] == status
+    assert words in record["message"]
+
+
+def test_a_worker_that_takes_the_last_memory_is_stopped(bench, monkeypatch):
+    measure(bench)
+    full = psutil.virtual_memory()._replace(available=2**20)
+    monkeypatch.setattr(bench_module.psutil, "virtual_memory", lambda: full)
+    assert measure(bench, C=SLOW)["status"] == "out-of-memory"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset the peak")
+def test_peak_memory_is_the_cells_own(bench):
+    hungry, modest = measure(bench, timeout=5, C=HUNGRY), measure(bench)
+    assert hungry["peak_memory_bytes"] == pytest.approx(200 * 2**20, rel=0.05)
+    assert 0 < modest["peak_memory_bytes"] < 5 * 2**20
+
+
+def test_only_one_worker_is_awake_and_a_lost_keeper_is_replaced(bench):
+    assert measure(bench, backend="numpy")["status"] == measure(bench)["status"] == "ok"
+    keeper = psutil.Process(bench._keeper.pid)
+    workers = keeper.children()
+    assert sorted(worker.status() == psutil.STATUS_STOPPED for worker in workers) == [False, True]
+    keeper.kill()
+    assert measure(bench, C=CRASH)["status"] == "failed"
+    assert measure(bench)["status"] == "ok"
+    assert all(map(has_ended, workers))

@@ -1,0 +1,51 @@
+import csv
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from gpubench import load
+from gpubench.errors import InputError
+from gpubench.store.export import export
+
+
+@pytest.fixture
+def frame():
+    stored = load(Path(__file__).parent / "format-1")
+    return stored.assign(
+        dominant_feature=["=1+1", "@x", "-y", "plain"],
+        coef0=-1.0,
+        C=float("inf"),
+        gamma=[0.5, "scale", None, 1e-20],
+    )
+
+
+def test_in_csv_a_formula_stays_text_and_a_negative_number_a_number(frame, tmp_path):
+    export(frame, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [row["dominant_feature"] for row in rows] == ["'=1+1", "'@x", "'-y", "plain"]
+    assert {row["coef0"] for row in rows} == {"-1.0"}
+    assert [json.loads(row["fit_samples"]) for row in rows] == frame["fit_samples"].tolist()
+
+
+def test_json_is_strict_and_exact(frame, tmp_path):
+    export(frame, tmp_path / "out.json")
+    rows = json.loads((tmp_path / "out.json").read_text(), parse_constant=pytest.fail)
+    assert [row["gamma"] for row in rows] == [0.5, "scale", None, 1e-20]
+    assert {row["C"] for row in rows} == {"inf"}
+    assert [row["fit_s"] for row in rows if row["fit_s"]] == frame["fit_s"].dropna().tolist()
+
+
+def test_parquet_keeps_numbers_and_mixed_axes(frame, tmp_path):
+    export(frame, tmp_path / "out.parquet")
+    back = pd.read_parquet(tmp_path / "out.parquet")
+    pd.testing.assert_series_equal(back["accuracy"], frame["accuracy"])
+    assert back["size"].tolist() == ["50", "all"] * 2
+    assert back["gamma"].isna().tolist() == [False, False, True, False]
+
+
+def test_an_unknown_ending_is_refused(frame, tmp_path):
+    with pytest.raises(InputError, match=r"\.csv, \.parquet, \.json"):
+        export(frame, tmp_path / "out.xlsx")
