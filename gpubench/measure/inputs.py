@@ -37,7 +37,7 @@ class Inputs:
         return self._kernels[key]
 
 
-class Pantry:
+class InputCache:
     """Keeps the splits of the latest seed and the arrays of the latest preparation, by size."""
 
     def __init__(self, dataset: Dataset) -> None:

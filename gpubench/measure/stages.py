@@ -7,8 +7,8 @@ from gpubench.measure.record import Record, add_message
 
 WARM_UP_LIMIT_S = 900.0  # the first compilation on a slow machine
 COMPILING_S = 60.0  # allowed beside the fit, where a backend compiles on demand
-LEAST_PATIENCE_S = 60.0
-PATIENCE_IN_FITS = 4  # the check works in float64 and drops no rows, so it can outlast the fit
+LEAST_STAGE_TIMEOUT_S = 60.0
+STAGE_TIMEOUT_IN_FITS = 4  # the check works in float64 and drops no rows, so it can outlast the fit
 
 
 class Stage(StrEnum):
@@ -24,11 +24,11 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Rules:
-    """`timeout` is for one fit, and `patience` for each other stage, both in seconds."""
+    """`timeout` is for one fit, and `stage_timeout` for each other stage, both in seconds."""
 
     timeout: float = 30.0
     tol: float = 1e-3
-    patience: float | None = None
+    stage_timeout: float | None = None
 
     def limit(self, stage: Stage) -> float:
         if stage is Stage.FIT:
@@ -37,7 +37,9 @@ class Rules:
             return self.timeout + COMPILING_S
         if stage is Stage.WARM_UP:
             return WARM_UP_LIMIT_S
-        return self.patience or max(LEAST_PATIENCE_S, PATIENCE_IN_FITS * self.timeout)
+        return self.stage_timeout or max(
+            LEAST_STAGE_TIMEOUT_S, STAGE_TIMEOUT_IN_FITS * self.timeout
+        )
 
     @property
     def repeat_budget(self) -> float:

@@ -1,8 +1,8 @@
-"""Stations on the workers of a Dask cluster.
+"""Nodes on the workers of a Dask cluster.
 
-Dask only carries calls and data. Each of its workers keeps a bench, so that cells have the same
-processes and time limits as in a local run. The bench is leased: when the client goes
-away, Dask drops the lease, and that ends the bench's processes, also in the middle of a cell.
+Dask only carries calls and data. Each of its workers keeps a `WorkerPool`, so that cells have the
+same processes and time limits as in a local run. The pool is leased: when the client goes away,
+Dask drops the lease, and that ends the pool's processes, also in the middle of a cell.
 """
 
 import os
@@ -19,8 +19,8 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import THREAD_VARIABLES, source_hash, survey
 from gpubench.measure.record import Record
 from gpubench.measure.stages import Rules
-from gpubench.runner.nodes import Station, StationLost, Stations
-from gpubench.runner.pool import Bench
+from gpubench.runner.nodes import Node, NodeLost, Nodes
+from gpubench.runner.pool import WorkerPool
 from gpubench.study.cells import Cell
 
 CONNECT_TIMEOUT_S = 5
@@ -29,21 +29,21 @@ POLL_INTERVAL_S = 0.5
 # Dask sets these for its workers, to one thread and an eager allocator, which would slow the fits.
 CLIENT_VARIABLES = (*THREAD_VARIABLES, "MALLOC_TRIM_THRESHOLD_")
 
-_benches: dict[str, Bench] = {}  # in a Dask worker, by the token of their lease
+_pools: dict[str, WorkerPool] = {}  # in a Dask worker, by the token of their lease
 
 
 class _Lease:
     def __init__(self, token: str, environment: dict[str, str | None]) -> None:
-        _benches[token] = Bench(environment)
-        weakref.finalize(self, lambda: _benches.pop(token).close())
+        _pools[token] = WorkerPool(environment)
+        weakref.finalize(self, lambda: _pools.pop(token).close())
 
 
 def _measure(token: str, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
-    return _benches[token].measure(cell, dataset, rules)
+    return _pools[token].measure(cell, dataset, rules)
 
 
 @contextmanager
-def cluster_stations(scheduler: Any, with_gpu: bool) -> Iterator[Stations]:
+def cluster_nodes(scheduler: Any, with_gpu: bool) -> Iterator[Nodes]:
     """`scheduler` is an address, or a client that stays open."""
     with ExitStack() as stack:
         client = (
@@ -51,7 +51,7 @@ def cluster_stations(scheduler: Any, with_gpu: bool) -> Iterator[Stations]:
         )
         cluster = _Cluster(client, with_gpu)
         stack.callback(cluster.close)
-        yield cluster.stations
+        yield cluster.nodes
 
 
 def _connect(address: str) -> Any:
@@ -82,36 +82,36 @@ class _Cluster:
         self._client = client
         self._with_gpu = with_gpu
         self._remotes: dict[str, _Remote] = {}
-        self._stations: dict[str, Station] = {}
+        self._nodes: dict[str, Node] = {}
 
-    def stations(self) -> list[Station]:
+    def nodes(self) -> list[Node]:
         """Workers may join and leave. With none, wait for one for a while."""
         deadline = time.monotonic() + WORKER_TIMEOUT_S
-        while not (stations := self._refresh()):
+        while not (nodes := self._refresh()):
             if time.monotonic() > deadline:
                 raise InputError(
                     f"the Dask cluster has had no worker for {WORKER_TIMEOUT_S} s. "
                     "Start one with `dask worker ADDRESS`."
                 )
             time.sleep(POLL_INTERVAL_S)
-        return stations
+        return nodes
 
     def close(self) -> None:
         for remote in self._remotes.values():
             remote.close()
 
-    def _refresh(self) -> list[Station]:
+    def _refresh(self) -> list[Node]:
         addresses = _addresses(self._client)
         for address in addresses:
             if address not in self._remotes or self._remotes[address].lost:
                 self._join(address)
-        return [self._stations[a] for a in addresses if not self._remotes[a].lost]
+        return [self._nodes[a] for a in addresses if not self._remotes[a].lost]
 
     def _join(self, address: str) -> None:
         remote = self._remotes[address] = _Remote(self._client, address)
         try:
             machine = remote.call(survey, remote.environment, self._with_gpu)
-        except StationLost:
+        except NodeLost:
             return
         except (ImportError, RuntimeError) as error:  # how Dask reports code that it cannot load
             raise InputError(
@@ -123,11 +123,11 @@ class _Cluster:
                 f"the Dask worker {address} has another gpubench than this machine. "
                 "Install the same version on both."
             )
-        self._stations[address] = Station(machine, remote.measure)
+        self._nodes[address] = Node(machine, remote.measure)
 
 
 class _Remote:
-    """The bench on one Dask worker, and the datasets that were sent to it."""
+    """The worker pool on one Dask worker, and the datasets that were sent to it."""
 
     def __init__(self, client: Any, address: str) -> None:
         self.environment = {name: os.environ.get(name) for name in CLIENT_VARIABLES}
@@ -147,7 +147,7 @@ class _Remote:
                 (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
             except (OSError, KeyError) as error:
                 self.close()
-                raise StationLost from error
+                raise NodeLost from error
             self._datasets[dataset.name] = sent
         return self.call(_measure, self._token, cell, self._datasets[dataset.name], rules)
 
@@ -165,7 +165,7 @@ class _Remote:
                     raise
                 break
         self.close()
-        raise StationLost
+        raise NodeLost
 
     def close(self) -> None:
         self.lost = True

@@ -1,4 +1,4 @@
-"""Where cells are measured. A station is a bench on some machine, with at most one GPU."""
+"""Where cells are measured. A node is a worker pool on some machine, with at most one GPU."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,39 +12,37 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import Machine, survey
 from gpubench.measure.record import Record
 from gpubench.measure.stages import Rules
-from gpubench.runner.pool import Bench
+from gpubench.runner.pool import WorkerPool
 from gpubench.study.cells import Cell
 
 
-class StationLost(Exception):
-    """The station went away before it delivered a record."""
+class NodeLost(Exception):
+    """The node went away before it delivered a record."""
 
 
 @dataclass(frozen=True)
-class Station:
+class Node:
     machine: Machine
     measure: Callable[[Cell, Dataset, Rules], Record]
 
-    def seat(self, device: str) -> tuple[str, str]:
-        """Names the physical device, which two stations on one host can share."""
+    def device_id(self, device: str) -> tuple[str, str]:
+        """Names the physical device, which two nodes on one host can share."""
         return self.machine.host, self.machine.gpu.bus if device == "gpu" else "cpu"
 
 
-# Returns the stations that are there now.
-Stations = Callable[[], list[Station]]
+# Returns the nodes that are there now.
+Nodes = Callable[[], list[Node]]
 
 
 @contextmanager
-def local_stations(
-    with_gpu: bool, all_gpus: bool, notify: Callable[[str], None]
-) -> Iterator[Stations]:
+def local_nodes(with_gpu: bool, all_gpus: bool, notify: Callable[[str], None]) -> Iterator[Nodes]:
     environments = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in _visible_gpus()] if all_gpus else [{}]
-    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+    with ExitStack() as stack, ThreadPoolExecutor() as threads:
         # Started first, so that they import their libraries while the run reads the data.
-        benches = [stack.enter_context(Bench(changes, notify)) for changes in environments]
-        machines = pool.map(lambda changes: survey(changes, with_gpu), environments)
-        stations = [Station(m, bench.measure) for m, bench in zip(machines, benches, strict=True)]
-        yield lambda: stations
+        pools = [stack.enter_context(WorkerPool(changes, notify)) for changes in environments]
+        machines = threads.map(lambda changes: survey(changes, with_gpu), environments)
+        nodes = [Node(m, pool.measure) for m, pool in zip(machines, pools, strict=True)]
+        yield lambda: nodes
 
 
 def _visible_gpus() -> list[str]:

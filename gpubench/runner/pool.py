@@ -33,15 +33,15 @@ class _Worker:
     dataset: Dataset | None = None
 
 
-class Bench:
+class WorkerPool:
     """A worker for each backend, of which one runs at a time.
 
     `environment` changes variables for the workers; None unsets one. `notify` gets their notices.
 
     Examples
     --------
-    >>> with Bench() as bench:  # doctest: +SKIP
-    ...     record = bench.measure(cell, dataset, Rules(timeout=5))
+    >>> with WorkerPool() as pool:  # doctest: +SKIP
+    ...     record = pool.measure(cell, dataset, Rules(timeout=5))
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class Bench:
         self._notify = notify
         self._closed = False
         self._awake = ""
-        self._start_keeper()
+        self._start_fork_server()
 
     def __enter__(self) -> Self:
         return self
@@ -106,7 +106,7 @@ class Bench:
             ours, theirs = Pipe()
             with theirs:
                 self._control.send(("fork", backend))
-                send_handle(self._control, theirs.fileno(), self._keeper.pid)
+                send_handle(self._control, theirs.fileno(), self._fork_server.pid)
             self._workers[backend] = _Worker(self._control.recv(), ours)
         elif self._awake != backend:
             os.kill(self._workers[backend].pid, signal.SIGCONT)
@@ -114,22 +114,22 @@ class Bench:
         return self._workers[backend]
 
     def _reap(self, backend: str) -> int | None:
-        """End the backend's worker and return its exit code, or None if the keeper is gone too."""
+        """End the backend's worker. Return its exit code, or None if the fork server is gone."""
         with suppress(KeyError, EOFError, OSError):
             self._control.send(("reap", self._workers.pop(backend).pid))
             return self._control.recv()
         self._kill_all()
         if self._closed:
-            raise RuntimeError("the bench is closed")
-        self._start_keeper()
+            raise RuntimeError("the worker pool is closed")
+        self._start_fork_server()
         return None
 
-    def _start_keeper(self) -> None:
+    def _start_fork_server(self) -> None:
         # Not `multiprocessing`, whose children import the user's script again.
         program = "from gpubench.runner.fork_server import main; main()"
         self._control, theirs = Pipe()
         with theirs:
-            self._keeper = subprocess.Popen(
+            self._fork_server = subprocess.Popen(
                 [sys.executable, "-P", "-c", program, str(theirs.fileno())],
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
@@ -137,7 +137,7 @@ class Bench:
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self._kill_all = weakref.finalize(self, _kill_group, self._keeper)
+        self._kill_all = weakref.finalize(self, _kill_group, self._fork_server)
         self._workers: dict[str, _Worker] = {}
 
 
@@ -161,7 +161,7 @@ def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[str, str]:
     return "failed", "ended its worker process"
 
 
-def _kill_group(keeper: subprocess.Popen[bytes]) -> None:
+def _kill_group(fork_server: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError):
-        os.killpg(keeper.pid, signal.SIGKILL)
-    keeper.communicate()
+        os.killpg(fork_server.pid, signal.SIGKILL)
+    fork_server.communicate()

@@ -13,11 +13,11 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
-from gpubench.runner.cluster import cluster_stations
+from gpubench.runner.cluster import cluster_nodes
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.nodes import Stations, local_stations
+from gpubench.runner.nodes import Nodes, local_nodes
 from gpubench.runner.progress import Progress
-from gpubench.runner.state import Ledger
+from gpubench.runner.state import RunState
 from gpubench.store.reader import load
 from gpubench.store.writer import Writer
 from gpubench.study.cells import in_series
@@ -61,9 +61,9 @@ def run(
         raise InputError('run takes a Study, as in Study(data="iris") or Study.load("quickstart").')
     with (
         Progress(Console(stderr=True, quiet=quiet)) as progress,
-        _stations(study, client, all_gpus, progress) as stations,
+        _nodes(study, client, all_gpus, progress) as nodes,
     ):
-        machines = [station.machine for station in stations()]
+        machines = [node.machine for node in nodes()]
         plan = _plan(study, machines, progress)
         header = {
             "study": study.stored(),
@@ -72,15 +72,15 @@ def run(
             "machine": _describe(machines),
         }
         with Writer(None if out is None else Path(out), header) as writer:
-            _measure(plan, Rules(study.timeout, study.tol), stations, writer, progress)
+            _measure(plan, Rules(study.timeout, study.tol), nodes, writer, progress)
             return load(writer.directory, plan.cells)
 
 
 def dry_run(study: Study, *, client: Any = None, all_gpus: bool = False) -> None:
     """Show what was read and how many cells there are. Nothing is measured or written."""
     progress = Progress(Console())
-    with _stations(study, client, all_gpus, progress) as stations:
-        plan = _plan(study, [station.machine for station in stations()], progress)
+    with _nodes(study, client, all_gpus, progress) as nodes:
+        plan = _plan(study, [node.machine for node in nodes()], progress)
     backends = ", ".join(dict.fromkeys(cell.backend for cell in plan.cells))
     progress.say(f"{len(plan.cells):,} cells on {backends}, with {study.timeout:g} s for a fit.")
 
@@ -90,16 +90,16 @@ def _asked_backends(study: Study) -> list[str]:
 
 
 @contextmanager
-def _stations(study: Study, client: Any, all_gpus: bool, progress: Progress) -> Iterator[Stations]:
+def _nodes(study: Study, client: Any, all_gpus: bool, progress: Progress) -> Iterator[Nodes]:
     if client is not None and all_gpus:
         raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
     with_gpu = any(b == "auto" or BACKENDS[b].device == "gpu" for b in _asked_backends(study))
     with (
-        local_stations(with_gpu, all_gpus, progress.notice)
+        local_nodes(with_gpu, all_gpus, progress.notice)
         if client is None
-        else cluster_stations(client, with_gpu)
-    ) as stations:
-        yield stations
+        else cluster_nodes(client, with_gpu)
+    ) as nodes:
+        yield nodes
 
 
 def _plan(study: Study, machines: list[Machine], progress: Progress) -> Plan:
@@ -136,18 +136,16 @@ def _describe(machines: list[Machine]) -> dict[str, str]:
     return {name: " | ".join(sorted(values)) for name, values in facts.items()}
 
 
-def _measure(
-    plan: Plan, rules: Rules, stations: Stations, writer: Writer, progress: Progress
-) -> None:
-    ledger = Ledger(writer, plan.datasets, rules, progress.advance)
+def _measure(plan: Plan, rules: Rules, nodes: Nodes, writer: Writer, progress: Progress) -> None:
+    state = RunState(writer, plan.datasets, rules, progress.advance)
     all_series = in_series(plan.cells)
-    total, reused = len(plan.cells), sum(map(ledger.reuse, all_series))
+    total, reused = len(plan.cells), sum(map(state.reuse, all_series))
     reuse = f", {reused:,} reused, {total - reused:,} to run" if writer.continued else ""
     progress.say(f"{total:,} cell{'s' * (total != 1)}{reuse}. Results go to {writer.directory}")
     progress.begin(total, reused)
     try:
-        open_series = [series for series in all_series if not ledger.is_done(series)]
-        Dispatch(stations, plan.datasets, rules, ledger).run(open_series)
+        open_series = [series for series in all_series if not state.is_done(series)]
+        Dispatch(nodes, plan.datasets, rules, state).run(open_series)
     except KeyboardInterrupt:
         progress.say(f"Stopped. Finished cells are kept; continue with --out {writer.directory}")
         raise

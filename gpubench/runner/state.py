@@ -27,7 +27,7 @@ class _Outcome(NamedTuple):
         return cls._make(map(record.get, cls._fields))
 
 
-class Ledger:
+class RunState:
     """Stores each record, then calls `on_record` with it. Any thread may add one."""
 
     def __init__(

@@ -14,7 +14,7 @@ from time import perf_counter
 from gpubench.backends.adapter import Adapter
 from gpubench.backends.registry import BACKENDS
 from gpubench.measure.cell import Measurement
-from gpubench.measure.inputs import Pantry
+from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.warmup import warm_up
@@ -44,15 +44,15 @@ class Worker:
         while True:
             cell, rules, dataset = self._channel.recv()
             if dataset is not None:
-                pantry = Pantry(dataset)
+                cache = InputCache(dataset)
             record = new_record(cell, rules.timeout, rules.tol)
-            sound = self._measure(cell, rules, pantry, record)
+            sound = self._measure(cell, rules, cache, record)
             signal.setitimer(signal.ITIMER_REAL, 0)
             if sound and self._adapter:
                 self._adapter.reset_peak()  # another backend may need the device's memory next
             self._channel.send(("done", (record, sound)))
 
-    def _measure(self, cell: Cell, rules: Rules, pantry: Pantry, record: Record) -> bool:
+    def _measure(self, cell: Cell, rules: Rules, cache: InputCache, record: Record) -> bool:
         """Fill the record, and say whether this process can be trusted with another cell."""
 
         def enter(stage: Stage) -> None:
@@ -67,7 +67,7 @@ class Worker:
                 self._adapter = self._warm_adapter()
             record["warmup_s"] = self._warmup_s
             enter(Stage.PREPARE)
-            Measurement(self._adapter, pantry.inputs(cell), rules, record, enter).take(cell)
+            Measurement(self._adapter, cache.inputs(cell), rules, record, enter).take(cell)
         except Exception as error:
             cut_short(record, self._stage, *_classify(error))
             return self._backend.device == "cpu"  # a CUDA error stays with its context

@@ -11,7 +11,7 @@ from cuda.core import Program, ProgramOptions
 from cuda.pathfinder import find_nvidia_header_directory
 from cupyx.jit import _compile, _cuda_types
 
-from gpubench.engine.devices.gpu_compiler import ALL_LANES, compiled
+from gpubench.engine.devices.gpu_compiler import FULL_MASK, compiled
 
 
 def cuda_source(routine, real, formula, types, small_arrays=True):
@@ -23,7 +23,7 @@ def cuda_source(routine, real, formula, types, small_arrays=True):
         for dtype, ndim, contiguous in types
     ]
     function = compiled(routine, real, formula)._func
-    with patch.object(cupy._core, "_full_mask", lambda: ALL_LANES, create=True):  # asks the device
+    with patch.object(cupy._core, "_full_mask", lambda: FULL_MASK, create=True):  # asks the device
         return _compile.transpile(function, ["__global__"], "cuda", in_types, _cuda_types.void).code
 
 

@@ -10,7 +10,7 @@ from gpubench.engine.devices.routines import formula
 from gpubench.engine.estimators.warmup import warm_up
 from tests.gpu.routines import ROUTINES
 from tests.gpu.test_agreement import CASES
-from tests.gpu.test_lanes import summarise
+from tests.gpu.test_threads import summarise
 from tests.standin.swap import standin
 
 pytest.importorskip("cupy.cuda.compiler")

@@ -11,7 +11,7 @@ from gpubench import Study
 from gpubench.backends.registry import BACKENDS
 from gpubench.data.split import split
 from gpubench.measure.cell import Measurement
-from gpubench.measure.inputs import Pantry
+from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import COLUMNS, agreement, new_record
 from gpubench.measure.stages import Rules
 from gpubench.study.plan import make_plan
@@ -31,7 +31,7 @@ def measure(adapter=None, timeout=30, **axes):
     (cell,), dataset = plan_of(**axes)
     record = new_record(cell, timeout, 1e-3)
     adapter = adapter or BACKENDS[cell.backend].load()
-    inputs = Pantry(dataset).inputs(cell)
+    inputs = InputCache(dataset).inputs(cell)
     Measurement(adapter, inputs, Rules(timeout), record, lambda stage: None).take(cell)
     return record
 
@@ -110,9 +110,9 @@ def test_a_cast_that_erases_the_data_is_named():
     assert "float32 lost the data" in measure(data=(X + 1e8, y), dtype="float32")["message"]
 
 
-def test_a_pantry_never_serves_the_arrays_of_another_cell():
+def test_an_input_cache_never_serves_the_arrays_of_another_cell():
     cells, dataset = plan_of(seed=[0, 1], size=[50, 100], scale=[1, 2], dtype="float32,float64")
-    pantry = Pantry(dataset)
+    cache = InputCache(dataset)
     for cell in cells:
-        served, fresh = pantry.inputs(cell), Pantry(dataset).inputs(cell)
+        served, fresh = cache.inputs(cell), InputCache(dataset).inputs(cell)
         np.testing.assert_array_equal(served.X_train, fresh.X_train, strict=True)

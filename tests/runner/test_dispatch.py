@@ -1,4 +1,4 @@
-"""Resuming, skipping and spreading, on stations that only pretend to measure."""
+"""Resuming, skipping and spreading, on nodes that only pretend to measure."""
 
 import time
 from collections import Counter
@@ -13,20 +13,20 @@ from gpubench.measure.machine import Machine
 from gpubench.measure.record import new_record
 from gpubench.measure.stages import Rules
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.nodes import Station, StationLost
-from gpubench.runner.state import Ledger
+from gpubench.runner.nodes import Node, NodeLost
+from gpubench.runner.state import RunState
 from gpubench.store.writer import Writer
 from gpubench.study.cells import in_series
 from gpubench.study.plan import make_plan
 
 
-def station(calls, host="a", gpu=None, lives=float("inf")):
+def node(calls, host="a", gpu=None, lives=float("inf")):
     """A fit takes a second a row. Appends (cell, host, gpu, start, end) to `calls`."""
     found = Findings(13000, 13000, count=1, name=gpu[:-1], bus=gpu) if gpu else Findings()
 
     def measure(cell, dataset, rules):
         if sum(call[1] == host for call in calls) >= lives:
-            raise StationLost
+            raise NodeLost
         start = time.monotonic()
         time.sleep(0.002)
         calls.append((cell, host, gpu, start, time.monotonic()))
@@ -34,24 +34,24 @@ def station(calls, host="a", gpu=None, lives=float("inf")):
         return new_record(cell, rules.timeout, rules.tol) | {"status": status}
 
     hardware = {"cpu": "Chip", "threads": "2"}
-    return Station(Machine(host, hardware, {}, found, obstacles(found)), measure)
+    return Node(Machine(host, hardware, {}, found, obstacles(found)), measure)
 
 
-def dispatch(directory, stations, timeout=100, **axes):
+def dispatch(directory, nodes, timeout=100, **axes):
     defaults = {"size": [30, 10, 20], "kernel": "linear", "normalization": "none"}
     plan = make_plan(Study(**defaults | axes), ["numpy"])
     with Writer(directory, {"tol": 1, "data": {}, "machine": {}}) as writer:
-        ledger = Ledger(writer, plan.datasets, Rules(timeout), lambda record: None)
+        state = RunState(writer, plan.datasets, Rules(timeout), lambda record: None)
         series = in_series(plan.cells)
-        reused = sum(map(ledger.reuse, series))
-        Dispatch(stations, plan.datasets, Rules(timeout), ledger).run(series)
+        reused = sum(map(state.reuse, series))
+        Dispatch(nodes, plan.datasets, Rules(timeout), state).run(series)
     return reused, load(directory).sort_values("size")
 
 
 def test_a_timeout_skips_the_rest_of_its_series_until_the_limit_is_raised(tmp_path):
     def step(**options):
         calls = []
-        reused, frame = dispatch(tmp_path, lambda: [station(calls)], **options)
+        reused, frame = dispatch(tmp_path, lambda: [node(calls)], **options)
         return reused, [call[0].size for call in calls], frame["status"].tolist()
 
     assert step(timeout=15) == (0, [10, 20], ["ok", "timeout", "skipped"])
@@ -65,13 +65,13 @@ def test_a_timeout_skips_the_rest_of_its_series_until_the_limit_is_raised(tmp_pa
 
 def test_each_device_times_one_cell_at_a_time_and_keeps_a_series(tmp_path):
     calls = []
-    stations = [
-        station(calls, "a", "Big0"),
-        station(calls, "a", "Big0"),
-        station(calls, "a", "Small1"),
-        station(calls, "b"),
+    nodes = [
+        node(calls, "a", "Big0"),
+        node(calls, "a", "Big0"),
+        node(calls, "a", "Small1"),
+        node(calls, "b"),
     ]
-    _, frame = dispatch(tmp_path, lambda: stations, seed=range(6), backend="numpy,cupy")
+    _, frame = dispatch(tmp_path, lambda: nodes, seed=range(6), backend="numpy,cupy")
     assert len(frame) == len(calls) == 36
     assert set(zip(frame["backend"], frame["host"], frame["hardware"], strict=True)) == {
         ("cupy", "a", "Big"),
@@ -86,18 +86,18 @@ def test_each_device_times_one_cell_at_a_time_and_keeps_a_series(tmp_path):
             assert end <= start or host != other_host or on_two_gpus
 
 
-def test_the_series_of_a_lost_station_goes_on_elsewhere(tmp_path):
+def test_the_series_of_a_lost_node_goes_on_elsewhere(tmp_path):
     calls = []
-    doomed, other = station(calls, "a", lives=1), station(calls, "b")
+    doomed, other = node(calls, "a", lives=1), node(calls, "b")
 
-    def stations():
+    def nodes():
         return [other] if calls else [doomed, other]
 
-    _, frame = dispatch(tmp_path, stations, seed=range(3))
+    _, frame = dispatch(tmp_path, nodes, seed=range(3))
     assert (frame["status"] == "ok").sum() == 9
     assert set(Counter(call[0] for call in calls).values()) == {1}
 
 
 def test_gpu_cells_never_go_to_a_cpu_worker(tmp_path):
     with pytest.raises(InputError, match="no worker that can run cupy"):
-        dispatch(tmp_path, lambda: [station([])], backend="cupy")
+        dispatch(tmp_path, lambda: [node([])], backend="cupy")

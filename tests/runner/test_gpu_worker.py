@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gpubench import Study, run
-from gpubench.runner.pool import Bench
+from gpubench.runner.pool import WorkerPool
 from gpubench.store.reader import read_header
 from tests.standin.swap import FOLDER
 
@@ -28,8 +28,8 @@ def gpu_host(tmp_path, monkeypatch):
 
 
 def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
-    reaped, reap = [], Bench._reap
-    monkeypatch.setattr(Bench, "_reap", lambda b, name: reaped.append(name) or reap(b, name))
+    reaped, reap = [], WorkerPool._reap
+    monkeypatch.setattr(WorkerPool, "_reap", lambda b, name: reaped.append(name) or reap(b, name))
     study = Study(
         normalization="minmax",
         kernel="linear",

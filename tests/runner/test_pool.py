@@ -9,8 +9,8 @@ import pytest
 
 from gpubench import Study
 from gpubench.measure.stages import Rules
-from gpubench.runner import pool as bench_module
-from gpubench.runner.pool import Bench
+from gpubench.runner import pool as pool_module
+from gpubench.runner.pool import WorkerPool
 from gpubench.study.plan import make_plan
 from tests.runner.processes import has_ended
 
@@ -19,35 +19,39 @@ SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def pool(tmp_path_factory):
     path = os.pathsep.join([str(Path(__file__).parent / "faults"), *sys.path])
-    with Bench({"PYTHONPATH": path, "FAULT_FOLDER": str(tmp_path_factory.mktemp("faults"))}) as b:
+    with WorkerPool(
+        {"PYTHONPATH": path, "FAULT_FOLDER": str(tmp_path_factory.mktemp("faults"))}
+    ) as b:
         yield b
 
 
-def measure(bench, timeout=30, patience=None, **axes):
+def measure(pool, timeout=30, stage_timeout=None, **axes):
     defaults = {"size": 60, "normalization": "minmax", "kernel": "rbf", "gamma": 1}
     plan = make_plan(Study(**defaults | axes), ["sklearn"])
-    return bench.measure(plan.cells[0], plan.datasets["blobs"], Rules(timeout, patience=patience))
+    return pool.measure(
+        plan.cells[0], plan.datasets["blobs"], Rules(timeout, stage_timeout=stage_timeout)
+    )
 
 
-def test_a_fit_that_libsvm_never_ends_is_killed_and_the_next_one_runs(bench):
-    record = measure(bench, timeout=0.2, size=500, scale=300, kernel="poly")
+def test_a_fit_that_libsvm_never_ends_is_killed_and_the_next_one_runs(pool):
+    record = measure(pool, timeout=0.2, size=500, scale=300, kernel="poly")
     assert (record["status"], record["n_train"]) == ("timeout", 500)
     assert "fit_s" not in record
-    assert measure(bench)["status"] == "ok"
+    assert measure(pool)["status"] == "ok"
 
 
-def test_the_limit_is_for_the_fit_alone(bench):
-    assert measure(bench, timeout=0.1, C=SLOW)["status"] == "timeout"
-    record = measure(bench, timeout=1, C=SLOW_BUT_ENDING)
+def test_the_limit_is_for_the_fit_alone(pool):
+    assert measure(pool, timeout=0.1, C=SLOW)["status"] == "timeout"
+    record = measure(pool, timeout=1, C=SLOW_BUT_ENDING)
     assert record["status"] == "ok"
     assert record["predict_s"] > 1
 
 
 @pytest.mark.parametrize(("fault", "kept"), [(SLOW_PREDICT, "fit_s"), (SLOW_CHECK, "accuracy")])
-def test_a_slow_later_stage_keeps_what_was_measured(bench, fault, kept):
-    record = measure(bench, patience=0.5, C=fault)
+def test_a_slow_later_stage_keeps_what_was_measured(pool, fault, kept):
+    record = measure(pool, stage_timeout=0.5, C=fault)
     assert record["status"] == "unchecked"
     assert "did not end within 0.5 s" in record["message"]
     assert record[kept] > 0
@@ -63,32 +67,32 @@ def test_a_slow_later_stage_keeps_what_was_measured(bench, fault, kept):
         (RAISE, "failed", "RuntimeError: planted"),
     ],
 )
-def test_a_fault_is_a_record(bench, fault, status, words):
-    record = measure(bench, C=fault)
+def test_a_fault_is_a_record(pool, fault, status, words):
+    record = measure(pool, C=fault)
     assert record["status"] == status
     assert words in record["message"]
 
 
-def test_a_worker_that_takes_the_last_memory_is_stopped(bench, monkeypatch):
-    measure(bench)
+def test_a_worker_that_takes_the_last_memory_is_stopped(pool, monkeypatch):
+    measure(pool)
     full = psutil.virtual_memory()._replace(available=2**20)
-    monkeypatch.setattr(bench_module.psutil, "virtual_memory", lambda: full)
-    assert measure(bench, C=SLOW)["status"] == "out-of-memory"
+    monkeypatch.setattr(pool_module.psutil, "virtual_memory", lambda: full)
+    assert measure(pool, C=SLOW)["status"] == "out-of-memory"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset the peak")
-def test_peak_memory_is_the_cells_own(bench):
-    hungry, modest = measure(bench, timeout=5, C=HUNGRY), measure(bench)
+def test_peak_memory_is_the_cells_own(pool):
+    hungry, modest = measure(pool, timeout=5, C=HUNGRY), measure(pool)
     assert hungry["peak_memory_bytes"] == pytest.approx(200 * 2**20, rel=0.05)
     assert 0 < modest["peak_memory_bytes"] < 5 * 2**20
 
 
-def test_only_one_worker_is_awake_and_a_lost_keeper_is_replaced(bench):
-    assert measure(bench, backend="numpy")["status"] == measure(bench)["status"] == "ok"
-    keeper = psutil.Process(bench._keeper.pid)
-    workers = keeper.children()
+def test_only_one_worker_is_awake_and_a_lost_fork_server_is_replaced(pool):
+    assert measure(pool, backend="numpy")["status"] == measure(pool)["status"] == "ok"
+    fork_server = psutil.Process(pool._fork_server.pid)
+    workers = fork_server.children()
     assert sorted(worker.status() == psutil.STATUS_STOPPED for worker in workers) == [False, True]
-    keeper.kill()
-    assert measure(bench, C=CRASH)["status"] == "failed"
-    assert measure(bench)["status"] == "ok"
+    fork_server.kill()
+    assert measure(pool, C=CRASH)["status"] == "failed"
+    assert measure(pool)["status"] == "ok"
     assert all(map(has_ended, workers))

@@ -89,19 +89,21 @@ def power(p: Any, degree: int) -> Any:
     return result
 
 
-def nobody() -> Any:
+def argmax_start() -> Any:
     return np.int32(-(2**31))
 
 
-def better(best: Any, score: Any, index: Any) -> Any:
+def argmax_update(best: Any, score: Any, index: Any) -> Any:
     return _offer(best, np.float32(score), np.int32(index))
 
 
-def winner(best: Any) -> Any:
+def argmax_finish(best: Any) -> Any:
     return best & (2**INDEX_BITS - 1)
 
 
-_WORDS = {word.__name__: word for word in (exp, tanh, power, nobody, better, winner)}
+_WORDS = {
+    word.__name__: word for word in (exp, tanh, power, argmax_start, argmax_update, argmax_finish)
+}
 
 
 @cache

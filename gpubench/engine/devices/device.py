@@ -26,7 +26,7 @@ class Rates:
 class Device(Protocol):
     name: str
     rates: Rates
-    working_set: int  # the fewest rows that a team optimises at a time
+    working_set: int  # the fewest rows that a thread block optimises at a time
     rounds_per_sync: int
 
     @property

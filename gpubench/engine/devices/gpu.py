@@ -18,7 +18,7 @@ from gpubench.engine.devices.routines import MAX_SET
 
 MAX_TILE_VALUES = 2**27  # fills any card; larger tiles would only take memory
 TILE_SHARE = 1 / 8  # of the free memory, for one tile of float64
-MAX_TEAMS = 2**16
+MAX_BLOCKS = 2**16
 
 
 class Gpu:
@@ -76,8 +76,8 @@ class Gpu:
         # A Python float would arrive as a float32.
         arguments = tuple(np.float64(a) if isinstance(a, float) else a for a in arguments)
         kernel = gpu_compiler.compiled(routine, real, formula)
-        teams = min(max(blocks, 1), MAX_TEAMS)  # CUDA refuses an empty grid
-        kernel((teams,), (gpu_compiler.LANES,), (0, blocks, *arguments))
+        grid_size = min(max(blocks, 1), MAX_BLOCKS)  # CUDA refuses an empty grid
+        kernel((grid_size,), (gpu_compiler.THREADS,), (0, blocks, *arguments))
 
     def cholesky(self, matrices: Array) -> Callable[[Array], Array]:
         # cuSOLVER's batched routine is for small matrices, so a single one goes by itself.

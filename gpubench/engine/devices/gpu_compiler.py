@@ -1,4 +1,4 @@
-"""Compiles routines for the GPU with `cupyx.jit`. A team is a thread block, and a lane a thread."""
+"""Compiles routines for the GPU with `cupyx.jit`."""
 
 import warnings
 from functools import cache
@@ -10,44 +10,44 @@ from numpy import float32, float64, int32
 
 from gpubench.engine.devices.routines import GPU_THREADS, MAX_SET, specialise, typed_words
 
-LANES = GPU_THREADS
+THREADS = GPU_THREADS
 WARP = 32
 LEVELS = 5  # of a butterfly across a warp
-WARPS = LANES // WARP
-ALL_LANES = 0xFFFFFFFF
+WARPS = THREADS // WARP
+FULL_MASK = 0xFFFFFFFF
 
 # `cupyx.jit` has no word for this, but it inlines any ufunc.
 _bits = cupy._core.create_ufunc("float_bits", ["f->i"], "out0 = __float_as_int(in0)")
 
 
-def team() -> Any:
+def block_id() -> Any:
     return int32(jit.blockIdx.x)
 
 
-def teams() -> Any:
+def grid_size() -> Any:
     return int32(jit.gridDim.x)
 
 
-def lane() -> Any:
+def thread_id() -> Any:
     return int32(jit.threadIdx.x)
 
 
-def lanes() -> int:
-    return LANES
+def block_size() -> int:
+    return THREADS
 
 
 def _across_warps(value: Any, partial: Any) -> None:
-    """Put each warp's value where all lanes see it, once they have read what was there before."""
+    """Put each warp's value where all threads see it, once they have read what was there before."""
     jit.syncthreads()
-    if lane() % WARP == 0:
-        partial[lane() // WARP] = value
+    if thread_id() % WARP == 0:
+        partial[thread_id() // WARP] = value
     jit.syncthreads()
 
 
-def team_sum(value: Any) -> Any:
+def block_sum(value: Any) -> Any:
     partial = jit.shared_memory(float64, WARPS)
     for level in range(LEVELS):
-        value += jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP)
+        value += jit.shfl_xor_sync(FULL_MASK, value, 1 << level, width=WARP)
     _across_warps(value, partial)
     value = partial[0]
     for warp in range(1, WARPS):
@@ -57,38 +57,41 @@ def team_sum(value: Any) -> Any:
 
 def _largest(value: Any, partial: Any) -> Any:
     for level in range(LEVELS):
-        value = max(value, jit.shfl_xor_sync(ALL_LANES, value, 1 << level, width=WARP))
+        value = max(value, jit.shfl_xor_sync(FULL_MASK, value, 1 << level, width=WARP))
     _across_warps(value, partial)
     for warp in range(WARPS):
         value = max(value, partial[warp])
     return value
 
 
-def team_max(value: Any) -> Any:
+def block_max(value: Any) -> Any:
     return _largest(value, jit.shared_memory(float64, WARPS))
 
 
-def nobody() -> Any:
+def argmax_start() -> Any:
     return int32(-(2**31))
 
 
-def better(best: Any, score: Any, index: Any) -> Any:
+def argmax_update(best: Any, score: Any, index: Any) -> Any:
     """Pack the score's leading bits and the index into an integer, as the CPU does.
 
-    Integers are in a total order, so all lanes agree on the winner even if a score is NaN.
+    Integers are in a total order, so all threads agree on the winner even if a score is NaN.
     """
     bits = _bits(float32(score))
     ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
     return max(best, (ordered & -MAX_SET) | index)
 
 
-def winner(best: Any) -> Any:
+def argmax_finish(best: Any) -> Any:
     return _largest(best, jit.shared_memory(int32, WARPS)) & (MAX_SET - 1)
 
 
 _WORDS = {
-    **{word.__name__: word for word in (team, teams, lane, lanes, team_sum, team_max)},
-    **{word.__name__: word for word in (nobody, better, winner)},
+    **{
+        word.__name__: word
+        for word in (block_id, grid_size, thread_id, block_size, block_sum, block_max)
+    },
+    **{word.__name__: word for word in (argmax_start, argmax_update, argmax_finish)},
     **{name: getattr(cupy, name) for name in ("abs", "exp", "power", "tanh")},
     "sync": jit.syncthreads,
     "shared": jit.shared_memory,

@@ -1,9 +1,9 @@
 """The vocabulary of routines: loops that are written once and compiled for either device.
 
-A routine `f(first, last, ...)` works through the independent blocks first..last-1. A team takes one
-block at a time, and its lanes share that block's elements. On the GPU a team is a thread block, and
-on the CPU one thread with one lane. The definitions here give each word its meaning, for one lane.
-A device compiles a routine with its own definitions in their place: see `specialise`.
+A routine `f(first, last, ...)` works through the independent blocks first..last-1. The words are
+CUDA's: a thread block takes one block of work at a time, and its threads share that block's
+elements. The definitions here are for a grid of one block of one thread, which is what the CPU
+runs. A device compiles a routine with its own definitions in their place: see `specialise`.
 
 Routines keep to what both Numba and `cupyx.jit` accept. In particular a variable keeps its first
 type, and the GPU reads a bare literal as 32 bits, so float64 constants are written `float64(...)`.
@@ -24,51 +24,51 @@ MAX_SET = 1024  # rows in a working set, and so candidates in an argmax
 GPU_THREADS = 256  # few enough that a block fits whatever number of registers a routine takes
 
 
-def team() -> int:
+def block_id() -> int:
     return 0
 
 
-def teams() -> int:
+def grid_size() -> int:
     return 1
 
 
-def lane() -> int:
+def thread_id() -> int:
     return 0
 
 
-def lanes() -> int:
+def block_size() -> int:
     return 1
 
 
 def sync() -> None:
-    """Wait for all lanes, and see what they wrote."""
+    """Wait for all threads, and see what they wrote."""
 
 
 def shared(dtype: Any, size: int) -> Any:
-    """Return scratch memory that all lanes see. The size is a constant."""
+    """Return scratch memory that all threads see. The size is a constant."""
     return np.empty(size, dtype)
 
 
-def team_sum(value: Any) -> Any:
+def block_sum(value: Any) -> Any:
     return value
 
 
-def team_max(value: Any) -> Any:
+def block_max(value: Any) -> Any:
     return value
 
 
-def nobody() -> Any:
-    """Start a lane's search for the highest score."""
+def argmax_start() -> Any:
+    """Start a thread's search for the highest score."""
     return float32(-3e38), int32(0)
 
 
-def better(best: Any, score: Any, index: Any) -> Any:
+def argmax_update(best: Any, score: Any, index: Any) -> Any:
     """Offer a candidate. A device may ignore differences under one part in a thousand."""
     return (float32(score), int32(index)) if float32(score) > best[0] else best
 
 
-def winner(best: Any) -> Any:
-    """End the search, and give every lane the same index. It also synchronises."""
+def argmax_finish(best: Any) -> Any:
+    """End the search, and give every thread the same index. It also synchronises."""
     return best[1]
 
 

@@ -52,7 +52,7 @@ def _models(path: Path, classes: int) -> Iterator[tuple[Model, bool]]:
     device, X, values, loss = path.device, path.X, path.values, path.loss
     pairs = classes * (classes - 1) // 2
     solver = Solver(device, path.kernel, X, path.tol, CACHE_BYTES, reused=True)
-    # A GPU has a team for every problem, and would leave most of them idle.
+    # A GPU has a thread block for every problem, and would leave most of them idle.
     size = len(values) if device.name == "gpu" else WAVE
     size = min(size, max(1, BATCH_VALUES // (classes * X.shape[0])))
     last: Model | None = None

@@ -11,7 +11,7 @@ from gpubench.engine.estimators.svc import SVC
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_blocks, kernel_sums, kernel_values
-from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.program import pair_problems
 from gpubench.engine.solvers.interior_point.mehrotra import interior_point
 from gpubench.engine.solvers.interior_point.newton import ThinSystem
@@ -36,5 +36,5 @@ def warm_up(device_name: str) -> None:
                 kernel_blocks(few, problems.rows[:, :8] % 8)
                 kernel_values(few, few)
             points = Points.of(device, Kernel("rbf"), device.put(X)).astype(real)
-            gram = Gram(points, np.inf, reused=True)
+            gram = RowCache(points, np.inf, reused=True)
             WorkingSets(gram, problems, 1.0).run(np.inf)

@@ -5,7 +5,7 @@ from numpy import int32, uint64
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, take_rows
-from gpubench.engine.devices.routines import lane, lanes, team, teams
+from gpubench.engine.devices.routines import block_id, block_size, grid_size, thread_id
 from gpubench.engine.kernels.points import WIDE, Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_values
 
@@ -20,7 +20,7 @@ def add_stored_rows(
     A block is one row of `targets`. Weights of 0 come last. Four rows go at a time.
     """
     chunks, count = int32(targets.shape[0]) // int32(slots.shape[0]), int32(slots.shape[1])
-    for block in range(first + team(), last, teams()):
+    for block in range(first + block_id(), last, grid_size()):
         p, columns, out = block // chunks, targets[block], sums[block]
         for s in range(0, count, 4):
             if weights[p, s] == 0:
@@ -29,14 +29,14 @@ def add_stored_rows(
             w0, w1 = weights[p, s], weights[p, s1] * (s + 1 < count)
             w2, w3 = weights[p, s2] * (s + 2 < count), weights[p, s3] * (s + 3 < count)
             r0, r1, r2, r3 = slots[p, s], slots[p, s1], slots[p, s2], slots[p, s3]
-            for t in range(lane(), int32(targets.shape[1]), lanes()):
+            for t in range(thread_id(), int32(targets.shape[1]), block_size()):
                 c = uint64(columns[t])
                 out[t] += (
                     w0 * table[r0, c] + w1 * table[r1, c] + w2 * table[r2, c] + w3 * table[r3, c]
                 )
 
 
-class Gram:
+class RowCache:
     """K of the training rows, shared by every problem on them.
 
     A value of narrow data is as quick to compute as to fetch. For wide or sparse data, and
@@ -75,7 +75,7 @@ class Gram:
             stored = (weights * (slots >= 0)).astype(points.real)
             order = xp.argsort(stored == 0, axis=1, kind="stable")
             blocks, values = chunked(targets), self._values(stored, targets)
-            if device.name == "gpu":  # a target a lane, or too few blocks would share the work
+            if device.name == "gpu":  # a target a thread_id, or too few blocks would share the work
                 blocks = blocks.reshape(8 * len(blocks), -1)
             lookups = take_rows(xp, xp.maximum(slots, 0), order), take_rows(xp, stored, order)
             arguments = self._table, *lookups, blocks, sums.reshape(blocks.shape)

@@ -5,13 +5,13 @@ from numpy import float64, int32
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.routines import (
     GPU_THREADS,
+    block_id,
+    block_size,
     formula,
-    lane,
-    lanes,
+    grid_size,
     real,
     sync,
-    team,
-    teams,
+    thread_id,
 )
 
 STRIP = GPU_THREADS  # targets in one block
@@ -23,22 +23,22 @@ def apply_kernel(
 ) -> None:
     """Turn products u.v into kernel values, in place. A block is one row of one tile."""
     height, width = int32(tiles.shape[1]), int32(tiles.shape[2])
-    for block in range(first + team(), last, teams()):
+    for block in range(first + block_id(), last, grid_size()):
         p = block // height
         row, offset, offsets = tiles[p, block % height], left[p, block % height], right[p]
-        for t in range(lane(), width, lanes()):
+        for t in range(thread_id(), width, block_size()):
             row[t] = formula(row[t] + (offset + offsets[t]), degree)
 
 
 def direct_products(first: int, last: int, left: Array, columns: Array, out: Array) -> None:
     """Write -|u - v|^2 / 2 from differences, which do not cancel. `columns` holds v transposed."""
     features, width = int32(columns.shape[0]), int32(columns.shape[1])
-    for s in range(first + team(), last, teams()):
-        for t in range(lane(), width, lanes()):
+    for s in range(first + block_id(), last, grid_size()):
+        for t in range(thread_id(), width, block_size()):
             out[s, t] = 0
         for k in range(features):
             u = left[s, k]
-            for t in range(lane(), width, lanes()):
+            for t in range(thread_id(), width, block_size()):
                 out[s, t] -= real(0.5) * (u - columns[k, t]) * (u - columns[k, t])
 
 
@@ -53,16 +53,16 @@ def sparse_products(
     right: Array,
     out: Array,
 ) -> None:
-    """Write u.v for u in CSR and v in CSC form. A column's targets differ, so lanes never clash."""
+    """Write u.v for u in CSR and v in CSC form. A column's targets differ, so no two clash."""
     width = int32(out.shape[1])
-    for s in range(first + team(), last, teams()):
+    for s in range(first + block_id(), last, grid_size()):
         row = out[s]
-        for t in range(lane(), width, lanes()):
+        for t in range(thread_id(), width, block_size()):
             row[t] = 0
         for entry in range(row_starts[s], row_starts[s + 1]):
             k, u = features[entry], left[entry]
             sync()
-            for other in range(column_starts[k] + lane(), column_starts[k + 1], lanes()):
+            for other in range(column_starts[k] + thread_id(), column_starts[k + 1], block_size()):
                 row[targets[other]] += u * right[other]
 
 
@@ -82,10 +82,10 @@ def weigh_tiles(
     """
     height, width, layers = int32(tiles.shape[1]), int32(tiles.shape[2]), int32(sums.shape[1])
     strips = (width + STRIP - 1) // STRIP
-    for block in range(first + team(), last, teams()):
+    for block in range(first + block_id(), last, grid_size()):
         p, layer = block // strips // layers, block // strips % layers
         top, start = layer * LAYER, block % strips * STRIP
-        for t in range(start + lane(), min(start + STRIP, width), lanes()):
+        for t in range(start + thread_id(), min(start + STRIP, width), block_size()):
             total, offset = float64(0), right[p, t]
             for s in range(top, min(top + LAYER, height)):
                 total += weights[p, s] * formula(tiles[p, s, t] + (left[p, s] + offset), degree)

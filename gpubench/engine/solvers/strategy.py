@@ -18,7 +18,7 @@ from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.factors import Factor, exact_factor, pivoted_factor
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for
-from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.program import Outcome, Problems
 from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.interior_point.thin_factor import solve_thin
@@ -69,8 +69,8 @@ class Solver:
     ) -> None:
         self.device, self.kernel, self.X = device, kernel, X
         self.tol = tol
-        self._new_gram = partial(Gram, cache_bytes=cache_bytes, reused=reused)
-        self._gram: Gram | None = None
+        self._new_gram = partial(RowCache, cache_bytes=cache_bytes, reused=reused)
+        self._gram: RowCache | None = None
 
     @cached_property
     def points(self) -> Points:

@@ -11,7 +11,15 @@ over alpha and over room. Without a cap (`capped` is 0) room stays 1 and slack 0
 from numpy import float64, int32
 
 from gpubench.engine.devices.arrays import Array
-from gpubench.engine.devices.routines import LARGE, lane, lanes, team, team_max, team_sum, teams
+from gpubench.engine.devices.routines import (
+    LARGE,
+    block_id,
+    block_max,
+    block_size,
+    block_sum,
+    grid_size,
+    thread_id,
+)
 
 # The fields of `state`, which is (fields, blocks, chunk).
 ALPHA, ROOM, SURPLUS, SLACK, LOWER_AIM, UPPER_AIM, COST, RIDGE, WEIGHT, SIDE = range(FIELDS := 10)
@@ -23,9 +31,9 @@ def weigh(first: int, last: int, state: Array, margin: Array, squared: int, sums
 
     The sums are the complementarity, the loss, the dual's linear part, and (a maximum) -margin.
     """
-    for b in range(first + team(), last, teams()):
+    for b in range(first + block_id(), last, grid_size()):
         products, loss, gain, worst = float64(0), float64(0), float64(0), float64(-LARGE)
-        for t in range(lane(), int32(state.shape[2]), lanes()):
+        for t in range(thread_id(), int32(state.shape[2]), block_size()):
             alpha, room, ridge = state[ALPHA, b, t], state[ROOM, b, t], state[RIDGE, b, t]
             surplus, slack, cost = state[SURPLUS, b, t], state[SLACK, b, t], state[COST, b, t]
             lack, live = 1 - margin[b, t], float64(cost > 0)
@@ -36,9 +44,9 @@ def weigh(first: int, last: int, state: Array, margin: Array, squared: int, sums
             loss += cost * max(lack, float64(0)) * (lack if squared else float64(1))
             gain += live * alpha * (1 - ridge * alpha / 2)
             worst = max(worst, lack - 1 if cost > 0 else float64(-LARGE))
-        products, loss, gain = team_sum(products), team_sum(loss), team_sum(gain)
-        worst = team_max(worst)
-        if lane() == 0:
+        products, loss, gain = block_sum(products), block_sum(loss), block_sum(gain)
+        worst = block_max(worst)
+        if thread_id() == 0:
             sums[b, 0], sums[b, 1], sums[b, 2], sums[b, 3] = products, loss, gain, worst
 
 
@@ -53,25 +61,25 @@ def reach(
     first: int, last: int, state: Array, d_alpha: Array, aimed: int, capped: int, sums: Array
 ) -> None:
     """Write the complementarity's second-order term, and 1 / the longest step that stays inside."""
-    for b in range(first + team(), last, teams()):
+    for b in range(first + block_id(), last, grid_size()):
         second, steepest = float64(0), float64(0)
-        for t in range(lane(), int32(state.shape[2]), lanes()):
+        for t in range(thread_id(), int32(state.shape[2]), block_size()):
             d = d_alpha[b, t]
             d_surplus, d_slack = _moves(state, b, t, d, aimed)
             second += d * (d_surplus - d_slack)
             dual = max(-d / state[ALPHA, b, t], capped * d / state[ROOM, b, t])
             surplus, slack = state[SURPLUS, b, t] + TINY, state[SLACK, b, t] + TINY
             steepest = max(steepest, max(dual, max(-d_surplus / surplus, -d_slack / slack)))
-        second, steepest = team_sum(second), team_max(steepest)
-        if lane() == 0:
+        second, steepest = block_sum(second), block_max(steepest)
+        if thread_id() == 0:
             sums[b, 0], sums[b, 1] = second, steepest
 
 
 def aim(first: int, last: int, state: Array, d_alpha: Array, capped: int, targets: Array) -> None:
     """Aim at each problem's target, less the second-order error of the trial step `d_alpha`."""
     chunks = int32(state.shape[1]) // int32(targets.shape[0])
-    for b in range(first + team(), last, teams()):
-        for t in range(lane(), int32(state.shape[2]), lanes()):
+    for b in range(first + block_id(), last, grid_size()):
+        for t in range(thread_id(), int32(state.shape[2]), block_size()):
             d, target = d_alpha[b, t], targets[b // chunks] * float64(state[COST, b, t] > 0)
             d_surplus, d_slack = _moves(state, b, t, d, 0)
             lower = (target - d * d_surplus) / state[ALPHA, b, t]
@@ -84,10 +92,10 @@ def advance(
     first: int, last: int, state: Array, d_alpha: Array, capped: int, lengths: Array
 ) -> None:
     chunks = int32(state.shape[1]) // int32(lengths.shape[0])
-    for b in range(first + team(), last, teams()):
+    for b in range(first + block_id(), last, grid_size()):
         length = lengths[b // chunks]
         if length > 0:
-            for t in range(lane(), int32(state.shape[2]), lanes()):
+            for t in range(thread_id(), int32(state.shape[2]), block_size()):
                 d = d_alpha[b, t]
                 d_surplus, d_slack = _moves(state, b, t, d, 1)
                 state[ALPHA, b, t] += length * d

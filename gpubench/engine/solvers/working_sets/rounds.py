@@ -16,7 +16,7 @@ from gpubench.engine.devices.device import lowest
 from gpubench.engine.devices.routines import LARGE, MAX_SET
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks
-from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.program import GOOD_GAP, Outcome, Problems, primal_value, relative_gap
 from gpubench.engine.solvers.working_sets import smo
 from gpubench.engine.solvers.working_sets.smo import FALLING, FREE, RISING
@@ -59,7 +59,7 @@ class WorkingSets:
     """A solve that can be paused, and that counts its nominal cost."""
 
     def __init__(
-        self, gram: Gram, problems: Problems, tol: float, start: Array | None = None
+        self, gram: RowCache, problems: Problems, tol: float, start: Array | None = None
     ) -> None:
         self.device, self.problems, self.gram = gram.points.device, problems, gram
         xp, y = self.device.xp, problems.y
@@ -78,7 +78,7 @@ class WorkingSets:
         if start is not None:
             self.use(gram)
 
-    def use(self, gram: Gram) -> None:
+    def use(self, gram: RowCache) -> None:
         """Go on with another precision of K, from errors that are computed afresh."""
         self.gram, state = gram, self.state
         state.error[...] = state.ridge * state.beta - self.problems.y

@@ -11,19 +11,19 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.routines import (
     LARGE,
     MAX_SET,
-    better,
+    argmax_finish,
+    argmax_start,
+    argmax_update,
+    block_id,
+    block_max,
+    block_size,
+    block_sum,
     epsilon,
-    lane,
-    lanes,
-    nobody,
+    grid_size,
     real,
     shared,
     sync,
-    team,
-    team_max,
-    team_sum,
-    teams,
-    winner,
+    thread_id,
 )
 
 MAX_STEPS_A_ROW = 20  # after this many, fresh rows help more than further steps
@@ -56,10 +56,10 @@ def survey_rows(
 ) -> None:
     """Survey each block. `middle` is the error expected of each problem's free rows."""
     chunks = int32(beta.shape[0]) // int32(middle.shape[0])
-    for block in range(first + team(), last, teams()):
+    for block in range(first + block_id(), last, grid_size()):
         rising, falling, level = float64(-LARGE), float64(-LARGE), middle[block // chunks]
         free, staying, must_rise, must_fall = float64(0), float64(0), float64(0), float64(0)
-        for t in range(lane(), int32(beta.shape[1]), lanes()):
+        for t in range(thread_id(), int32(beta.shape[1]), block_size()):
             b, e = beta[block, t], error[block, t]
             can_rise, can_fall = b < upper[block, t], b > lower[block, t]
             rising = max(rising, -e if can_rise else float64(-LARGE))
@@ -68,10 +68,10 @@ def survey_rows(
             staying += float64(can_rise & can_fall & kept[block, t])
             must_rise += float64(can_rise & (not can_fall) & (e < level))
             must_fall += float64(can_fall & (not can_rise) & (e > level))
-        rising, falling = team_max(rising), team_max(falling)
-        free, staying = team_sum(free), team_sum(staying)
-        must_rise, must_fall = team_sum(must_rise), team_sum(must_fall)
-        if lane() == 0:
+        rising, falling = block_max(rising), block_max(falling)
+        free, staying = block_sum(free), block_sum(staying)
+        must_rise, must_fall = block_sum(must_rise), block_sum(must_fall)
+        if thread_id() == 0:
             survey[block, RISING], survey[block, FALLING] = rising, falling
             survey[block, FREE], survey[block, KEPT] = free, staying
             survey[block, MUST_RISE], survey[block, MUST_FALL] = must_rise, must_fall
@@ -97,14 +97,14 @@ def rank_rows(
     The fractions of the multiples of `spin`, a random number, stand in for random draws.
     """
     chunks, width = int32(beta.shape[0]) // int32(middle.shape[0]), int32(beta.shape[1])
-    for block in range(first + team(), last, teams()):
+    for block in range(first + block_id(), last, grid_size()):
         p = block // chunks
         low, high = -survey[p, RISING], survey[p, FALLING]
         level = min(max(middle[p], low + (high - low) / 16), high - (high - low) / 16)
         stays = KEPT_SHARE * size / (survey[p, KEPT] + 1)
         rise_share = SAMPLE_SHARE * size / (survey[p, MUST_RISE] + 1)
         fall_share = SAMPLE_SHARE * size / (survey[p, MUST_FALL] + 1)
-        for t in range(lane(), width, lanes()):
+        for t in range(thread_id(), width, block_size()):
             b, e = beta[block, t], error[block, t]
             can_rise, can_fall = b < upper[block, t], b > lower[block, t]
             rises = can_rise & ((e < level) | (not can_fall))
@@ -157,10 +157,10 @@ def optimise_sets(
     diagonal = shared(real, MAX_SET)
     up = shared(real, MAX_SET)  # 0 for a row that can rise, and -LARGE for one that cannot
     down = shared(real, MAX_SET)
-    for p in range(first + team(), last, teams()):
+    for p in range(first + block_id(), last, grid_size()):
         K, level, stop = blocks[p], middle[p], real(tolerance[p] / 2)
         sync()
-        for t in range(lane(), size, lanes()):
+        for t in range(thread_id(), size, block_size()):
             row = chosen[p, t]
             value[t], slope[t] = beta[p, row], error[p, row] - level
             up[t] = _gate(movable[p, t] & (value[t] < upper[p, row]))
@@ -171,13 +171,13 @@ def optimise_sets(
         taken, shift = _pair_steps(
             K, stop, chosen[p], lower[p], upper[p], value, slope, diagonal, up, down
         )
-        for t in range(lane(), size, lanes()):
+        for t in range(thread_id(), size, block_size()):
             row, change[p, t] = chosen[p, t], 0
             if movable[p, t]:
                 change[p, t] = value[t] - beta[p, row]
                 beta[p, row], kept[p, row] = value[t], True
                 error[p, row] += ridge[p, row] * change[p, t]
-        if lane() == 0:
+        if thread_id() == 0:
             steps[p] += taken
             middle[p] = level + shift
 
@@ -200,12 +200,15 @@ def _pair_steps(
     """
     size, i, j, length, steps = int32(rows.shape[0]), int32(0), int32(0), real(0), 0
     while True:
-        lowest, highest = nobody(), nobody()
-        for t in range(lane(), size, lanes()):
+        lowest, highest = argmax_start(), argmax_start()
+        for t in range(thread_id(), size, block_size()):
             moved = slope[t] + length * (K[i, t] - K[j, t])
             slope[t] = moved
-            lowest, highest = better(lowest, up[t] - moved, t), better(highest, down[t] + moved, t)
-        i, j = int32(winner(lowest)), int32(winner(highest))
+            lowest, highest = (
+                argmax_update(lowest, up[t] - moved, t),
+                argmax_update(highest, down[t] + moved, t),
+            )
+        i, j = int32(argmax_finish(lowest)), int32(argmax_finish(highest))
         low, own = slope[i], diagonal[i]
         violation = slope[j] + down[j] + up[i] - low
         if steps == 0:
@@ -216,12 +219,12 @@ def _pair_steps(
             sync()
             return steps, settled
 
-        best = nobody()
-        for t in range(lane(), size, lanes()):
+        best = argmax_start()
+        for t in range(thread_id(), size, block_size()):
             gain = slope[t] + down[t] - low
             score = gain * gain / _curvature(own, diagonal[t], K[i, t])
-            best = better(best, score if gain > 0 else real(-1), t)
-        j = int32(winner(best))
+            best = argmax_update(best, score if gain > 0 else real(-1), t)
+        j = int32(argmax_finish(best))
         if not slope[j] + down[j] - low > 0:  # only after an overflow
             sync()
             return steps, low
@@ -231,7 +234,7 @@ def _pair_steps(
         ideal = (slope[j] - low) / _curvature(own, diagonal[j], K[i, j])
         step = min(float64(ideal), min(room_i, room_j))
         sync()
-        if lane() == 0:
+        if thread_id() == 0:
             value[i] = cap if step == room_i else value[i] + step
             value[j] = floor if step == room_j else value[j] - step
             up[i], down[i] = _gate(value[i] < cap), _gate(value[i] > lower[rows[i]])

@@ -12,37 +12,37 @@ from gpubench.engine.devices import batches
 from gpubench.engine.devices.arrays import on_gpu
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.routines import (
-    better,
-    lane,
-    lanes,
-    nobody,
+    argmax_finish,
+    argmax_start,
+    argmax_update,
+    block_max,
+    block_size,
+    block_sum,
     sync,
-    team_max,
-    team_sum,
-    winner,
+    thread_id,
 )
 from gpubench.engine.estimators.warmup import warm_up
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_sums
-from gpubench.engine.kernels.row_cache import Gram
+from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems import program
 from gpubench.engine.solvers.working_sets.rounds import WorkingSets
 from tests.gpu.routines import ROUTINES
 
 
 def summarise(first, last, values, out):
-    total, largest, best = float64(0), float64(-1e30), nobody()
-    for t in range(lane(), int32(values.shape[0]), lanes()):
+    total, largest, best = float64(0), float64(-1e30), argmax_start()
+    for t in range(thread_id(), int32(values.shape[0]), block_size()):
         total, largest = total + values[t], max(largest, values[t])
-        best = better(best, values[t], t)
-    out[lane(), 0] = team_sum(total)
-    out[lane(), 1] = team_max(largest)
-    out[lane(), 2] = winner(best)
+        best = argmax_update(best, values[t], t)
+    out[thread_id(), 0] = block_sum(total)
+    out[thread_id(), 1] = block_max(largest)
+    out[thread_id(), 2] = argmax_finish(best)
 
 
 def summary(gpu, request, values):
-    """Return what a whole thread block makes of the values, on which all its lanes must agree."""
+    """Return what a whole thread block makes of the values, on which all its threads must agree."""
     if "standin_gpu" in request.fixturenames:
         request.getfixturevalue("standin_gpu").on_threads = True
     out = gpu.xp.empty((256, 3))
@@ -59,21 +59,21 @@ def test_reductions_over_a_thread_block(gpu, request, size, shift):
 
 
 @pytest.mark.parametrize("share", [0.3, 1])
-def test_lanes_agree_on_a_winner_among_nans(gpu, request, share):
+def test_threads_agree_on_a_winner_among_nans(gpu, request, share):
     values = np.random.default_rng(0).normal(size=300)
     values[np.random.default_rng(1).random(300) < share] = np.nan
     assert 0 <= summary(gpu, request, values)[2] < 300
 
 
 @pytest.fixture
-def small_teams(standin_gpu, monkeypatch):
-    """Three warps of four lanes, which divide no padded size, and fewer teams than blocks."""
+def small_blocks(standin_gpu, monkeypatch):
+    """Three warps of four threads, which divide no padded size, and a grid of two blocks."""
     words, gpu = (
         import_module(f"gpubench.engine.devices.{name}") for name in ("gpu_compiler", "gpu")
     )
-    for name, value in {"LANES": 12, "WARP": 4, "WARPS": 3, "LEVELS": 2}.items():
+    for name, value in {"THREADS": 12, "WARP": 4, "WARPS": 3, "LEVELS": 2}.items():
         monkeypatch.setattr(words, name, value)
-    monkeypatch.setattr(gpu, "MAX_TEAMS", 2)
+    monkeypatch.setattr(gpu, "MAX_BLOCKS", 2)
     monkeypatch.setattr(gpu.Gpu, "working_set", 64)
     monkeypatch.setattr(batches, "CHUNK", 64)
     words.compiled.cache_clear()
@@ -81,8 +81,8 @@ def small_teams(standin_gpu, monkeypatch):
     words.compiled.cache_clear()
 
 
-def test_every_routine_gives_the_cpus_result(small_teams, standin_gpu, monkeypatch):
-    launch, seen, compared = small_teams.launch, Counter(), set()
+def test_every_routine_gives_the_cpus_result(small_blocks, standin_gpu, monkeypatch):
+    launch, seen, compared = small_blocks.launch, Counter(), set()
 
     def launch_both_ways(device, routine, blocks, *arguments, **options):
         form = routine, options.get("real"), options.get("formula")
@@ -97,7 +97,7 @@ def test_every_routine_gives_the_cpus_result(small_teams, standin_gpu, monkeypat
                 np.testing.assert_allclose(ours.get(), cpus.get(), 1e-4, 1e-4, err_msg=str(form))
         compared.add(routine)
 
-    monkeypatch.setattr(small_teams, "launch", launch_both_ways)
+    monkeypatch.setattr(small_blocks, "launch", launch_both_ways)
     X = np.random.default_rng(0).normal(size=(270, 3))
     points = Points.of(gpu := get_device("gpu"), Kernel("rbf"), gpu.put(X))
     kernel_sums(points[:131], gpu.xp.ones(131), points)  # two layers and two strips
@@ -108,22 +108,22 @@ def test_every_routine_gives_the_cpus_result(small_teams, standin_gpu, monkeypat
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf])
-def test_smo_ends_on_kernel_values_that_are_not_finite(small_teams, standin_gpu, poison):
+def test_smo_ends_on_kernel_values_that_are_not_finite(small_blocks, standin_gpu, poison):
     gpu, X = get_device("gpu"), np.random.default_rng(0).normal(size=(20, 2))
     X[::3] = poison
     (batch,) = program.pair_problems(gpu, gpu.put(np.arange(20) % 2), np.ones(1), "hinge")
     standin_gpu.on_threads = True
     with gpu.busy():
-        gram = Gram(Points.of(gpu, Kernel("linear"), gpu.put(X)), 0)
+        gram = RowCache(Points.of(gpu, Kernel("linear"), gpu.put(X)), 0)
         assert not WorkingSets(gram, batch, 1e-3).run(budget=1).solved.any()
 
 
 def divergent(first, last):
-    if lane() == 0:
+    if thread_id() == 0:
         sync()
 
 
-def test_a_barrier_that_only_some_lanes_reach_is_noticed(small_teams, standin_gpu):
+def test_a_barrier_that_only_some_threads_reach_is_noticed(small_blocks, standin_gpu):
     standin_gpu.on_threads = True
     with pytest.raises(RuntimeError, match="different barriers"):
         get_device("gpu").launch(divergent, 1)
