@@ -1,5 +1,6 @@
 """What a backend is given, and what it hands back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -16,16 +17,22 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Problem:
+    """One SVM to fit.
+
+    `parameters` holds the task's own axes: C and loss for "svm", C and epsilon for "svr", and nu
+    for "one-class". Only "svm" has classes.
+    """
+
+    task: str
     kernel: Kernel
-    C: float
-    loss: str
     tol: float
-    n_classes: int
+    parameters: Mapping[str, Any]
+    n_classes: int = 0
 
     def arguments(self) -> dict[str, Any]:
-        """The constructor arguments that every SVC shares."""
-        parameters = kernel_arguments(self.kernel)
-        return {"kernel": self.kernel.name, "C": self.C, "tol": self.tol, **parameters}
+        """The arguments of scikit-learn's estimator for the task, which has no choice of loss."""
+        own = {name: value for name, value in self.parameters.items() if name != "loss"}
+        return {"kernel": self.kernel.name, "tol": self.tol, **own, **kernel_arguments(self.kernel)}
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Adapter(Protocol):
     """Arrays go in and come out on the adapter's device, unless a method says otherwise."""
 
     device: Device
+    tasks: tuple[str, ...] = ("svm",)  # `fit` raises `Unsupported` for any other
     kernels: tuple[str, ...] = ("linear", "poly", "rbf", "sigmoid")  # LIBSVM's
     compiles_on_demand: bool = False  # so each cell needs a first run that is not timed
 
@@ -48,15 +56,19 @@ class Adapter(Protocol):
         """Compile whatever a few tiny fits would not reach."""
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
-        """Return a new model with a `predict` method. `y` holds class indexes."""
+        """Return a new model with a `predict` method.
+
+        For "svm", `y` and the predictions are class indexes, and for "svr" they are values. For
+        "one-class", `y` is ignored, and a prediction is +1 for a normal row and -1 for an outlier.
+        """
         ...
 
     def decisions(self, model: Any, X: Any) -> np.ndarray:
-        """Host values, a column for each class pair, positive for the pair's first class."""
+        """Host values of shape (rows, functions), with the order and signs of `Solution`."""
         ...
 
     def read(self, model: Any, y: np.ndarray) -> Fitted:
-        """Copy the coefficients to the host. `y` is the host's copy of the training labels."""
+        """Copy the coefficients to the host. `y` is the host's copy of the training targets."""
         ...
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any: ...
@@ -73,6 +85,6 @@ def kernel_arguments(kernel: Kernel) -> dict[str, Any]:
     return {name: getattr(kernel, name) for name in kernel.definition.parameters}
 
 
-def favour_first(values: np.ndarray, n_classes: int) -> np.ndarray:
-    """Undo scikit-learn's exception for two classes, where positive means the second."""
-    return -values if n_classes == 2 else values
+def require_task(adapter: Adapter, problem: Problem, library: str) -> None:
+    if problem.task not in adapter.tasks:
+        raise Unsupported(f"{library} has no solver for the task {problem.task}")

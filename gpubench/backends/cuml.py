@@ -1,29 +1,38 @@
-"""cuML's SVC.
+"""cuML's SVC and SVR.
 
-It trains one binary SVC for each class pair, with the pair's second class positive, and keeps
+SVC trains one binary SVC for each class pair, with the pair's second class positive, and keeps
 the coefficients only in those.
 """
 
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import rmm.statistics
 from cuml.metrics import pairwise_kernels
-from cuml.svm import SVC
+from cuml.svm import SVC, SVR
 
-from gpubench.backends.adapter import Adapter, Fitted, Problem, Unsupported, kernel_arguments
+from gpubench.backends.adapter import (
+    Adapter,
+    Fitted,
+    Problem,
+    Unsupported,
+    kernel_arguments,
+    require_task,
+)
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.solution import Solution
+from gpubench.engine.problems.solution import Expansion, Solution
 
 DEFAULT_CACHE_MIB = 1024
 CACHE_SHARE = 0.25  # of the free device memory; cuML takes its cache at once, beside its tiles
+ESTIMATORS = {"svm": SVC, "svr": SVR}
 
 
 class Cuml(Adapter):
+    tasks = tuple(ESTIMATORS)
+
     def __init__(self) -> None:
         self.device = get_device("gpu")
         # Importing cuML routes CuPy's allocations through RMM as well, so this counts both.
@@ -32,38 +41,41 @@ class Cuml(Adapter):
         self._held_bytes = 0
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
-        make_svc = partial(SVC, cache_size=self._cache_mib(X), output_type="cupy")
+        require_task(self, problem, "cuML")
+        make = partial(ESTIMATORS[problem.task], cache_size=self._cache_mib(X), output_type="cupy")
         if not needs_ridge(problem):
-            return make_svc(**problem.arguments()).fit(X, y)
+            return make(**problem.arguments()).fit(X, y)
         if problem.n_classes > 2:
             raise Unsupported(
                 "cuML needs a precomputed kernel for the squared hinge, and takes one only for "
                 "two classes"
             )
-        return fit_squared_hinge(make_svc, _pairwise, self.device.xp, X, y, problem)
+        return fit_squared_hinge(make, _pairwise, self.device.xp, X, y, problem)
 
     def decisions(self, model: Any, X: Any) -> np.ndarray:
-        values = [self.device.get(pair.decision_function(X)) for pair in _pairs(model)]
+        if isinstance(model, SVR):
+            return self.device.get(model.predict(X)).reshape(-1, 1)
+        values = [self.device.get(pair.decision_function(X)) for pair in _machines(model)]
         return -np.column_stack(values)
 
     def read(self, model: Any, y: np.ndarray) -> Fitted:
-        svc, get = solver_of(model), self.device.get
-        n_classes = int(y.max()) + 1
-        pairs = _pairs(svc)
-        alpha = np.zeros((n_classes - 1, len(y)))
-        for (first, second), pair in zip(combinations(range(n_classes), 2), pairs, strict=True):
-            rows = get(pair.support_)  # cuML has already mapped these to the whole training set
-            slots = np.where(y[rows] == first, second - 1, first)
-            alpha[slots, rows] = np.abs(get(pair.dual_coef_).ravel())
-        support = np.flatnonzero(alpha.any(axis=0))
-        support = support[np.argsort(y[support], kind="stable")]
-        intercept = -np.concatenate([get(pair.intercept_) for pair in pairs], dtype=np.float64)
+        solver = solver_of(model)
+        machines = _machines(solver)
+        expansions = [self._expansion(machine) for machine in machines]
         return Fitted(
-            Solution(support, alpha[:, support], intercept),
-            len(support),
-            "smo" if svc is model else "smo-precomputed",
-            pairs[0].dual_coef_.dtype.name,
-            int(svc.n_iter_.sum()),
+            Solution(expansions),
+            n_support=len(np.unique(np.concatenate([each.rows for each in expansions]))),
+            method="smo" if solver is model else "smo-precomputed",
+            compute_dtype=machines[0].dual_coef_.dtype.name,
+            iterations=int(np.sum(solver.n_iter_)),
+        )
+
+    def _expansion(self, machine: Any) -> Expansion:
+        get, sign = self.device.get, 1 if isinstance(machine, SVR) else -1
+        return Expansion(
+            get(machine.support_),  # cuML has already mapped a pair's to the whole training set
+            sign * get(machine.dual_coef_).ravel().astype(np.float64),
+            sign * get(machine.intercept_).item(),
         )
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
@@ -82,7 +94,8 @@ class Cuml(Adapter):
         return max(DEFAULT_CACHE_MIB, wanted / 2**20)
 
 
-def _pairs(model: Any) -> list[Any]:
+def _machines(model: Any) -> list[Any]:
+    """Return the models that hold one decision function each."""
     if hasattr(model, "_multiclass"):
         return list(model._multiclass.multiclass_estimator.estimators_)
     return [model]

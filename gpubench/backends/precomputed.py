@@ -24,6 +24,10 @@ class SquaredHinge:
     pairwise: Pairwise
     xp: Any
 
+    @property
+    def classes_(self) -> Any:
+        return self.svc.classes_
+
     def predict(self, X: Any) -> Any:
         return self.svc.predict(self._kernel(X))
 
@@ -46,14 +50,15 @@ def fit_squared_hinge(
 ) -> SquaredHinge:
     K = pairwise(X, X, problem.kernel)
     diagonal = xp.arange(K.shape[0])
-    K[diagonal, diagonal] += 1 / (2 * problem.C)
+    K[diagonal, diagonal] += 1 / (2 * problem.parameters["C"])
     svc = make_svc(kernel="precomputed", C=math.inf, gamma=1.0, tol=problem.tol).fit(K, y)
     return SquaredHinge(svc, X[svc.support_], problem.kernel, pairwise, xp)
 
 
 def needs_ridge(problem: Problem) -> bool:
     """With no slack allowed, the two losses are one problem."""
-    return problem.loss == "squared-hinge" and math.isfinite(problem.C)
+    parameters = problem.parameters
+    return parameters.get("loss") == "squared-hinge" and math.isfinite(parameters["C"])
 
 
 def solver_of(model: Any) -> Any:

@@ -1,52 +1,55 @@
-"""scikit-learn's SVC, which is LIBSVM."""
+"""scikit-learn's SVC, SVR and OneClassSVM, which are LIBSVM."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
-from gpubench.backends.adapter import Adapter, Fitted, Problem, favour_first, kernel_arguments
+from gpubench.backends.adapter import Adapter, Fitted, Problem, kernel_arguments, require_task
+from gpubench.backends.libsvm_layout import read_decisions, read_solution
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.solution import Solution
 
 # Ten times the default, which makes LIBSVM compute kernel rows again from about 7,000 rows on.
-SETTINGS = {"cache_size": 2048, "decision_function_shape": "ovo"}
+CACHE_MIB = 2048
+ESTIMATORS = {
+    "svm": partial(SVC, decision_function_shape="ovo"),
+    "svr": SVR,
+    "one-class": OneClassSVM,
+}
 
 
 class Sklearn(Adapter):
+    tasks = tuple(ESTIMATORS)
+
     def __init__(self) -> None:
         self.device = get_device("cpu")
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
+        require_task(self, problem, "scikit-learn")
+        make = partial(ESTIMATORS[problem.task], cache_size=CACHE_MIB)
         if needs_ridge(problem):
-            return fit_squared_hinge(partial(SVC, **SETTINGS), pairwise, np, X, y, problem)
-        return SVC(**problem.arguments(), **SETTINGS).fit(X, y)
+            return fit_squared_hinge(make, pairwise, np, X, y, problem)
+        return make(**problem.arguments()).fit(X, y)
 
     def decisions(self, model: Any, X: Any) -> np.ndarray:
-        values = model.decision_function(X).reshape(X.shape[0], -1)
-        return favour_first(values, len(solver_of(model).classes_))
+        return read_decisions(model, X, self.device)
 
     def read(self, model: Any, y: np.ndarray) -> Fitted:
-        svc = solver_of(model)
-        method = "smo" if svc is model else "smo-precomputed"
-        # LIBSVM works in float64 whatever it is given.
+        solver = solver_of(model)
         return Fitted(
-            read_solution(svc), len(svc.support_), method, "float64", int(svc.n_iter_.sum())
+            read_solution(solver, y),
+            n_support=len(solver.support_),
+            method="smo" if solver is model else "smo-precomputed",
+            compute_dtype="float64",  # whatever LIBSVM is given
+            iterations=int(np.sum(solver.n_iter_)),
         )
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
         return pairwise(X, X, kernel)
-
-
-def read_solution(svc: Any) -> Solution:
-    signed = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
-    intercept = favour_first(svc.intercept_.astype(np.float64), len(svc.classes_))
-    return Solution(svc.support_, np.abs(signed).astype(np.float64), intercept)
 
 
 def pairwise(X: Any, Y: Any, kernel: Kernel) -> Any:

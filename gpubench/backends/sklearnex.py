@@ -1,22 +1,29 @@
 """Intel's extension for scikit-learn, which is oneDAL."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from onedal import primitives
-from sklearnex.svm import SVC
+from sklearnex.svm import SVC, SVR
 
-from gpubench.backends.adapter import Fitted, Problem, Unsupported, kernel_arguments
+from gpubench.backends.adapter import Fitted, Problem, Unsupported, kernel_arguments, require_task
+from gpubench.backends.libsvm_layout import read_solution
 from gpubench.backends.precomputed import needs_ridge
-from gpubench.backends.sklearn import SETTINGS, Sklearn, read_solution
+from gpubench.backends.sklearn import CACHE_MIB, Sklearn
 from gpubench.engine.kernels.formulas import Kernel
+
+ESTIMATORS = {"svm": partial(SVC, decision_function_shape="ovo"), "svr": SVR}
 
 
 class Sklearnex(Sklearn):
+    tasks = tuple(ESTIMATORS)
+
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
+        require_task(self, problem, "oneDAL")
         if needs_ridge(problem):
             raise Unsupported("oneDAL has neither the squared hinge nor precomputed kernels")
-        model = SVC(**problem.arguments(), **SETTINGS).fit(X, y)
+        model = ESTIMATORS[problem.task](**problem.arguments(), cache_size=CACHE_MIB).fit(X, y)
         if not hasattr(model, "_onedal_estimator"):
             raise Unsupported("sklearnex handed this fit to scikit-learn, so it is not oneDAL's")
         return model
@@ -26,7 +33,7 @@ class Sklearnex(Sklearn):
         counts = model._onedal_estimator.n_iter_
         iterations = int(counts.sum()) if isinstance(counts, np.ndarray) else None
         dtype = model.dual_coef_.dtype.name
-        return Fitted(read_solution(model), len(model.support_), "thunder", dtype, iterations)
+        return Fitted(read_solution(model, y), len(model.support_), "thunder", dtype, iterations)
 
     def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
         # sklearnex leaves `pairwise_kernels` to scikit-learn; these are oneDAL's own.

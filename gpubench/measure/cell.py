@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.adapter import Adapter, Problem, Unsupported
-from gpubench.check.optimality import check, kernel_error
+from gpubench.check.matrix import kernel_error, rows_to_compare
+from gpubench.check.optimality import Scored, check
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import InseparableError
 from gpubench.measure import memory
@@ -21,7 +22,6 @@ from gpubench.measure.stages import Rules, Stage
 from gpubench.study.cells import Cell
 
 PREDICT_SHARE = 0.25  # of the budget for repeats
-COMPARED_ROWS = 256
 LARGEST_KERNEL_ERROR = 0.01  # as much as the optimality check allows a fit
 
 
@@ -46,14 +46,15 @@ class Measurement:
                 self._kernel_matrix(kernel)
             else:
                 n_classes = self.record["n_classes"]
-                self._svm(Problem(kernel, cell.C, cell.loss, self.rules.tol, n_classes))
+                parameters = {"C": cell.C, "loss": cell.loss}
+                self._svm(Problem("svm", kernel, self.rules.tol, parameters, n_classes))
         except Unsupported as error:
             self._conclude("unsupported", str(error))
         except InseparableError as error:
             self._conclude("inseparable", str(error))
 
     def _svm(self, problem: Problem) -> None:
-        if math.isinf(problem.C) and not problem.kernel.convex:
+        if math.isinf(problem.parameters["C"]) and not problem.kernel.convex:
             raise Unsupported("A hard margin is not defined for a kernel that is not convex")
         inputs, put = self.inputs, self.adapter.device.put
         X, y, X_test = (self._copy(put, a) for a in (inputs.X_train, inputs.y_train, inputs.X_test))
@@ -63,7 +64,7 @@ class Measurement:
         predicted = self._time_predict(model, X_test)
         self._score(predicted)
         self.enter(Stage.CHECK)
-        self._check(model, problem)
+        self._check(model, problem, Scored(inputs.X_test, predicted))
         self.enter(Stage.DESCRIBE)
         decisions = self.adapter.decisions(model, X_test[:KEPT_PREDICTIONS])
         self.record["predictions"] = encode_predictions(
@@ -76,17 +77,16 @@ class Measurement:
         device = self.adapter.device
         X = self._copy(device.put, self.inputs.X_train)
         self._rehearse(lambda: self.adapter.kernel_matrix(X, kernel))
-        corner = self._time_fit(
+        rows = rows_to_compare(self.inputs.X_train)
+        values = self._time_fit(
             lambda: self.adapter.kernel_matrix(X, kernel),
-            lambda K: np.array(device.get(K[:COMPARED_ROWS, -COMPARED_ROWS:])),
+            lambda K: device.get(K[device.put(rows)]),
         )
         self.enter(Stage.CHECK)
-        rows = self.inputs.X_train
         error, seconds = timed(
-            lambda: kernel_error(rows[:COMPARED_ROWS], rows[-COMPARED_ROWS:], kernel, corner),
-            device,
+            lambda: kernel_error(self.inputs.X_train, rows, kernel, values), device
         )
-        self.record.update(kernel_error=error, check_s=seconds, compute_dtype=corner.dtype.name)
+        self.record.update(kernel_error=error, check_s=seconds, compute_dtype=values.dtype.name)
         if error <= LARGEST_KERNEL_ERROR:
             self._conclude("ok", "")
         else:
@@ -146,7 +146,7 @@ class Measurement:
         if self.record["n_predicted_classes"] == 1:
             add_message(self.record, explain_one_class(self.record))
 
-    def _check(self, model: Any, problem: Problem) -> None:
+    def _check(self, model: Any, problem: Problem, scored: Scored) -> None:
         X, y, device = self.inputs.X_train, self.inputs.y_train, self.adapter.device
         fitted = self.adapter.read(model, y)
         self.record.update(
@@ -156,8 +156,7 @@ class Measurement:
             n_support=fitted.n_support,
         )
         verdict, seconds = timed(
-            lambda: check(X, y, problem.kernel, problem.C, problem.loss, fitted.solution, device),
-            device,
+            lambda: check(X, y, problem, fitted.solution, device, scored), device
         )
         self.record.update(
             objective=verdict.objective, duality_gap=verdict.duality_gap, check_s=seconds

@@ -26,11 +26,11 @@ def _rehearse(adapter: Adapter) -> None:
     rows = np.random.default_rng(0).normal(size=(ROWS, 3))
     y = (rows[:, 0] > 0).astype(np.int64)
     for name, dtype in product(adapter.kernels, DTYPES):
-        problem = Problem(Kernel(name, gamma=0.3), C=1.0, loss="hinge", tol=1e-3, n_classes=2)
+        problem = Problem("svm", Kernel(name, gamma=0.3), 1e-3, {"C": 1.0, "loss": "hinge"}, 2)
         X = rows.astype(dtype)
         X_device = device.put(X)
         model = adapter.fit(X_device, device.put(y), problem)
         model.predict(X_device)
         adapter.kernel_matrix(X_device, problem.kernel)
         solution = adapter.read(model, y).solution
-        check(X, y, problem.kernel, problem.C, problem.loss, solution, device)
+        check(X, y, problem, solution, device)

@@ -1,6 +1,7 @@
 """What every backend must do. scikit-learn's own SVC and NumPy formulas are the references."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,11 @@ from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
 from gpubench.backends.registry import BACKENDS
-from gpubench.check.optimality import check
+from gpubench.check.optimality import Scored, check
 from gpubench.engine.devices.choice import get_device, gpu_available
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
@@ -48,14 +49,28 @@ def rows(classes, spread=2.5):
 
 def problem(kernel="rbf", classes=2, C=1.0, loss="hinge"):
     gamma, coef0 = (0.02, 0.0) if kernel == "sigmoid" else (0.3, 1.0)
-    return Problem(Kernel(kernel, gamma, 2, coef0), C, loss, 1e-4, classes)
+    return Problem("svm", Kernel(kernel, gamma, 2, coef0), 1e-4, {"C": C, "loss": loss}, classes)
 
 
 def fit(adapter, X, y, problem):
     """The model, and whether the independent check finds it optimal."""
-    model = adapter.fit(adapter.device.put(X), adapter.device.put(y), problem)
+    X_device = adapter.device.put(X)
+    model = adapter.fit(X_device, adapter.device.put(y), problem)
+    scored = Scored(
+        X, adapter.device.get(model.predict(X_device)), adapter.decisions(model, X_device)
+    )
     solution = adapter.read(model, y).solution
-    return model, check(X, y, problem.kernel, problem.C, problem.loss, solution, get_device("cpu"))
+    return model, check(X, y, problem, solution, get_device("cpu"), scored)
+
+
+def without_classes(adapter, task, kernel):
+    """Rows, targets and a problem for regression or outlier detection."""
+    if task not in adapter.tasks:
+        pytest.skip(f"it has no {task}")
+    X = np.maximum(rows(2)[0] + 1, 0)  # off the origin, and with some zeros
+    y = np.sin(X[:, 0]) + X[:, 1] if task == "svr" else np.zeros(len(X))
+    parameters = {"C": 2.0, "epsilon": 0.2} if task == "svr" else {"nu": 0.3}
+    return X, y, replace(problem(kernel), task=task, parameters=parameters, n_classes=0)
 
 
 def gram(X, kernel):
@@ -75,6 +90,29 @@ def test_solves_the_problem_that_libsvm_solves(adapter, kernel, classes):
     X_device = adapter.device.put(X)
     np.testing.assert_allclose(adapter.decisions(model, X_device), expected, atol=0.02)
     assert np.mean(adapter.device.get(model.predict(X_device)) == reference.predict(X)) >= 0.97
+
+
+@pytest.mark.parametrize("form", [np.float64, np.float32, sparse.csr_matrix])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("task", ["svr", "one-class"])
+def test_regresses_and_detects_outliers_as_libsvm_does(adapter, task, kernel, form):
+    X, y, posed = without_classes(adapter, task, kernel)
+    model, verdict = fit(adapter, form(X), y, posed)
+    assert verdict.optimal, verdict.message
+    if kernel not in CONVEX:
+        return
+
+    reference = (SVR if task == "svr" else OneClassSVM)(**posed.arguments()).fit(X, y)
+    expected = reference.predict(X) if task == "svr" else reference.decision_function(X)
+    decisions = adapter.decisions(model, adapter.device.put(form(X)))
+    np.testing.assert_allclose(decisions, expected[:, None], atol=0.01 * abs(expected).max())
+    assert adapter.read(model, y).n_support == pytest.approx(len(reference.support_), abs=3)
+
+
+def test_a_task_that_a_backend_lacks_is_unsupported(adapter):
+    for task in {"svm", "svr", "one-class", "ranking"} - set(adapter.tasks):
+        with pytest.raises(Unsupported, match=task):
+            adapter.fit(*rows(2), replace(problem(), task=task))
 
 
 def test_sigmoid_meets_its_optimality_conditions(adapter):
@@ -144,6 +182,6 @@ def test_a_fit_leaves_its_input_alone_and_reports_device_memory_only_on_a_gpu(ad
 
 def test_sklearnex_never_passes_off_a_fit_of_scikit_learn(monkeypatch):
     module = pytest.importorskip("gpubench.backends.sklearnex", exc_type=ImportError)
-    monkeypatch.setattr(module, "SVC", SVC)
+    monkeypatch.setitem(module.ESTIMATORS, "svm", SVC)
     with pytest.raises(Unsupported, match="handed this fit to scikit-learn"):
         module.Sklearnex().fit(*rows(2), problem())

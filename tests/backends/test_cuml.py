@@ -13,10 +13,10 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
-from gpubench.check.optimality import check
+from gpubench.check.optimality import Scored, check
 from gpubench.engine.devices.choice import get_device, gpu_available
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
@@ -25,6 +25,10 @@ pytestmark = pytest.mark.cuml
 X, y = load_wine(return_X_y=True)
 X = scale(X)
 RBF = Kernel("rbf", gamma=0.1)
+
+
+def classification(loss, classes, kernel=RBF):
+    return Problem("svm", kernel, 1e-6, {"C": 2.0, "loss": loss}, classes)
 
 
 @pytest.fixture
@@ -74,7 +78,7 @@ def on_the_host(module, monkeypatch):
 def test_the_coefficients_of_every_pair_are_read(adapter, on_the_host, classes):
     order = np.random.default_rng(0).permutation(np.flatnonzero(y < classes))
     rows, labels = X[order], y[order]
-    problem = Problem(RBF, 2.0, "hinge", 1e-6, classes)
+    problem = classification("hinge", classes)
     model = adapter.fit(rows, labels, problem)
     fitted = adapter.read(model, labels)
 
@@ -82,9 +86,29 @@ def test_the_coefficients_of_every_pair_are_read(adapter, on_the_host, classes):
     expected = reference.decision_function(rows).reshape(len(rows), -1)
     sign = -1 if classes == 2 else 1
     np.testing.assert_allclose(adapter.decisions(model, rows), sign * expected, atol=1e-4)
-    np.testing.assert_array_equal(fitted.solution.support, reference.support_)
-    np.testing.assert_allclose(fitted.solution.alpha, abs(reference.dual_coef_), atol=1e-4)
-    np.testing.assert_allclose(fitted.solution.intercept, sign * reference.intercept_, atol=1e-4)
+    scored = Scored(rows, reference.predict(rows), adapter.decisions(model, rows))
+    assert check(rows, labels, problem, fitted.solution, adapter.device, scored).optimal
+    assert fitted.n_support == len(reference.support_)
+
+
+def test_the_coefficients_of_a_regressor_are_read(module, adapter, monkeypatch):
+    problem, target = Problem("svr", RBF, 1e-6, {"C": 2.0, "epsilon": 0.3}), X[:, 0]
+    twin = SVR(**problem.arguments()).fit(X, target)
+
+    def libsvm(self, X, y):
+        assert problem.arguments().items() <= self.get_params().items()
+        vars(self).update({name: getattr(twin, name) for name in (*arrays, "n_iter_")})
+        return self
+
+    arrays = ("support_", "dual_coef_", "intercept_")
+    for name in arrays:  # these would convert to CuPy's arrays
+        monkeypatch.setattr(module.SVR, name, None)
+    monkeypatch.setattr(module.SVR, "fit", libsvm)
+    monkeypatch.setattr(module.SVR, "predict", lambda self, X: twin.predict(X))
+    model = adapter.fit(X, target, problem)
+    scored = Scored(X, twin.predict(X), adapter.decisions(model, X))
+    solution = adapter.read(model, target).solution
+    assert check(X, target, problem, solution, adapter.device, scored).optimal
 
 
 def test_the_squared_hinge_is_optimal_for_two_classes_and_refused_for_more(
@@ -92,12 +116,12 @@ def test_the_squared_hinge_is_optimal_for_two_classes_and_refused_for_more(
 ):
     monkeypatch.setattr(module, "pairwise_kernels", pairwise_kernels)
     rows, labels = X[y < 2], y[y < 2]
-    model = adapter.fit(rows, labels, Problem(RBF, 2.0, "squared-hinge", 1e-6, 2))
+    model = adapter.fit(rows, labels, classification("squared-hinge", 2))
     solution = adapter.read(model, labels).solution
     assert math.inf == model.svc.C
-    assert check(rows, labels, RBF, 2.0, "squared-hinge", solution, adapter.device).optimal
+    assert check(rows, labels, classification("squared-hinge", 2), solution, adapter.device).optimal
     with pytest.raises(Unsupported, match="two classes"):
-        adapter.fit(X, y, Problem(RBF, 2.0, "squared-hinge", 1e-6, 3))
+        adapter.fit(X, y, classification("squared-hinge", 3))
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -105,7 +129,7 @@ def test_cuml_knows_every_kernel_and_argument(module, name):
     from cuml.metrics.pairwise_kernels import PAIRWISE_KERNEL_FUNCTIONS
 
     kernel = Kernel(name, gamma=0.5, degree=2)
-    arguments = Problem(kernel, 2.0, "hinge", 1e-4, 2).arguments()
+    arguments = classification("hinge", 2, kernel).arguments()
     model = module.SVC(**arguments)
     assert arguments.items() <= model.get_params().items()
     model._get_kernel_type()

@@ -1,25 +1,26 @@
 """The check, on scikit-learn's solutions and on spoilt copies of them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import hinge_loss, pairwise_kernels
 from sklearn.svm import SVC
 
-from gpubench.check.optimality import check, kernel_error
+from gpubench.backends.adapter import Problem
+from gpubench.backends.libsvm_layout import read_solution
+from gpubench.check.optimality import check
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Solution
 from tests.engine.inputs import noisy_classes
 
 
-def judge(X, y, name, spoil=lambda solution: solution, checked_C=2.0, **arguments):
+def judge(X, y, name, spoil=lambda expansion: expansion, checked_C=2.0, **arguments):
     model = SVC(kernel=name, **{"C": 2.0, "gamma": 0.1} | arguments).fit(X, y)
-    sign = -1 if len(model.classes_) == 2 else 1
-    solution = spoil(Solution(model.support_, abs(model.dual_coef_), sign * model.intercept_))
-    return model, check(X, y, Kernel(name, 0.1), checked_C, "hinge", solution, get_device("cpu"))
+    solution = Solution([spoil(each) for each in read_solution(model, y).expansions])
+    parameters = {"C": checked_C, "loss": "hinge"}
+    problem = Problem("svm", Kernel(name, 0.1), 1e-3, parameters, len(model.classes_))
+    return model, check(X, y, problem, solution, get_device("cpu"))
 
 
 @pytest.mark.parametrize("name", ["linear", "poly", "rbf"])
@@ -40,10 +41,10 @@ def test_a_good_fit_passes_and_a_spoilt_one_does_not(name, classes):
     X, y = noisy_classes(1, classes=classes)
     assert judge(X, y, name)[1].optimal
     for spoil in [
-        lambda s: replace(s, intercept=s.intercept + 0.5),
-        lambda s: replace(s, alpha=s.alpha / 2),
-        lambda s: replace(s, alpha=s.alpha * np.nan),
-        lambda s: replace(s, alpha=s.alpha * (1 + y[s.support])),
+        lambda e: e._replace(intercept=e.intercept + 0.5),
+        lambda e: e._replace(coefficients=e.coefficients / 2),
+        lambda e: e._replace(coefficients=e.coefficients * np.nan),
+        lambda e: e._replace(coefficients=e.coefficients * (1 + y[e.rows])),
     ]:
         verdict = judge(X, y, name, spoil)[1]
         assert not verdict.optimal and verdict.message
@@ -54,11 +55,3 @@ def test_libsvms_false_convergence_is_caught():
     X, y = load_breast_cancer(return_X_y=True)
     model, verdict = judge(X * 10, y, "linear", checked_C=1.0, C=1.0)
     assert model.fit_status_ == 0 and not verdict.optimal and verdict.objective > 30
-
-
-def test_kernel_error_sees_a_wrong_value():
-    X = noisy_classes(0, 20)[0]
-    values = pairwise_kernels(X, metric="rbf", gamma=0.1)
-    assert kernel_error(X, X, Kernel("rbf", 0.1), values) < 1e-14
-    values[3, 4] += 1e-3
-    assert kernel_error(X, X, Kernel("rbf", 0.1), values) == pytest.approx(1e-3)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpubench.backends.adapter import Problem
 from gpubench.check.optimality import check
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel, resolve_gamma
@@ -21,5 +22,6 @@ def noisy_classes(seed, rows=300, features=5, classes=2):
 
 def verdict(model, X, y):
     kernel = Kernel(model.kernel, resolve_gamma(model.gamma, X), model.degree, model.coef0)
-    labels = np.unique(y, return_inverse=True)[1]
-    return check(X, labels, kernel, model.C, model.loss, model.solution_, get_device("cpu"))
+    classes, labels = np.unique(y, return_inverse=True)
+    problem = Problem("svm", kernel, model.tol, {"C": model.C, "loss": model.loss}, len(classes))
+    return check(X, labels, problem, model.solution_, get_device("cpu"))

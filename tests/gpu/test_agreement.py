@@ -10,6 +10,7 @@ from sklearn import svm
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from gpubench import SVC, kernel_matrix
+from gpubench.backends.adapter import Problem
 from gpubench.check.optimality import check
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.device import long_product
@@ -77,8 +78,9 @@ def test_a_fit_agrees_with_the_cpu_and_passes_the_check_on_both(gpu, case):
     clear = abs(expected).reshape(rows.shape[0], -1).min(axis=1) > 0.02
     np.testing.assert_array_equal(model.predict(rows)[clear], reference.predict(rows)[clear])
 
-    problem = X, y, Kernel(model.kernel, model._gamma, model.degree), model.C, model.loss
-    here, there = (check(*problem, model.solution_, d) for d in (gpu, get_device("cpu")))
+    kernel = Kernel(model.kernel, model._gamma, model.degree)
+    problem = Problem("svm", kernel, model.tol, {"C": model.C, "loss": model.loss}, y.max() + 1)
+    here, there = (check(X, y, problem, model.solution_, d) for d in (gpu, get_device("cpu")))
     assert here.optimal and there.optimal
     assert here.objective == pytest.approx(there.objective, rel=1e-5)
 
@@ -87,8 +89,9 @@ def test_a_fit_agrees_with_the_cpu_and_passes_the_check_on_both(gpu, case):
 def test_the_check_on_the_device_rejects_a_spoilt_fit(gpu, kernel):
     X, y = clouds(200, 4)
     solution = SVC(kernel=kernel, gamma=1, device="cpu").fit(X, y).solution_
-    spoilt = replace(solution, intercept=solution.intercept + 0.5)
-    assert not check(X, y, Kernel(kernel), 1.0, "hinge", spoilt, gpu).optimal
+    spoilt = [each._replace(intercept=each.intercept + 0.5) for each in solution.expansions]
+    problem = Problem("svm", Kernel(kernel), 1e-3, {"C": 1.0, "loss": "hinge"}, 2)
+    assert not check(X, y, problem, replace(solution, expansions=spoilt), gpu).optimal
 
 
 def test_weights_and_fitted_attributes_are_those_of_scikit_learn(gpu):

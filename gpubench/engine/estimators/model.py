@@ -7,7 +7,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.device import Device
-from gpubench.engine.kernels.factors import Factor, Monomials
+from gpubench.engine.kernels.factors import Factor, Monomials, _monomials
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for
 from gpubench.engine.problems.predictor import (
@@ -16,7 +16,7 @@ from gpubench.engine.problems.predictor import (
     ThroughWeights,
     class_groups,
 )
-from gpubench.engine.problems.solution import Primal, Solution
+from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
 from gpubench.engine.solvers.strategy import Fit
 
 
@@ -30,24 +30,29 @@ class Model:
     intercept: Array
     factor: Factor | None
     weights: Array | None
+    labels: Array
 
     @classmethod
     def of(cls, device: Device, fit: Fit, classes: int, rows: int) -> Self:
         xp, (first, second) = device.xp, np.triu_indices(classes, 1)
         coefficients = xp.zeros((classes - 1, rows + 1))
         supports = xp.zeros(coefficients.shape, bool)
+        labels = xp.zeros(rows + 1, int)
         for batch, outcome in zip(fit.batches, fit.outcomes, strict=True):
             sides = device.put(np.stack([second[batch.ids] - 1, first[batch.ids]]))[:, :, None]
             # Padding goes to a spare last column.
             places = xp.where(batch.y > 0, *sides) * (rows + 1) + xp.where(
                 batch.y, batch.rows, rows
             )
+            pair = device.put(np.stack([first[batch.ids], second[batch.ids]]))[:, :, None]
+            labels[xp.where(batch.y, batch.rows, rows)] = xp.where(batch.y > 0, *pair)
             coefficients.reshape(-1)[places] = outcome.beta
             supports.reshape(-1)[places] = outcome.supports
         order = device.put(fit.order)
         intercept = xp.concatenate([outcome.intercept for outcome in fit.outcomes])[order]
         weights = fit.factor and xp.concatenate([o.weights for o in fit.outcomes])[order]
-        return cls(device, coefficients[:, :-1], supports[:, :-1], intercept, fit.factor, weights)
+        arrays = coefficients[:, :-1], supports[:, :-1], intercept
+        return cls(device, *arrays, fit.factor, weights, labels[:-1])
 
     def by_class(self, used: Array, labels: Array) -> tuple[Array, np.ndarray]:
         """Return the rows that any pair uses, sorted by class, and each class's count of them."""
@@ -72,10 +77,19 @@ class Model:
         return ThroughSupport(points, centre, counts, coefficients, self.intercept)
 
     def solution(self) -> Solution:
-        get, alpha = self.device.get, abs(self.device.get(self.coefficients))
-        support = np.flatnonzero(alpha.any(axis=0))
-        primal = Primal(self.factor, get(self.weights)) if self.factor else None
-        return Solution(support, alpha[:, support], get(self.intercept), primal)
+        get, table = self.device.get, self.device.get(self.coefficients)
+        labels, expansions = get(self.labels), []
+        pairs = zip(*np.triu_indices(len(table) + 1, 1), get(self.intercept), strict=True)
+        for first, second, intercept in pairs:
+            beta = table[second - 1] * (labels == first) + table[first] * (labels == second)
+            expansions.append(Expansion(np.flatnonzero(beta), beta[beta != 0], float(intercept)))
+        if not isinstance(self.factor, Monomials):
+            return Solution(expansions)
+        kernel, columns = self.factor.kernel, self.factor.columns
+        powers, scales = _monomials(columns + (kernel.coef0 > 0), kernel.degree)
+        scales = scales * np.sqrt(np.where(powers == columns, kernel.coef0, kernel.gamma)).prod(0)
+        variables = np.where(powers == columns, -1, powers).T
+        return Solution(expansions, Polynomial(variables, get(self.weights) * scales))
 
 
 def linear_weights(

@@ -1,36 +1,42 @@
-"""A fitted one-vs-one SVM, in the form in which every backend hands it over."""
+"""A fitted SVM of any task, in the one form in which every backend hands it over."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from gpubench.engine.kernels.factors import Factor
 
 
 class InseparableError(ValueError):
     """A hard margin was shown to have no solution."""
 
 
-@dataclass(frozen=True)
-class Primal:
-    """The weights, (pairs, rank), of a model that predicts through a factor's features."""
+class Expansion(NamedTuple):
+    """One decision function: f(x) = sum_i coefficients[i] K(X[rows[i]], x) + intercept."""
 
-    factor: "Factor"
-    weights: np.ndarray
+    rows: np.ndarray  # distinct training rows
+    coefficients: np.ndarray  # signed, in float64
+    intercept: float
+
+
+class Polynomial(NamedTuple):
+    """The same functions, less their intercepts, as weights[p] @ monomials of the plain row x.
+
+    Monomial m is the product of x[k] over k in variables[m], where -1 stands for a factor of 1. A
+    linear or polynomial model predicts this way when it can, because at large scales a sum over
+    support vectors cancels to noise.
+    """
+
+    variables: np.ndarray  # (monomials, degree)
+    weights: np.ndarray  # (functions, monomials)
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Host arrays in LIBSVM's layout, for k classes.
+    """Host arrays. Regression and outlier detection have one function.
 
-    Class pairs come in the order (0, 1), (0, 2), ..., and a pair's decision value is positive for
-    its first class. A support vector of class c has its alpha against class o in row o of `alpha`
-    if o < c, and in row o - 1 otherwise.
+    Classification has one for each class pair, in the order (0, 1), (0, 2), ..., (1, 2), ..., and
+    it is positive for the pair's first class.
     """
 
-    support: np.ndarray  # distinct training rows
-    alpha: np.ndarray  # (k - 1, support vectors), unsigned
-    intercept: np.ndarray  # one a pair
-    primal: Primal | None = None
+    expansions: list[Expansion]
+    polynomial: Polynomial | None = None

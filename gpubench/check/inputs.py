@@ -1,0 +1,61 @@
+"""What the check is handed: whether it is a model at all, and the form that the check works on."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from gpubench.check.monomials import CONSTANT
+from gpubench.check.textbook import has_monomials
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
+
+
+class Malformed(Exception):
+    """The solution is no model of its problem. The message says why."""
+
+
+def require_model(solution: Solution, kernel: Kernel, functions: int, columns: int) -> None:
+    """Raise `Malformed` unless every number is finite, and any polynomial is the kernel's."""
+    if len(solution.expansions) != functions:
+        raise Malformed(f"It has {len(solution.expansions)} decision functions, not {functions}.")
+    numbers = [np.append(e.coefficients, e.intercept) for e in solution.expansions]
+    if polynomial := solution.polynomial:
+        variables, weights = polynomial
+        numbers.append(weights)
+        if not (
+            has_monomials(kernel)
+            and (not len(variables) or variables.shape[1] == kernel.degree)
+            and weights.shape == (functions, len(variables))
+            and ((variables >= CONSTANT) & (variables < columns)).all()
+        ):
+            raise Malformed("The weights are not those of this kernel's monomials.")
+    if not all(np.isfinite(array).all() for array in numbers):
+        raise Malformed("The coefficients are not finite.")
+
+
+def spread_over(rows: np.ndarray, expansion: Expansion) -> np.ndarray:
+    """Return an expansion's coefficient for each of its function's `rows`, which ascend."""
+    places = np.searchsorted(rows, expansion.rows).clip(max=len(rows) - 1)
+    if (rows[places] != expansion.rows).any() or np.bincount(places, minlength=1).max() > 1:
+        raise Malformed("A support vector is listed twice, or is no row of its problem.")
+    beta = np.zeros(len(rows))
+    beta[places] = expansion.coefficients
+    return beta
+
+
+def in_float64(X: Array, X_test: Array, solution: Solution) -> tuple[Array, Array, Solution]:
+    """Return the rows as float64, and sparse ones as CSR without the columns that nothing uses."""
+    if not sparse.issparse(X):
+        X_test = X_test.toarray() if sparse.issparse(X_test) else X_test
+        return np.asarray(X, np.float64), np.asarray(X_test, np.float64), solution
+    X, X_test = (sparse.csr_array(rows, dtype=np.float64) for rows in (X, X_test))
+    used = np.zeros(X.shape[1] + 1, bool)  # the last place is the constant's
+    used[0] = used[X.indices] = used[X_test.indices] = True
+    if polynomial := solution.polynomial:
+        used[polynomial.variables] = True
+        renumbered = np.append(np.cumsum(used[:CONSTANT]) - 1, CONSTANT)[polynomial.variables]
+        solution = replace(solution, polynomial=Polynomial(renumbered, polynomial.weights))
+    columns = np.flatnonzero(used[:CONSTANT])
+    return X[:, columns], X_test[:, columns], solution

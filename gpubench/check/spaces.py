@@ -1,0 +1,135 @@
+"""The values and the norm of w = sum_i beta_i z(x_i), by explicit features or by kernel sums."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gpubench.check import textbook
+from gpubench.check.borrowed import VerifiedSums
+from gpubench.check.monomials import Features, count_monomials
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels.formulas import Kernel
+
+INDEPENDENT_ROWS = 4_000  # training rows up to which nothing is borrowed: a fraction of a second
+MAX_MONOMIALS = 400  # with more, kernel sums are quicker
+ROUNDING = 8 * textbook.EPS  # of a sum's absolute terms
+# Alphas in float64 can cancel w to a few 1e-12 of sum_i |beta_i z(x_i)|, and not much further.
+CANCELLED = 1e-10
+NEGLIGIBLE = 1e-6  # a share of a norm that is not worth a second kernel sum
+
+
+class Weights(NamedTuple):
+    """One w, as the primal sees it."""
+
+    values: np.ndarray  # w.z(x) at the training rows
+    norm: float  # |w|^2
+    rounding: float = 0.0  # the likely error of `norm`
+
+
+class Space(Protocol):
+    """X holds the training rows of one function, and beta has an entry for each."""
+
+    @property
+    def resolution(self) -> float:
+        """The share of sum_i |beta_i z(x_i)| below which |w| cannot be told from 0."""
+
+    def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
+        """Return K(targets, sources) @ weights, with a column for each column of weights."""
+
+    def weights(self, X: Array, beta: np.ndarray) -> Weights: ...
+
+    def dual_norm(
+        self, X: Array, feasible: np.ndarray, near: tuple[np.ndarray, Weights] | None
+    ) -> float:
+        """Return |w|^2 for beta = `feasible`. `near` is a beta close to it, with its weights."""
+
+
+def choose_space(
+    kernel: Kernel, X: Array, listed_monomials: int, device: Device, tolerance: float
+) -> Space:
+    """A model that lists many monomials has shown that they are affordable, and may need them."""
+    affordable = max(MAX_MONOMIALS, 2 * listed_monomials)
+    if textbook.has_monomials(kernel) and (
+        kernel.degree == 1 or count_monomials(kernel, X.shape[1]) <= affordable
+    ):
+        return FeatureSpace(Features.complete(kernel, X.shape[1]))
+    if X.shape[0] <= INDEPENDENT_ROWS:
+        return KernelSpace(kernel, partial(textbook.kernel_sums, kernel))
+    return KernelSpace(kernel, VerifiedSums(device, kernel, tolerance))
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    features: Features
+    resolution = CANCELLED
+
+    def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
+        return self.features.times(targets, self.features.combine(sources, weights))
+
+    def weights(self, X: Array, beta: np.ndarray) -> Weights:
+        return explicit_weights(self.features, X, self.features.combine(*_support(X, beta)))
+
+    def dual_norm(
+        self, X: Array, feasible: np.ndarray, near: tuple[np.ndarray, Weights] | None
+    ) -> float:
+        """What is left of a sum that cancels to its own rounding counts as 0.
+
+        On large values no alphas in float64 could do better. They are then a bound for features
+        that differ from the true ones in the last digit.
+        """
+        rows, beta = _support(X, feasible)
+        rounding = ROUNDING * self.features.combine(abs(rows), abs(beta))
+        return float(np.sum(np.maximum(abs(self.features.combine(rows, beta)) - rounding, 0) ** 2))
+
+
+@dataclass(frozen=True)
+class KernelSpace:
+    kernel: Kernel
+    kernel_sums: Callable[[Array, np.ndarray, Array], np.ndarray]
+    resolution = ROUNDING**0.5  # it is |w|^2 that is summed
+
+    def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
+        if not len(weights):
+            return np.zeros((targets.shape[0], weights.shape[1]))
+        return self.kernel_sums(sources, weights, targets)
+
+    def weights(self, X: Array, beta: np.ndarray) -> Weights:
+        rows, used = _support(X, beta)
+        values = self.sums(rows, used, X)[:, 0]
+        # The errors of the terms beta_i beta_j K_ij are independent, so their squares add up.
+        squares = float(np.sum((used[:, 0] * textbook.lengths(self.kernel, rows)) ** 2))
+        return Weights(values, float(beta @ values), textbook.EPS * squares)
+
+    def dual_norm(
+        self, X: Array, feasible: np.ndarray, near: tuple[np.ndarray, Weights] | None
+    ) -> float:
+        """A step d from beta adds 2 d' K beta + d' K d, and a bound on the last usually does."""
+        if near:
+            beta, w = near
+            step = feasible - beta
+            bound = terms_length(self.kernel, X, step) ** 2
+            if bound <= NEGLIGIBLE * w.norm:
+                return w.norm + 2 * float(step @ w.values) + bound
+        rows, used = _support(X, feasible)
+        return float(used[:, 0] @ self.sums(rows, used, rows)[:, 0])
+
+
+def explicit_weights(features: Features, X: Array, w: np.ndarray) -> Weights:
+    """`w` is one column."""
+    return Weights(features.times(X, w)[:, 0], float(np.sum(w**2)))
+
+
+def terms_length(kernel: Kernel, X: Array, beta: np.ndarray) -> float:
+    """Return sum_i |beta_i z(x_i)|, which |w| would be if nothing cancelled."""
+    rows, used = _support(X, beta)
+    return float(textbook.lengths(kernel, rows) @ abs(used[:, 0]))
+
+
+def _support(X: Array, beta: np.ndarray) -> tuple[Array, np.ndarray]:
+    """Return the rows whose beta is not 0, and those betas as a column."""
+    used = np.flatnonzero(beta)
+    return X if len(used) == len(beta) else X[used], beta[used, None]
