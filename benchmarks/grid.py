@@ -20,16 +20,26 @@ if TYPE_CHECKING:
 # make noise look significant. With 6, asv would switch to a rank test that can never reject.
 PASSES = 5
 NO_NEW_PASS_AFTER_S = 600
+# A benchmark's version names these axes wherever they are no parameters. It names any other only
+# away from its default, so that a new axis in gpubench ends nobody's history.
+ALWAYS_IN_VERSION = (
+    *("data", "size", "normalization", "scale", "distortion", "kernel", "C", "gamma", "degree"),
+    *("coef0", "loss", "dtype", "seed", "task", "backend"),
+)
 
 Record = dict[str, Any]
 
 
 class View(NamedTuple):
-    """The parameters of a group of benchmarks. `version` names the settings that they leave out."""
+    """The parameters of a group of benchmarks. `version` names the settings that they leave out.
+
+    `metric` is the score of the task's models, or "" if the group is not about models.
+    """
 
     tasks: list[str]
     axes: dict[str, list[Any]]
     version: str
+    metric: str = ""
 
 
 def read_study(path: Path) -> "Study":
@@ -41,30 +51,39 @@ def read_study(path: Path) -> "Study":
 
 def views(study: "Study") -> dict[str, View]:
     """The same on every machine: backends that cannot run keep their place."""
-    from gpubench.study.cells import AXES
+    from gpubench.study.axes import AXES, axes_of
+    from gpubench.study.options import Role
     from gpubench.study.plan import make_plan
-    from gpubench.study.values import TASKS
+    from gpubench.study.tasks import TASKS
 
     cells = make_plan(study, _named(["auto"])).cells
-    shown = ["scale", "normalization", "kernel", "size", "backend"]
-    found = {
-        task: _view(study, [cell for cell in cells if cell.task == task], shown, AXES)
-        for task in TASKS
-    }
-    before_scaling = ["data", "size", "distortion", "normalization", "seed"]
-    found["normalization"] = _view(study, cells, ["normalization", "size"], before_scaling)
+    shown, found = ["scale", "normalization", "kernel", "size", "backend"], {}
+    for name, task in TASKS.items():
+        view = _view(study, [cell for cell in cells if cell.task == name], shown, list(AXES))
+        found[name] = view._replace(metric=task.metrics[0].name if task.metrics else "")
+    # Other tasks normalize other rows of the same data, so they count only where they are alone.
+    normalized = [cell for cell in cells if cell.dataset_key == cell.data]
+    normalized = normalized or [cell for cell in cells if cell.task == cells[0].task]
+    before_scaling = [axis for axis in axes_of(Role.DATA) if axis not in ("scale", "dtype")]
+    found["normalization"] = _view(study, normalized, ["normalization", "size"], before_scaling)
     return {name: view for name, view in found.items() if view.tasks}
 
 
 def _view(study: "Study", cells: list["Cell"], shown: list[str], axes: Sequence[str]) -> View:
     """The `shown` axes become parameters, and so does any other that has several values."""
+    from gpubench.study.axes import AXES
 
     def values(axis: str) -> list[Any]:
         return [v for v in dict.fromkeys(getattr(cell, axis) for cell in cells) if v is not None]
 
     varying = [axis for axis in axes if len(values(axis)) > 1]
     parameters = {axis: values(axis) for axis in [*shown, *varying]}
-    fixed = sorted((axis, values(axis)) for axis in axes if axis not in parameters)
+    fixed = sorted(
+        (axis, values(axis))
+        for axis in axes
+        if axis not in parameters
+        and (axis in ALWAYS_IN_VERSION or not {*values(axis)} <= {*AXES[axis].default_value()[:1]})
+    )
     version = hashlib.sha256(repr([fixed, study.tol, study.timeout]).encode()).hexdigest()[:16]
     return View(values("task"), parameters, version)
 
@@ -72,13 +91,14 @@ def _view(study: "Study", cells: list["Cell"], shown: list[str], axes: Sequence[
 def measure(study: "Study") -> list[list[Record]]:
     """The records of each pass over the cells that can run here."""
     import gpubench
+    from gpubench.measure.record import ENCODED
 
     runnable = _runnable(study)
     passes: list[list[Record]] = []
     deadline = time.monotonic() + NO_NEW_PASS_AFTER_S
     while runnable and len(passes) < PASSES and time.monotonic() < deadline:
         with TemporaryDirectory() as directory:
-            frame = gpubench.run(runnable, directory).drop(columns="predictions")
+            frame = gpubench.run(runnable, directory).drop(columns=list(ENCODED))
         passes.append(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     return passes
 

@@ -3,12 +3,13 @@
 Lower is better in all of them, since asv knows no other direction.
 """
 
-import functools
 import math
 import os
 import pickle
 import re
 from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -54,30 +55,24 @@ def setup_cache() -> dict[str, dict[tuple[Any, ...], list[float]]]:
 vars(setup_cache)["timeout"] = 24 * 3600
 
 
-def _tracked(view: str, unit: str) -> Callable[[Figure], Any]:
-    """Make a benchmark of a function of one record. A study without the task has none."""
+def _track(name: str, view: str, unit: str, figure: Figure) -> None:
+    """Make a benchmark of a function of one record, and put it where asv looks: in this module."""
 
-    def define(figure: Figure) -> Any:
-        if view not in VIEWS:
-            return None
+    def benchmark(cache: dict[str, Any], *parameters: Any) -> Any:
+        samples = cache[name].get(parameters)
+        return {"samples": samples, "number": 1} if samples else math.nan
 
-        @functools.wraps(figure)
-        def benchmark(cache: dict[str, Any], *parameters: Any) -> Any:
-            samples = cache[figure.__name__].get(parameters)
-            return {"samples": samples, "number": 1} if samples else math.nan
-
-        _FIGURES[figure.__name__] = view, figure
-        vars(benchmark).update(
-            # Each study has its own names, so that one does not overwrite the results of another.
-            benchmark_name=re.sub(r"\W", "_", STUDY.stem) + "." + figure.__name__,
-            param_names=list(VIEWS[view].axes),
-            params=list(VIEWS[view].axes.values()),
-            version=f"{REVISION}-{VIEWS[view].version}",
-            unit=unit,
-        )
-        return benchmark
-
-    return define
+    benchmark.__name__ = benchmark.__qualname__ = name
+    vars(benchmark).update(
+        # Each study has its own names, so that one does not overwrite the results of another.
+        benchmark_name=re.sub(r"\W", "_", STUDY.stem) + "." + name,
+        param_names=list(VIEWS[view].axes),
+        params=list(VIEWS[view].axes.values()),
+        version=f"{REVISION}-{VIEWS[view].version}",
+        unit=unit,
+    )
+    _FIGURES[name] = view, figure
+    globals()[name] = benchmark
 
 
 def _time(record: Record, stage: str) -> float | None:
@@ -95,43 +90,41 @@ def _status(record: Record) -> float:
     return SEVERITY[record["status"]]
 
 
-@_tracked("svm", "seconds")
-def track_fit_time(record: Record) -> float | None:
-    return _time(record, "fit")
+def _error(record: Record, metric: str) -> float | None:
+    """How far the score is below a perfect 1."""
+    score = record[metric]
+    return None if score is None else max(LEAST_ERROR_RATE, round(1 - score, 9))
 
 
-@_tracked("svm", "seconds")
-def track_predict_time(record: Record) -> float | None:
-    return _time(record, "predict")
-
-
-@_tracked("svm", "share of test rows")
-def track_error_rate(record: Record) -> float | None:
-    accuracy = record["accuracy"]
-    return None if accuracy is None else max(LEAST_ERROR_RATE, round(1 - accuracy, 9))
-
-
-@_tracked("svm", "bytes")
-def track_peak_memory(record: Record) -> float | None:
+def _peak_memory(record: Record) -> float | None:
     column = "peak_device_memory_bytes" if record["device"] == "gpu" else "peak_memory_bytes"
     return None if record[column] is None else max(LEAST_MEMORY_BYTES, record[column])
 
 
-@_tracked("svm", "severity")
-def track_status(record: Record) -> float:
-    return _status(record)
+def _figures(name: str, view: grid.View) -> dict[str, tuple[str, Figure]]:
+    """The unit and the function of each figure of a view, by the end of its benchmark's name."""
+    if name == "normalization":
+        return {"time": ("seconds", itemgetter("normalize_s"))}
+    fit_time, status = ("seconds", partial(_time, stage="fit")), ("severity", _status)
+    if not view.metric:
+        return {"time": fit_time, "status": status}
+    error, unit = "error", f"1 - {view.metric}"
+    if view.metric == "accuracy":
+        error, unit = "error_rate", "share of test rows"
+    return {
+        "fit_time": fit_time,
+        "predict_time": ("seconds", partial(_time, stage="predict")),
+        error: (unit, partial(_error, metric=view.metric)),
+        "peak_memory": ("bytes", _peak_memory),
+        "status": status,
+    }
 
 
-@_tracked("kernel-matrix", "seconds")
-def track_kernel_matrix_time(record: Record) -> float | None:
-    return _time(record, "fit")
+def _track_all() -> None:
+    for name, view in VIEWS.items():
+        prefix = "track_" if name == "svm" else f"track_{name.replace('-', '_')}_"
+        for ending, (unit, figure) in _figures(name, view).items():
+            _track(prefix + ending, name, unit, figure)
 
 
-@_tracked("kernel-matrix", "severity")
-def track_kernel_matrix_status(record: Record) -> float:
-    return _status(record)
-
-
-@_tracked("normalization", "seconds")
-def track_normalization_time(record: Record) -> float | None:
-    return record["normalize_s"]
+_track_all()

@@ -8,79 +8,48 @@ from typing import Annotated, Any, NamedTuple
 import typer
 from typer.core import TyperCommand
 
+from gpubench.study.files import preset_table
+from gpubench.study.model import Study
+from gpubench.study.options import LIST
+from gpubench.study.options import Option as StudyOption
+
 Command = Callable[..., None]
-LIST = "LIST"  # values separated by commas
 
 
 class Option(NamedTuple):
-    """`StudyCommand` replaces a word in braces in `help` by the names that it stands for."""
+    """A flag's help. `StudyCommand` replaces its name in braces by the names that it takes."""
 
     placeholder: str
     help: str
     default: str = ""
 
 
-OPTIONS = {
-    "data": Option(
-        LIST,
-        "A generator ({generators}; classification:200 has 200 features), a bundled dataset "
-        "({bundled}), openml:NAME or a file.",
-        "blobs",
-    ),
-    "size": Option(LIST, "Training rows: 500, 20k, 1M, or all.", "500,2k,8k; all for stored data"),
-    "normalization": Option(LIST, "{normalizations}:BOUND.", "none,minmax,standard"),
-    "scale": Option(LIST, "Factor applied after the normalization.", "1"),
-    "distortion": Option(LIST, "Applied before the normalization: {distortions}.", "none"),
-    "kernel": Option(LIST, "{kernels}.", "all of them"),
-    "C": Option(LIST, "Price of slack; inf for a hard margin.", "1"),
-    "gamma": Option(
-        LIST, "A number, auto (1/features), scale, or such as 1/scale^2.", "auto,scale"
-    ),
-    "degree": Option(LIST, "Of the poly kernel.", "3"),
-    "coef0": Option(LIST, "Of the poly and sigmoid kernels.", "0"),
-    "loss": Option(LIST, "{losses}.", "hinge"),
-    "dtype": Option(LIST, "{dtypes}.", "float64"),
-    "seed": Option(LIST, "One data draw and split each.", "0"),
-    "task": Option(LIST, "{tasks}.", "svm"),
-    "backend": Option(LIST, "auto, {backends}.", "auto"),
-    "drop": Option(LIST, "Columns to leave out, by name or by position from 1."),
-    "label": Option("COLUMN", "The class column, by name or by position from 1.", "the last"),
-    "test_data": Option("FILE", "Test rows from a file of their own."),
-    "test_size": Option("SIZE", "Fraction or number of rows held out.", "0.25; 2000 generated"),
-    "tol": Option("NUMBER", "The solvers' tolerance.", "0.001"),
-    "timeout": Option("SECONDS", "Time limit for one fit.", "30"),
-}
+def _flag(option: StudyOption[Any, Any]) -> Option:
+    text = f"{option.help} {{{option.name}}}." if option.choices else option.help
+    default = "" if option.default in (None, ()) else str(option.default)
+    return Option(option.placeholder, text, option.default_help or default)
+
+
+OPTIONS = {name: _flag(option) for name, option in Study.options.items() if option.help}
 
 
 class StudyCommand(TyperCommand):
     """Looks up names and presets only when its help is shown, since their modules load NumPy."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        from gpubench.backends.registry import BACKENDS
-        from gpubench.data.distortions import DISTORTIONS
-        from gpubench.data.generators import GENERATORS
-        from gpubench.data.normalizations import NORMALIZATIONS
-        from gpubench.data.source import BUNDLED
-        from gpubench.engine.kernels.formulas import KERNELS, LOSSES
-        from gpubench.study.files import preset_table
-        from gpubench.study.values import DTYPES, TASKS
+        from gpubench.study.tasks import task_table
 
-        known = {
-            "generators": GENERATORS,
-            "bundled": BUNDLED,
-            "normalizations": NORMALIZATIONS,
-            "distortions": DISTORTIONS,
-            "kernels": KERNELS,
-            "losses": LOSSES,
-            "dtypes": DTYPES,
-            "tasks": TASKS,
-            "backends": BACKENDS,
+        names = {
+            name: ", ".join(option.choices())
+            for name, option in Study.options.items()
+            if option.choices
         }
-        texts = {word: ", ".join(names) for word, names in known.items()}
         for option in self.params:
             if text := getattr(option, "help", None):
-                option.help = text.format(**texts)  # type: ignore[attr-defined]
-        self.epilog = self.epilog and self.epilog.format(presets=preset_table())
+                option.help = text.format(**names)  # type: ignore[attr-defined]
+        # \b keeps the lines of a paragraph apart.
+        own = (self.epilog or "").format(presets=preset_table())
+        self.epilog = f"\b\nTasks:\n{task_table()}\n\n{own}"
         super().format_help(ctx, formatter)
 
 
@@ -93,11 +62,9 @@ def takes_study(**reworded: Option | None) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def parse(study_file: str | None, **options: Any) -> None:
-            from gpubench.study.model import Study
-
             flags = {name: options.pop(name.lower()) for name in [*OPTIONS, "header"]}
             # A repeated flag adds to its list.
-            given = {
+            given: dict[str, Any] = {
                 name: ",".join(value) if isinstance(value, list) else value
                 for name, value in flags.items()
                 if value not in (None, [])

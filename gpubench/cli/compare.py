@@ -18,14 +18,18 @@ def compare(
         ),
     ] = Tolerances.threshold,
     accuracy_drop: Annotated[
-        float, typer.Option(metavar="POINTS", help="Accuracy may fall by this many points in 100.")
+        float,
+        typer.Option(
+            metavar="POINTS",
+            help="Accuracy, R\N{SUPERSCRIPT TWO} or ROC AUC may fall by this many points in 100.",
+        ),
     ] = Tolerances.accuracy_points,
     everything: Annotated[
         bool, typer.Option("--all", help="List every figure of every cell, changed or not.")
     ] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
 ) -> None:
-    """Find cells that are slower, less accurate, larger or no longer ok.
+    """Find cells that are slower, score lower, are larger or are no longer ok.
 
     Exits with 0 for no regression, 1 for a regression, and 2 if the runs cannot be compared.
     """

@@ -13,4 +13,6 @@ def preset(name: Annotated[str | None, typer.Argument(metavar="NAME")] = None) -
     if name is None:
         typer.echo(preset_table())
     else:
-        typer.echo(PRESETS[one_of("preset", PRESETS)(name)].read_text(encoding="utf-8"), nl=False)
+        typer.echo(
+            PRESETS[one_of("preset", PRESETS.keys)(name)].read_text(encoding="utf-8"), nl=False
+        )

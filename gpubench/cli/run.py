@@ -2,19 +2,17 @@
 
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gpubench.cli.axes import takes_study
-
-if TYPE_CHECKING:
-    from gpubench.study.model import Study
+from gpubench.study.model import Study
 
 
 @takes_study()
 def run(
-    study: "Study",
+    study: Study,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Start or continue a run here. [default: runs/TIME]"),

@@ -9,7 +9,9 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from gpubench.data.columns import listed, quoted
-from gpubench.data.dataset import Examples
+from gpubench.data.dataset import Dataset, Examples
+from gpubench.data.generators import parse_generator
+from gpubench.data.origin import Target
 from gpubench.data.readers.values import lookalikes
 from gpubench.data.scalers import column_range, is_constant
 
@@ -24,24 +26,55 @@ DWARFING_SHARE = 0.9
 DWARFING_RATIO = 10
 
 
-def describe(name: str, examples: Examples, test_rows: int) -> list[str]:
+def account(dataset: Dataset) -> list[str]:
     """What the rows, label and features are, then what was done to them or looks wrong."""
+    examples = dataset.examples
+    if examples is None:
+        return [_generated(dataset)]
     rows, features = examples.X.shape
-    counts = np.bincount(examples.y)
-    classes = listed(f"{quoted(c)} ({n:,})" for c, n in zip(examples.classes, counts, strict=True))
     kind = "sparse features" if sparse.issparse(examples.X) else "features"
+    training = "rows" if dataset.normal is None else "normal rows"
     test = "given apart" if examples.given_test_rows else "held out"
-    label = f"Label {quoted(examples.label)}" if examples.label else "Label"
     return [
-        f"{name}: {rows:,} rows, {features:,} {kind}; {rows - test_rows:,} rows for training, "
-        f"{test_rows:,} {test} for testing.",
-        f"{label}, {len(counts)} classes: {classes}.",
+        f"{dataset.name}: {rows:,} rows, {features:,} {kind}; {dataset.rows:,} {training} for "
+        f"training, {dataset.test_rows:,} {test} for testing.",
+        *_labels(dataset, examples),
         *examples.notes,
-        *(f"{heading}: {items}." for heading, items in _remarks(examples, test_rows) if items),
+        *(f"{heading}: {items}." for heading, items in _remarks(dataset, examples) if items),
     ]
 
 
-def _remarks(examples: Examples, test_rows: int) -> Iterator[tuple[str, str]]:
+def _generated(dataset: Dataset) -> str:
+    labels = f"{len(dataset.classes)} classes" if dataset.classes else str(dataset.target)
+    if dataset.normal is not None:
+        labels += f" of which {quoted(dataset.classes[dataset.normal])} is the normal one"
+    return (
+        f"{dataset.name}: generated, {parse_generator(dataset.name)[1]:,} features, {labels}, "
+        f"{dataset.test_rows:,} rows for testing."
+    )
+
+
+def _labels(dataset: Dataset, examples: Examples) -> Iterator[str]:
+    y, label = examples.y, f"Label {quoted(examples.label)}" if examples.label else "Label"
+    if dataset.target is Target.VALUES:
+        yield f"{label}, {dataset.target} from {y.min():,.6g} to {y.max():,.6g}."
+        if np.isin(y, [y.min(), y.max()]).all():
+            yield "It has only two values, so it may be classes, which are for --task svm."
+        return
+    counts = np.bincount(y)
+    classes = listed(f"{quoted(c)} ({n:,})" for c, n in zip(examples.classes, counts, strict=True))
+    yield f"{label}, {len(counts)} {'classes' if len(counts) > 1 else 'class'}: {classes}."
+    if dataset.normal is not None:
+        outliers = dataset.test_outliers
+        yield (
+            f"The normal class is {quoted(examples.classes[dataset.normal])}. "
+            f"Outliers among the test rows: {outliers:,}."
+        )
+        if outliers in (0, dataset.test_rows):
+            yield "ROC AUC needs both normal rows and outliers to test on, so it is left out."
+
+
+def _remarks(dataset: Dataset, examples: Examples) -> Iterator[tuple[str, str]]:
     X, names = examples.X, examples.names
 
     def columns(indexes: Iterable[int]) -> str:
@@ -61,10 +94,9 @@ def _remarks(examples: Examples, test_rows: int) -> Iterator[tuple[str, str]]:
         yield "Looks like an ID, which --drop would leave out", columns(ids)
         yield "Constant, so of no use", columns(np.flatnonzero(is_constant(*column_range(X))))
     yield "Dwarfs the other columns unless normalized", columns(_dwarfing(examples))
-    yield (
-        "Classes too small to split between training and test",
-        _small_classes(examples, test_rows),
-    )
+    if dataset.target is Target.CLASSES:
+        small = _small_classes(examples, dataset.test_rows)
+        yield "Classes too small to split between training and test", small
     yield "Kept apart though spelt nearly alike", _lookalikes(examples)
 
 

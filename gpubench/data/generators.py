@@ -1,4 +1,4 @@
-"""Synthetic two-class data.
+"""Synthetic data, with two classes or a numeric target.
 
 Rows come in blocks, each with a random stream of its own. So a larger size extends a smaller one,
 and the test rows depend on no size.
@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 
 from gpubench.data.order import stratified_order
+from gpubench.data.origin import Target
 from gpubench.errors import InputError
 
 Block = tuple[np.ndarray, np.ndarray]
 
 # Few enough that 250 rows waste little, enough that a million take few calls.
 BLOCK_ROWS = 2000
+GENERATED_CLASSES = ("0", "1")
 
 
 def _gaussians(
@@ -77,6 +79,19 @@ def _spectra(rng: np.random.Generator, features: int, seed: int) -> Block:
     return loudness * heights @ peaks + rng.rayleigh(0.02, (BLOCK_ROWS, features)), y
 
 
+def _friedman(rng: np.random.Generator, features: int, seed: int) -> Block:
+    """Friedman's first regression problem: five features act, and any others are noise."""
+    from sklearn.datasets import make_friedman1
+
+    return make_friedman1(BLOCK_ROWS, features, noise=1.0, random_state=rng.integers(2**32))
+
+
+def _sinc(rng: np.random.Generator, features: int, seed: int) -> Block:
+    """sin(r) / r of the distance r from the centre of a square, with noise."""
+    X = rng.uniform(-10, 10, (BLOCK_ROWS, features))
+    return X, np.sinc(np.linalg.norm(X, axis=1) / np.pi) + rng.normal(0, 0.05, BLOCK_ROWS)
+
+
 @dataclass(frozen=True)
 class Generator:
     """How to draw a block, its default number of features, and whether `NAME:N` may change it."""
@@ -84,6 +99,8 @@ class Generator:
     block: Callable[[np.random.Generator, int, int], Block]
     features: int
     any_width: bool = True
+    target: Target = Target.CLASSES
+    fewest_features: int = 1
 
 
 GENERATORS = {
@@ -93,6 +110,8 @@ GENERATORS = {
     "moons": Generator(_moons, 2, any_width=False),
     "circles": Generator(_circles, 2, any_width=False),
     "spectra": Generator(_spectra, 256),
+    "friedman": Generator(_friedman, 10, target=Target.VALUES, fewest_features=5),
+    "sinc": Generator(_sinc, 2, any_width=False, target=Target.VALUES),
 }
 
 
@@ -104,19 +123,22 @@ def parse_generator(text: str) -> tuple[Generator, int]:
         return generator, generator.features
     if not generator.any_width:
         raise InputError(f"{name} always has {generator.features} features. Use --data {name}.")
-    if not features.isdecimal() or int(features) < 1:
-        raise InputError(f"{text!r} needs a number of features from 1, as in {name}:200.")
+    fewest = generator.fewest_features
+    if not features.isdecimal() or int(features) < fewest:
+        raise InputError(f"{text!r} needs a number of features from {fewest}, as in {name}:200.")
     return generator, int(features)
 
 
 def generate(text: str, rows: int, seed: int, *, test: bool = False) -> Block:
     """The first `rows` training or test rows of a generator."""
     generator, features = parse_generator(text)
-    X, y = np.empty((rows, features)), np.empty(rows, np.intp)
+    is_numeric = generator.target is Target.VALUES
+    X, y = np.empty((rows, features)), np.empty(rows, float if is_numeric else np.intp)
     for start in range(0, rows, BLOCK_ROWS):
         rng = np.random.default_rng([seed, test, start])
         block, labels = generator.block(rng, features, seed)
-        order = stratified_order(labels, rng)[: rows - start]
+        order = np.arange(BLOCK_ROWS) if is_numeric else stratified_order(labels, rng)
+        order = order[: rows - start]
         X[start : start + BLOCK_ROWS] = block.take(order, axis=0)
         y[start : start + BLOCK_ROWS] = labels[order]
     return X, y

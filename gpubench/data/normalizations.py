@@ -64,14 +64,6 @@ def parse_normalization(text: str) -> Normalization:
     return replace(NORMALIZATIONS[name], arguments={"bounds": divisors})
 
 
-def make_scaler(text: str) -> Any:
-    """An unfitted scikit-learn transformer for dense or sparse data."""
-    from gpubench.data.scalers import Scaler
-
-    parse_normalization(text)
-    return Scaler(text)
-
-
 def scaler_source(text: str) -> tuple[list[str], str]:
     """The import lines and the expression that build this normalization in a user's script."""
     found = parse_normalization(text)

@@ -11,8 +11,15 @@ from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Dataset, Matrix
 from gpubench.data.distortions import distort, parse_distortion
 from gpubench.data.limits import fits_in_memory, require_memory
-from gpubench.data.normalizations import make_scaler, parse_normalization
-from gpubench.data.scalers import column_range, is_constant, require_dense_memory, sparse_equivalent
+from gpubench.data.normalizations import parse_normalization
+from gpubench.data.origin import Target
+from gpubench.data.scalers import (
+    column_range,
+    is_constant,
+    make_scaler,
+    require_dense_memory,
+    sparse_equivalent,
+)
 from gpubench.data.split import Split, numeric_columns, training_rows
 from gpubench.errors import InputError
 
@@ -22,12 +29,20 @@ FEWEST_STEPS = 100
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """C-contiguous arrays or CSR with 32-bit indices. `note` says what the cast lost, if any."""
+    """C-contiguous arrays or CSR with 32-bit indices. `erased` names columns that the cast lost."""
 
     X_train: Matrix
     X_test: Matrix
     normalize_s: float
-    note: str = ""
+    erased: str = ""
+
+    @property
+    def note(self) -> str:
+        """What to tell the user about the cast, if anything."""
+        return self.erased and (
+            f"The cast to {self.X_train.dtype} lost the data in {self.erased}: it cannot tell such "
+            "values apart. Normalize them, or use float64."
+        )
 
 
 def prepare(
@@ -43,8 +58,8 @@ def prepare(
         if scale != 1:
             X_train, X_test = X_train * scale, X_test * scale
         cast_train, cast_test = _cast(X_train, dtype), _cast(X_test, dtype)
-        note = "" if dtype == "float64" else _cast_note(X_train, cast_train, split.feature_names)
-    return Prepared(cast_train, cast_test, normalize_s, note)
+        erased = "" if dtype == "float64" else _erased(X_train, cast_train, split.feature_names)
+    return Prepared(cast_train, cast_test, normalize_s, erased)
 
 
 def _cast(X: Matrix, dtype: str) -> Matrix:
@@ -56,18 +71,12 @@ def _cast(X: Matrix, dtype: str) -> Matrix:
     return X
 
 
-def _cast_note(X: Matrix, cast: Matrix, names: Sequence[str]) -> str:
+def _erased(X: Matrix, cast: Matrix, names: Sequence[str]) -> str:
     """Name the columns whose variation the cast overflowed or rounded away."""
     low, high = column_range(X)
     error = column_range(abs(cast - X))[1]
     lost = np.isinf(error) | ((2 * FEWEST_STEPS * error > high - low) & ~is_constant(low, high))
-    if not lost.any():
-        return ""
-    columns = listed((quoted(names[i]) for i in np.flatnonzero(lost).tolist()), 5)
-    return (
-        f"The cast to {cast.dtype} lost the data in {columns}: it cannot tell such "
-        "values apart. Normalize them, or use float64."
-    )
+    return listed((quoted(names[i]) for i in np.flatnonzero(lost).tolist()), 5)
 
 
 def validate(
@@ -79,8 +88,8 @@ def validate(
     """Raise InputError for any value of these axes that cannot be applied to the dataset."""
     examples = dataset.examples
     rows = [training_rows(dataset, size) for size in sizes]
-    classes = 2 if examples is None else len(examples.classes)
-    if min(rows) < classes:
+    classes = len(dataset.classes)
+    if dataset.target is Target.CLASSES and min(rows) < classes:
         raise InputError(
             f"--size {min(rows)} cannot hold a row of each of the {classes} classes of "
             f"{dataset.name}. Use a size of at least {classes}."

@@ -58,6 +58,12 @@ def require_dense_memory(normalization: str, rows: int, columns: int) -> None:
     )
 
 
+def make_scaler(normalization: str) -> "Scaler":
+    """An unfitted scikit-learn transformer for dense or sparse data."""
+    parse_normalization(normalization)
+    return Scaler(normalization)
+
+
 class Scaler(TransformerMixin, BaseEstimator):
     """Any normalization by name, made safe for sparse data and for extreme columns.
 

@@ -1,58 +1,78 @@
-"""Where data comes from, and reading it once."""
+"""Reading a source once, into a dataset with its test rows counted and its fingerprint taken."""
 
 import hashlib
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from gpubench.data.bundled import BUNDLED
 from gpubench.data.dataset import Dataset, Examples
-from gpubench.data.generators import GENERATORS, parse_generator
+from gpubench.data.generators import GENERATED_CLASSES, GENERATORS, parse_generator
+from gpubench.data.normal import choose_normal
+from gpubench.data.origin import Source, Target, WrongTarget
 from gpubench.errors import InputError
 
-BUNDLED = ("breast_cancer", "digits", "iris", "wine")
+__all__ = ["Source", "read"]
+
 GENERATED_TEST_ROWS = 2000
 STORED_TEST_SHARE = 0.25
 
 
-@dataclass(frozen=True)
-class Source:
-    """A name, a path, an (X, y) pair or a DataFrame, with the options that say how to read it.
-
-    `test_size` is a share below 1 or a number of rows. `label` and `drop` take names, or positions
-    from 1. `header` is None when the file itself has to tell.
-    """
-
-    data: Any
-    test_data: Any = None
-    test_size: float | None = None
-    label: str | int | None = None
-    drop: Sequence[str | int] = ()
-    header: bool | None = None
-
-
 def read(source: Source) -> Dataset:
-    """Read and check a source. Raises InputError, with the remedy, if it cannot be used."""
+    """Read and check a source.
+
+    Parameters
+    ----------
+    source : Source
+        The data, and how to read it.
+
+    Returns
+    -------
+    Dataset
+        Its rows, or for a generator only its name.
+
+    Raises
+    ------
+    InputError
+        If the data cannot be used. The message gives the remedy.
+    """
     data = source.data
     if isinstance(data, str) and data.partition(":")[0] in GENERATORS:
         return _generated(source)
-    from gpubench.data.readers.formats import read_examples
+    if isinstance(data, str) and data in BUNDLED and source.label is None:
+        _require_target(source, BUNDLED[data])
+    from gpubench.data.readers.formats import read_examples  # pandas and Arrow take a while
 
     examples = read_examples(source)
-    test_rows = _test_rows(examples, source.test_size)
+    test_rows = _test_rows(examples, source)
     if isinstance(data, str | os.PathLike):
         name = Path(data).name
     else:
         name = "arrays" if isinstance(data, tuple | list) else "dataframe"
-    return Dataset(name, _fingerprint(examples, test_rows), test_rows, examples)
+    normal = None
+    if source.target is Target.OUTLIERS:
+        trained = examples.y[: len(examples.y) - examples.given_test_rows]
+        normal = choose_normal(source.normal, examples.classes, trained, name)
+    fingerprint = _fingerprint(examples, test_rows, normal)
+    dataset = Dataset(name, fingerprint, test_rows, examples, source.target, normal)
+    if dataset.rows == 0:
+        raise InputError(
+            f"No row of the normal class of {name} is left for training. Give a smaller "
+            "--test-size, or another class as --normal."
+        )
+    return dataset
+
+
+def _require_target(source: Source, known: Target) -> None:
+    """Refuse to read known classes as numbers, or known numbers as classes."""
+    if (known is Target.VALUES) != (source.target is Target.VALUES):
+        raise WrongTarget(f"{source.data} has {known}, not {source.target}.", known)
 
 
 def _generated(source: Source) -> Dataset:
-    parse_generator(source.data)
+    _require_target(source, parse_generator(source.data)[0].target)
     if source.test_data is not None or source.label is not None or source.drop:
         raise InputError(
             f"--test-data, --label and --drop are for stored data, and {source.data} is generated. "
@@ -64,28 +84,35 @@ def _generated(source: Source) -> Dataset:
             f"--test-size {rows:g} is not a number of rows. All sizes of {source.data} share one "
             f"test set, so give its rows, such as --test-size {GENERATED_TEST_ROWS}."
         )
-    fingerprint = hashlib.sha256(f"{source.data} {int(rows)}".encode()).hexdigest()
-    return Dataset(source.data, fingerprint, int(rows))
+    described, normal = f"{source.data} {int(rows)}", None
+    if source.target is Target.OUTLIERS:
+        one_of_each = np.arange(len(GENERATED_CLASSES))
+        normal = choose_normal(source.normal, GENERATED_CLASSES, one_of_each, source.data)
+        described += f" normal {normal}"
+    fingerprint = hashlib.sha256(described.encode()).hexdigest()
+    return Dataset(source.data, fingerprint, int(rows), None, source.target, normal)
 
 
-def _test_rows(examples: Examples, test_size: float | None) -> int:
+def _test_rows(examples: Examples, source: Source) -> int:
     if examples.given_test_rows:
-        if test_size is not None:
+        if source.test_size is not None:
             raise InputError("--test-data and --test-size both set the test rows. Give only one.")
         return examples.given_test_rows
-    total, classes = len(examples.y), len(examples.classes)
-    size = STORED_TEST_SHARE if test_size is None else test_size
+    total, needed, training = len(examples.y), 2, "two training rows"
+    if source.target is Target.CLASSES:
+        needed = len(examples.classes)
+        training = f"a training row for each of {needed} classes"
+    size = STORED_TEST_SHARE if source.test_size is None else source.test_size
     rows = math.ceil(size * total) if 0 < size < 1 else size
-    if rows % 1 or not 1 <= rows <= total - classes:
+    if rows % 1 or not 1 <= rows <= total - needed:
         raise InputError(
-            f"--test-size {size:g} does not leave both test rows and a training row for each of "
-            f"{classes} classes among {total:,} rows. Give a share between 0 and 1, or a smaller "
-            "whole number of rows."
+            f"--test-size {size:g} does not leave both test rows and {training} among {total:,} "
+            "rows. Give a share between 0 and 1, or a smaller whole number of rows."
         )
     return int(rows)
 
 
-def _fingerprint(examples: Examples, test_rows: int) -> str:
+def _fingerprint(examples: Examples, test_rows: int, normal: int | None) -> str:
     """A hash of the values as read, so that saving the file again does not change it."""
     X = examples.X
     described = X.shape, test_rows, examples.given_test_rows, list(examples.categories)
@@ -93,4 +120,6 @@ def _fingerprint(examples: Examples, test_rows: int) -> str:
     for array in (X,) if isinstance(X, np.ndarray) else (X.data, X.indices, X.indptr):
         digest.update(np.ascontiguousarray(array).data)
     digest.update(examples.y.tobytes())
+    if normal is not None:
+        digest.update(f"normal {normal}".encode())
     return digest.hexdigest()

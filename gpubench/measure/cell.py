@@ -11,15 +11,22 @@ import numpy as np
 from gpubench.backends.adapter import Adapter, Problem, Unsupported
 from gpubench.check.matrix import kernel_error, rows_to_compare
 from gpubench.check.optimality import Scored, check
+from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.solution import InseparableError
+from gpubench.engine.problems.solution import InseparableError, Solution
 from gpubench.measure import memory
 from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
-from gpubench.measure.diagnosis import explain_one_class
+from gpubench.measure.diagnosis import explain_constant
+from gpubench.measure.drawing import can_be_drawn, draw
 from gpubench.measure.inputs import Inputs
-from gpubench.measure.record import KEPT_PREDICTIONS, Record, add_message, encode_predictions
+from gpubench.measure.predictions import KEPT_PREDICTIONS, encode_predictions, encode_values
+from gpubench.measure.record import Record, add_message
+from gpubench.measure.scoring import as_labels, held_out_scores, training_scores
 from gpubench.measure.stages import Rules, Stage
+from gpubench.measure.status import Status
 from gpubench.study.cells import Cell
+from gpubench.study.metrics import Predictions, metrics_of
+from gpubench.study.tasks import TASKS
 
 PREDICT_SHARE = 0.25  # of the budget for repeats
 LARGEST_KERNEL_ERROR = 0.01  # as much as the optimality check allows a fit
@@ -36,42 +43,42 @@ class Measurement:
     enter: Callable[[Stage], None]
 
     def take(self, cell: Cell) -> None:
+        task = TASKS[cell.task]
         self.record.update(self.inputs.columns, transfer_s=0.0)
         kernel, kernel_columns = self.inputs.kernel(cell)
         self.record.update(kernel_columns)
         try:
             if kernel.name not in self.adapter.kernels:
                 raise Unsupported(f"{cell.backend} has no {kernel.name} kernel")
-            if cell.C is None or cell.loss is None:
+            if task.target is None:
                 self._kernel_matrix(kernel)
             else:
-                n_classes = self.record["n_classes"]
-                parameters = {"C": cell.C, "loss": cell.loss}
-                self._svm(Problem("svm", kernel, self.rules.tol, parameters, n_classes))
+                n_classes = self.record["n_classes"] if task.target is Target.CLASSES else 0
+                self._model(Problem(task.name, kernel, self.rules.tol, cell.parameters, n_classes))
         except Unsupported as error:
-            self._conclude("unsupported", str(error))
+            self._conclude(Status.UNSUPPORTED, str(error))
         except InseparableError as error:
-            self._conclude("inseparable", str(error))
+            self._conclude(Status.INSEPARABLE, str(error))
+            self._draw()
 
-    def _svm(self, problem: Problem) -> None:
-        if math.isinf(problem.parameters["C"]) and not problem.kernel.convex:
+    def _model(self, problem: Problem) -> None:
+        if problem.parameters.get("C") == math.inf and not problem.kernel.convex:
             raise Unsupported("A hard margin is not defined for a kernel that is not convex")
         inputs, put = self.inputs, self.adapter.device.put
-        X, y, X_test = (self._copy(put, a) for a in (inputs.X_train, inputs.y_train, inputs.X_test))
+        arrays = inputs.X_train, inputs.rows.y_fit, inputs.X_test
+        X, y, X_test = (self._copy(put, array) for array in arrays)
         self._rehearse(lambda: self.adapter.fit(X, y, problem).predict(X_test))
         model = self._time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
         self.enter(Stage.PREDICT)
-        predicted = self._time_predict(model, X_test)
-        self._score(predicted)
+        scored = self._score(model, X_test)
         self.enter(Stage.CHECK)
-        self._check(model, problem, Scored(inputs.X_test, predicted))
+        solution = self._check(model, problem, scored)
         self.enter(Stage.DESCRIBE)
-        decisions = self.adapter.decisions(model, X_test[:KEPT_PREDICTIONS])
-        self.record["predictions"] = encode_predictions(
-            predicted[:KEPT_PREDICTIONS], decisions, problem.n_classes
-        )
+        self._explain_constant()
+        self.record["predictions"] = self._encoded(model, X_test, scored)
         recalled = self.adapter.device.get(model.predict(X))
-        self.record["train_accuracy"] = float(np.mean(recalled == inputs.y_train))
+        self.record.update(training_scores(inputs.rows, recalled))
+        self._draw(model, solution)
 
     def _kernel_matrix(self, kernel: Kernel) -> None:
         device = self.adapter.device
@@ -88,9 +95,11 @@ class Measurement:
         )
         self.record.update(kernel_error=error, check_s=seconds, compute_dtype=values.dtype.name)
         if error <= LARGEST_KERNEL_ERROR:
-            self._conclude("ok", "")
+            self._conclude(Status.OK, "")
         else:
-            self._conclude("unconverged", f"Kernel values are off by {error:.2g} of the largest")
+            self._conclude(
+                Status.UNCONVERGED, f"Kernel values are off by {error:.2g} of the largest"
+            )
 
     def _rehearse(self, work: Callable[[], Any]) -> None:
         if self.adapter.compiles_on_demand:
@@ -134,20 +143,21 @@ class Measurement:
         self.record[waits].append(round(waited_s() - before, DECIMALS))
         return result, seconds
 
-    def _score(self, predicted: np.ndarray) -> None:
-        truth = self.inputs.y_test
-        right = predicted == truth
-        rows, hits = np.bincount(truth), np.bincount(truth, weights=right)
-        self.record.update(
-            accuracy=float(right.mean()),
-            balanced_accuracy=float(np.mean(hits[rows > 0] / rows[rows > 0])),
-            n_predicted_classes=len(np.unique(predicted)),
-        )
-        if self.record["n_predicted_classes"] == 1:
-            add_message(self.record, explain_one_class(self.record))
+    def _score(self, model: Any, X_test: Any) -> Scored:
+        """Time the predictions, record their scores, and return what the check must confirm."""
+        rows, output = self.inputs.rows, self._time_predict(model, X_test)
+        decisions = None
+        if any(metric.needs_decisions for metric in metrics_of(rows.target)):
+            decisions = self.adapter.decisions(model, X_test)
+        predictions = Predictions(rows.y_test, as_labels(rows, output), decisions)
+        self.record.update(held_out_scores(rows.target, predictions))
+        if rows.target is not Target.CLASSES:
+            values = output if decisions is None else decisions
+            self.record["decision_range"] = float(np.ptp(values))
+        return Scored(self.inputs.X_test, output, decisions)
 
-    def _check(self, model: Any, problem: Problem, scored: Scored) -> None:
-        X, y, device = self.inputs.X_train, self.inputs.y_train, self.adapter.device
+    def _check(self, model: Any, problem: Problem, scored: Scored) -> Solution:
+        X, y, device = self.inputs.X_train, self.inputs.rows.y_fit, self.adapter.device
         fitted = self.adapter.read(model, y)
         self.record.update(
             method=fitted.method,
@@ -161,7 +171,30 @@ class Measurement:
         self.record.update(
             objective=verdict.objective, duality_gap=verdict.duality_gap, check_s=seconds
         )
-        self._conclude("ok" if verdict.optimal else "unconverged", verdict.message)
+        self._conclude(Status.OK if verdict.optimal else Status.UNCONVERGED, verdict.message)
+        return fitted.solution
+
+    def _explain_constant(self) -> None:
+        if self.record.get("decision_range") == 0:
+            add_message(self.record, explain_constant(self.record, "value"))
+        elif self.inputs.rows.target is Target.CLASSES and self.record["n_predicted_classes"] == 1:
+            add_message(self.record, explain_constant(self.record, "class"))
+
+    def _encoded(self, model: Any, X_test: Any, scored: Scored) -> str:
+        rows, kept = self.inputs.rows, slice(KEPT_PREDICTIONS)
+        if rows.target is Target.VALUES:
+            return encode_values(scored.predicted)
+        decisions = scored.decisions
+        if decisions is None:
+            decisions = self.adapter.decisions(model, X_test[kept])
+        predicted = as_labels(rows, scored.predicted[kept])
+        return encode_predictions(predicted, decisions[kept], len(rows.classes))
+
+    def _draw(self, model: Any = None, solution: Solution | None = None) -> None:
+        """Keep the rows and the model's boundary, if they are wanted and fit in a plane."""
+        if self.rules.draw and can_be_drawn(self.inputs):
+            self.enter(Stage.DRAW)
+            self.record["boundary"] = draw(self.inputs, self.adapter, model, solution).encode()
 
     def _copy(self, move: Callable[[Any], Any], array: Any) -> Any:
         """Move an array between host and device, on the clock of `transfer_s`."""
@@ -171,6 +204,6 @@ class Measurement:
         self.record["transfer_s"] += seconds
         return moved
 
-    def _conclude(self, status: str, message: str) -> None:
+    def _conclude(self, status: Status, message: str) -> None:
         self.record["status"] = status
         add_message(self.record, message)

@@ -1,4 +1,4 @@
-"""Figures on the prepared data and its kernel that explain a poor accuracy."""
+"""Figures on the prepared data and its kernel that explain a poor score."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,8 +49,9 @@ def describe_kernel(X: Any, kernel: Kernel) -> Record:
     return {"kernel_mean": float(similarity.mean()), "kernel_spread": float(similarity.std())}
 
 
-def explain_one_class(record: Record) -> str:
-    """Why a model gives every test row the same class, as far as the record shows."""
+def explain_constant(record: Record, what: str) -> str:
+    """Why a model gives every test row the same class or value, as far as the record shows."""
     alike = record.get("dominant_share") == 0
     reasons = ["the training rows do not differ"] if alike else causes(record)
-    return ": ".join(filter(None, ["It predicts one class for every row", ", and ".join(reasons)]))
+    opening = f"It predicts one {what} for every row"
+    return ": ".join(filter(None, [opening, ", and ".join(reasons)]))

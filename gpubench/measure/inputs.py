@@ -1,10 +1,9 @@
 """The arrays of a cell. Cells that share them are run in a row, and they are prepared once."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 from statistics import median
 from typing import Any
-
-import numpy as np
 
 from gpubench.data.dataset import Dataset
 from gpubench.data.prepare import prepare
@@ -13,23 +12,28 @@ from gpubench.engine.kernels.formulas import Kernel
 from gpubench.measure.clock import DECIMALS, resample
 from gpubench.measure.diagnosis import describe_features, describe_kernel
 from gpubench.measure.record import Record
+from gpubench.measure.scoring import baseline_scores
+from gpubench.study.axes import axes_of
 from gpubench.study.cells import Cell
+from gpubench.study.options import Role
 
 NORMALIZE_BUDGET_S = 0.05
+_kernel_axes = attrgetter("kernel", *axes_of(Role.KERNEL))
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """The prepared features of the split in `rows`, and what a record says about them."""
+
+    rows: Split
     X_train: Any
-    y_train: np.ndarray
     X_test: Any
-    y_test: np.ndarray
     columns: Record
     _kernels: dict[tuple[Any, ...], tuple[Kernel, Record]] = field(default_factory=dict)
 
     def kernel(self, cell: Cell) -> tuple[Kernel, Record]:
         """The cell's kernel, and the columns of the record that describe it."""
-        key = cell.kernel, cell.gamma, cell.degree, cell.coef0
+        key = _kernel_axes(cell)
         if key not in self._kernels:
             kernel = cell.make_kernel(self.X_train)
             gamma = {} if cell.gamma is None else {"gamma_value": float(kernel.gamma)}
@@ -66,16 +70,16 @@ def _prepare_inputs(rows: Split, cell: Cell) -> Inputs:
         prepared.normalize_s, lambda: prepare(*arguments).normalize_s, NORMALIZE_BUDGET_S
     )
     samples = [round(seconds, DECIMALS) for seconds in samples]
-    majority = np.bincount(rows.y_train).argmax()
     columns = {
         "n_train": prepared.X_train.shape[0],
         "n_test": prepared.X_test.shape[0],
         "n_features": prepared.X_train.shape[1],
-        "n_classes": len(rows.classes),
-        "majority_accuracy": float(np.mean(rows.y_test == majority)),
+        "n_classes": len(rows.classes) or None,
         "normalize_s": median(samples),
         "normalize_samples": samples,
         "message": prepared.note,
+        "erased_features": prepared.erased or None,
+        **baseline_scores(rows),
         **describe_features(prepared.X_train, rows.feature_names),
     }
-    return Inputs(prepared.X_train, rows.y_train, prepared.X_test, rows.y_test, columns)
+    return Inputs(rows, prepared.X_train, prepared.X_test, columns)

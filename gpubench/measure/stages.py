@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gpubench.measure.record import Record, add_message
+from gpubench.measure.status import Status
 
 WARM_UP_LIMIT_S = 900.0  # the first compilation on a slow machine
 COMPILING_S = 60.0  # allowed beside the fit, where a backend compiles on demand
@@ -20,15 +21,20 @@ class Stage(StrEnum):
     PREDICT = "Predicting"
     CHECK = "The check"
     DESCRIBE = "Scoring the training rows"
+    DRAW = "Drawing the boundary"
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`timeout` is for one fit, and `stage_timeout` for each other stage, both in seconds."""
+    """`timeout` is for one fit, and `stage_timeout` for each other stage, both in seconds.
+
+    `draw` asks for the cell's decision boundary, if its data has two features.
+    """
 
     timeout: float = 30.0
     tol: float = 1e-3
     stage_timeout: float | None = None
+    draw: bool = False
 
     def limit(self, stage: Stage) -> float:
         if stage is Stage.FIT:
@@ -47,14 +53,14 @@ class Rules:
         return min(1.0, self.timeout / 8)
 
 
-def cut_short(record: Record, stage: Stage, status: str, reason: str) -> Record:
+def cut_short(record: Record, stage: Stage, status: Status, reason: str) -> Record:
     """Close a record whose `stage` ended in `status`. What earlier stages measured stands."""
-    if stage is Stage.DESCRIBE:
+    if stage in (Stage.DESCRIBE, Stage.DRAW):
         status = record["status"]
-    elif stage is Stage.CHECK or (status == "timeout" and "fit_s" in record):
-        status = "unchecked"
-    elif status == "timeout" and stage not in (Stage.REHEARSE, Stage.FIT):
-        status = "failed"
+    elif stage is Stage.CHECK or (status is Status.TIMEOUT and "fit_s" in record):
+        status = Status.UNCHECKED
+    elif status is Status.TIMEOUT and stage not in (Stage.REHEARSE, Stage.FIT):
+        status = Status.FAILED
     record["status"] = status
     add_message(record, f"{stage} {reason}")
     return record

@@ -11,10 +11,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gpubench.report.wording import TIMES, count, describe, duration, rounded, shared
+from gpubench.report.wording import TIMES, count, describe, duration, listed, rounded, shared
 from gpubench.results.comparison import VERDICTS, Comparison
 from gpubench.results.settings import varying
-from gpubench.study.cells import AXES
+from gpubench.study.axes import AXES
+from gpubench.study.metrics import METRICS
 from gpubench.terminal import printable
 
 MOST_ROWS = 20
@@ -65,11 +66,11 @@ def _verdict(found: Comparison) -> Section:
     title = f"Regression in {worse:,} of {cells}" if worse else f"No regression in {cells}"
     if len(found.only_old):
         title += f"; the new run lacks {count(len(found.only_old), 'cell')}"
-    lines = [
-        f"Allowed: {allowed.threshold:g}{TIMES} in time and memory, "
-        f"{allowed.accuracy_points:g} in 100 of accuracy."
-    ]
-    return Section(title, [*_slower_groups(found), *lines, *_busy(found)])
+    line = f"Allowed: {allowed.threshold:g}{TIMES} in time and memory"
+    measures = set(found.changes["measure"])
+    if scores := [metric.title for name, metric in METRICS.items() if name in measures]:
+        line += f", {allowed.accuracy_points:g} in 100 of {listed(scores)}"
+    return Section(title, [*_slower_groups(found), f"{line}.", *_busy(found)])
 
 
 def _slower_groups(found: Comparison) -> Iterator[str]:
@@ -108,8 +109,10 @@ def _change(row: Mapping[str, Any]) -> dict[str, str]:
     match row["measure"]:
         case "status":
             text, change = str, ""
-        case "accuracy":
+        case name if name in METRICS and METRICS[name].in_percent:
             text, change = "{:.2%}".format, f"{100 * row['change']:+.2f}"
+        case name if name in METRICS:
+            text, change = "{:z.4g}".format, f"{row['change']:+.3g}"
         case "fit" | "predict":
             text = duration
         case _:

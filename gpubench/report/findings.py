@@ -1,17 +1,17 @@
 """What the results say, in plain sentences."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pandas as pd
 
+from gpubench.measure.status import Status
+from gpubench.report.advice import collapse_findings, erased_findings, normalization_findings
 from gpubench.report.wording import (
     NAMED,
+    Finding,
     at_least,
     count,
     describe,
-    duration,
-    listed,
     ratio,
     rounded,
     shared,
@@ -19,10 +19,8 @@ from gpubench.report.wording import (
     typical,
     value_text,
 )
-from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
 from gpubench.results.agreement import agreements
-from gpubench.results.collapse import collapses
-from gpubench.results.settings import SETTING, comparable, grouped, in_order, varying, without
+from gpubench.results.settings import comparable, grouped, in_order, varying, without
 from gpubench.results.speed import crossovers, growth, speedups
 from gpubench.terminal import printable
 
@@ -30,17 +28,19 @@ from gpubench.terminal import printable
 WORKLOAD = ["task", "data", "kernel"]
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A verdict on a subject, such as a kernel or a backend, and the evidence for it."""
-
-    subject: str
-    verdict: str
-    evidence: str = ""
-
-
 def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
-    """All findings under their headings. A heading with nothing to say is left out."""
+    """Put the results into sentences.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Returns
+    -------
+    dict
+        A list of `Finding` under each heading. A heading with nothing to say is left out.
+    """
     frame = comparable(frame)
     topics = {
         "Which normalization to use": normalization_findings(frame),
@@ -48,69 +48,13 @@ def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
         "Speed-up": speedup_findings(frame),
         "Does a GPU pay?": crossover_findings(frame),
         "Growth with size": growth_findings(frame),
-        "Fits not to rely on": [*disagreement_findings(frame), *status_findings(frame)],
+        "Fits not to rely on": [
+            *erased_findings(frame),
+            *disagreement_findings(frame),
+            *status_findings(frame),
+        ],
     }
     return {heading: found for heading, topic in topics.items() if (found := list(topic))}
-
-
-def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    subject, tuned = {"kernel", *varying(frame, CONTEST)}, varying(frame, TUNABLE)
-    order = list(frame["normalization"].unique())
-    for _, ranking in grouped(best_normalization(frame), CONTEST):
-        leader, *rivals = ranking.to_dict("records")
-        tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
-        best = "the data as it is (none)" if tied[0] == "none" else tied[0]
-        if ranking["accuracy"].max() <= leader["majority_accuracy"]:
-            verdict = "No normalization beats guessing the most common class."
-        elif len(tied) == 1:
-            verdict = f"Use {best}."
-        elif len(tied) == len(ranking):
-            verdict = f"No clear difference between {listed(sorted(tied, key=order.index))}."
-        else:
-            verdict = f"Use {best}; no clear difference from {listed(tied[1:])}."
-        evidence = (
-            f"{leader['normalization']} scores {leader['accuracy']:.1%} "
-            f"({describe(leader, [*tuned, 'n_train'])}){_cost(frame, leader)}. "
-            f"Percentage points behind it: {', '.join(map(_behind, rivals))}. {_basis(ranking)}"
-        )
-        yield Finding(describe(leader, subject), verdict, evidence)
-
-
-def _cost(frame: pd.DataFrame, setting: dict) -> str:
-    same = frame["status"] == "ok"
-    for axis in SETTING:
-        if pd.notna(setting[axis]):
-            same &= frame[axis] == setting[axis]
-    times = frame[same].groupby("backend")["fit_s"].median()
-    return f" and fits in {duration(times.min())} with {times.idxmin()}" if len(times) else ""
-
-
-def _behind(rival: dict) -> str:
-    behind, low, high = (100 * rival[key] for key in ("behind", "low", "high"))
-    if pd.isna(behind):
-        return f"{rival['normalization']} unknown (no seed in common)"
-    return f"{rival['normalization']} {behind:z.1f} ({low:z.1f} to {high:z.1f})"
-
-
-def _basis(ranking: pd.DataFrame) -> str:
-    if ranking["seeds"].max() == 1:
-        return "95% intervals from the test rows of one seed."
-    return f"95% intervals from {span(ranking['seeds'], str)} paired seeds."
-
-
-def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    axes = {"kernel", *varying(frame, NAMED)}
-    groups = grouped(collapses(frame), [*varying(frame, ["data"]), "kernel", "reason"])
-    for _, fits in sorted(groups, key=lambda group: -len(group[1])):
-        reason, worst = printable(fits["reason"].iloc[0]), fits.loc[fits["accuracy"].idxmin()]
-        symptoms = fits["symptom"].replace("one class", "predicting one class").value_counts()
-        tally = [f"{count(n, 'fit')} {symptom}" for symptom, n in symptoms.items()]
-        evidence = (
-            f"{listed(tally)}. "
-            f"The lowest scores {worst['accuracy']:.1%} against a majority baseline of "
-            f"{worst['majority_accuracy']:.1%} ({describe(worst, axes)})."
-        )
-        yield Finding(shared(fits, axes), f"{reason[0].upper()}{reason[1:]}.", evidence)
 
 
 def speedup_findings(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -189,7 +133,7 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     pairs, axes = agreements(frame), {"kernel", *varying(frame, NAMED)}
     for (one, other), fits in grouped(pairs[pairs["disagree"]], ["backend", "backend_other"]):
         worst = fits.loc[fits["agreement"].idxmin()]
-        both_ok = ((fits["status"] == "ok") & (fits["status_other"] == "ok")).sum()
+        both_ok = ((fits["status"] == Status.OK) & (fits["status_other"] == Status.OK)).sum()
         trust = (
             f"Both fits are ok in {both_ok} of them" if both_ok else "Each has a fit that is not ok"
         )
@@ -202,7 +146,7 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 def status_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     axes = {"kernel", *varying(frame, NAMED)}
-    trouble = frame[frame["status"] != "ok"].sort_values("backend", kind="stable")
+    trouble = frame[frame["status"] != Status.OK].sort_values("backend", kind="stable")
     for (backend, status), cells in grouped(trouble, ["backend", "status"]):
         kernels = cells["kernel"].value_counts()
         split = ", ".join(f"{n} {kernel}" for kernel, n in kernels.items())

@@ -1,4 +1,4 @@
-"""Accuracy as a grid of settings, for the terminal's table and the page's heat maps."""
+"""Scores as a grid of settings, for the terminal's table and the page's heat maps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,18 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpubench.measure.status import Status
 from gpubench.report.wording import NAMED, describe, shared
 from gpubench.results.accuracy import accuracy_by_setting
 from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
 
 SETTING_NAMED = without(NAMED, "seed")
+# Scores on different rows, or of different tasks, never share a figure.
+APART = ["task", "data", "n_train"]
 DOWN = ["normalization", "scale"]
-ACROSS = ["kernel", "distortion", "gamma", "degree", "loss", "C", "coef0", "dtype"]
+
+
+def preferring(*axes: str) -> list[str]:
+    """All the axes that may share a figure, in the order in which they get a place in it."""
+    return [*axes, *without(SETTING_NAMED, *axes, *APART)]
+
+
+ACROSS = without(preferring("kernel", "distortion", "gamma", "degree", "loss", "C"), *DOWN)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Settings with a `row` and a `column` label each. They share what the title says."""
+    """Settings with a `row` and a `column` label each. They share what the title says.
+
+    A setting is `doubtful` if a fit is not ok, or was made on data that the cast erased.
+    """
 
     title: str
     settings: pd.DataFrame
@@ -30,15 +43,16 @@ class Grid:
         return pd.DataFrame(cells, rows, columns).infer_objects()
 
 
-def accuracy_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:
+def score_grids(frame: pd.DataFrame, most_columns: int) -> Iterator[Grid]:
     """Yield a grid for each value of the axes that do not fit in one, the most telling first."""
     table = accuracy_by_setting(frame)
-    if table["accuracy"].isna().all():
+    if table["score"].isna().all():
         return
+    table["doubtful"] = (table["status"] != Status.OK) | table["erased_features"].notna()
     titled = {"data", "kernel", "n_train", *varying(table, SETTING_NAMED)}
     down = {"normalization", *varying(table, DOWN)}
-    for scored in slices(table[table["accuracy"].notna()], ["data", "n_train"]):
-        sized = table.merge(scored[["data", "n_train"]].head(1))
+    for scored in slices(table[table["score"].notna()], APART):
+        sized = table.merge(scored[APART].head(1))
         across = {*fitting(sized, ACROSS, most_columns)}
         across |= {"kernel"} if across <= {*KERNEL_PARAMETERS} else set()
         for part in slices(sized, without(SETTING_NAMED, *DOWN, *across)):

@@ -1,6 +1,6 @@
 """The HTML page: one file that needs no network, with Plotly's script inside it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,34 +9,38 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gpubench.data.origin import Target
 from gpubench.errors import InputError
+from gpubench.measure.boundary import MOST_ROWS
 from gpubench.measure.record import SAMPLES
+from gpubench.measure.status import Status
 from gpubench.report.figures.accuracy import accuracy_curves, accuracy_maps
-from gpubench.report.figures.boundaries import MOST_ROWS, boundary_charts
+from gpubench.report.figures.boundaries import boundary_charts
 from gpubench.report.figures.chart import Chart
 from gpubench.report.figures.shares import share_charts
 from gpubench.report.figures.timing import COSTS, cost_curves, speedup_charts
 from gpubench.report.figures.tuning import tuning_map
 from gpubench.report.findings import findings
-from gpubench.report.wording import count, listed, value_text
+from gpubench.report.wording import capitalized, count, listed, value_text
 from gpubench.results.accuracy import answers
-from gpubench.results.settings import comparable, varying, without
+from gpubench.results.scores import metric_of
+from gpubench.results.settings import comparable, grouped, varying, without
 from gpubench.store.reader import load, read_header
-from gpubench.study.cells import AXES
+from gpubench.study.axes import AXES
+from gpubench.study.metrics import Metric
+from gpubench.study.options import Role
+from gpubench.study.tasks import TASKS
 
 # Bounds the page's size and the time to build it. The table has every cell all the same.
 MOST_CHARTS = 20
-CURVES = {
-    "C": "C",
-    "gamma": "gamma",
-    "degree": "degree",
-    "scale": "scale",
-    "distortion": "distortion",
-    "n_train": "size",
-}
+# The axes along which the score is drawn, the model's own first.
+CURVES = [
+    name
+    for role in (Role.TASK, Role.KERNEL, Role.OTHER, Role.DATA)
+    for name, axis in AXES.items()
+    if axis.curve and axis.role is role
+]
 MEASURED = [
-    "accuracy",
-    "train_accuracy",
     "fit_s",
     "predict_s",
     "transfer_s",
@@ -61,13 +65,14 @@ def write_report(directory: str | Path) -> Path:
     if frame.empty:
         raise InputError(f"{directory} holds no results yet. Run the study again to fill it.")
     frame = comparable(frame.drop(columns=list(SAMPLES)))  # every selection would copy them
-    ok, data = (frame["status"] == "ok").sum(), listed(frame["data"].unique())
+    ok, data = (frame["status"] == Status.OK).sum(), listed(frame["data"].unique())
     return _write(
         Path(directory) / "report.html",
         title=header["study"].get("name") or data,
         description=header["study"].get("description", ""),
         facts=[
             *([data] if header["study"].get("name") else []),
+            listed(TASKS[task].title for task in frame["task"].unique()),
             f"{count(len(frame), 'cell')}, {ok:,} ok",
             listed(frame["backend"].unique()),
             *frame["hardware"].dropna().unique(),
@@ -95,31 +100,13 @@ def write_tuning_map(scores: pd.DataFrame, path: str | Path) -> Path:
 
 
 def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
-    answered = answers(frame)  # once, for all the figures on accuracy
     sections = [
-        _section(
-            "Accuracy",
-            "Test accuracy, as the mean over seeds, from the most trustworthy backend. Colours run "
-            "from the majority baseline (orange) to the best score (blue). A question mark stands "
-            "for a fit that is not ok.",
-            accuracy_maps(answered),
-        ),
         *(
-            _section(
-                f"Accuracy against {name}",
-                "The mean over seeds. A cross marks a fit that is not ok. Lines can coincide: "
-                "click a name in the legend to hide its line.",
-                accuracy_curves(answered, axis),
-            )
-            for axis, name in CURVES.items()
+            section
+            for _, answered in grouped(answers(frame), ["task", "metric"])
+            for section in _score_sections(answered)
         ),
-        _section(
-            "Decision boundaries",
-            "Some settings, refitted for this page by gpubench's engine on the first seed and at "
-            f"most {MOST_ROWS} rows. Dashed lines are the margins, and dark rings the support "
-            "vectors.",
-            boundary_charts(answered, header),
-        ),
+        _section("Decision boundaries", _boundary_caption(frame), boundary_charts(frame, header)),
         _section(
             "Who owns the distance",
             "Each feature's share of the squared distance between two training rows.",
@@ -139,6 +126,41 @@ def _sections(frame: pd.DataFrame, header: Mapping[str, Any]) -> list[Section]:
     return [section for section in sections if section.charts]
 
 
+def _score_sections(answered: pd.DataFrame) -> Iterator[Section]:
+    """The figures on the fits of one task and metric."""
+    task, title = TASKS[answered["task"].iloc[0]], capitalized(metric_of(answered).title)
+    yield _section(
+        title,
+        f"{title} of {task.title} on the test rows, as the mean over seeds. Each fit is that of "
+        f"the backend that came nearest to the optimum. Colours run from the {task.baseline} "
+        "(orange) to the best score (blue). A question mark stands for a fit not to rely on.",
+        accuracy_maps(answered),
+    )
+    for axis in CURVES:
+        yield _section(
+            f"{title} against {axis}",
+            "The mean over seeds. A cross marks a fit that is not ok. Lines can coincide: click a "
+            "name in the legend to hide its line.",
+            accuracy_curves(answered, "n_train" if axis == "size" else axis),
+        )
+
+
+def _boundary_caption(frame: pd.DataFrame) -> str:
+    legends = {
+        Target.CLASSES: "Dashed lines are the margins between two classes.",
+        Target.VALUES: "Rows and predictions run from blue for a low value to orange for a high.",
+        Target.OUTLIERS: "The blue side of the line counts as normal.",
+    }
+    targets = {TASKS[task].target for task in frame["task"].unique()}
+    return " ".join(
+        [
+            "Some of the models that were measured, at the smallest size and seed, with up to "
+            f"{MOST_ROWS} of their training rows. Dark rings are support vectors.",
+            *(legend for target, legend in legends.items() if target in targets),
+        ]
+    )
+
+
 def _section(heading: str, caption: str, charts: Iterable[Chart]) -> Section:
     drawn = list(islice(charts, MOST_CHARTS + 1))
     if len(drawn) > MOST_CHARTS:
@@ -149,13 +171,31 @@ def _section(heading: str, caption: str, charts: Iterable[Chart]) -> Section:
 def _table(frame: pd.DataFrame) -> dict[str, Any]:
     axes = {*varying(frame, AXES), "normalization", "kernel", "backend"}
     filters = [axis for axis in without(AXES, "size") if axis in axes] + ["n_train", "status"]
-    cells = frame[filters + MEASURED].replace("", None).dropna(axis="columns", how="all")
+    scores = _score_columns(frame)
+    cells = frame[[*filters, *scores, *MEASURED]].replace("", None)
+    cells = cells.dropna(axis="columns", how="all")
     for name in cells.columns.intersection(filters):
         # JSON has no infinity, and an axis is filtered by what it reads.
         cells[name] = cells[name].map({value: value_text(value) for value in cells[name].unique()})
     if not (frame["device"] == "gpu").any():
         cells = cells.drop(columns="transfer_s", errors="ignore")
-    return {"columns": list(cells), "filters": filters, "rows": cells.to_numpy().tolist()}
+    return {
+        "columns": list(cells),
+        "filters": filters,
+        "percentages": [name for name, metric in scores.items() if metric.in_percent],
+        "rows": cells.to_numpy().tolist(),
+    }
+
+
+def _score_columns(frame: pd.DataFrame) -> dict[str, Metric]:
+    """Every metric on the test rows, and the one that a task goes by on the training rows too."""
+    columns = {}
+    for task in frame["task"].unique():
+        for metric in TASKS[task].metrics:
+            columns[metric.name] = metric
+            if metric is TASKS[task].metrics[0]:
+                columns[metric.train_column] = metric
+    return columns
 
 
 def _write(path: Path, **content: Any) -> Path:

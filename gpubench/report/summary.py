@@ -14,23 +14,32 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from gpubench.report import findings
-from gpubench.report.grid import DOWN, accuracy_grids
+from gpubench.measure.status import Status
+from gpubench.report import advice, findings
+from gpubench.report.grid import DOWN, Grid, score_grids
 from gpubench.report.wording import (
     NAMED,
+    Finding,
     at_least,
+    capitalized,
     count,
     describe,
     duration,
     listed,
+    precise_score,
     ratio,
+    score_gap,
+    score_text,
     shared,
     span,
     typical,
     value_text,
 )
+from gpubench.results.scores import metric_of, recorded_metrics, with_scores
 from gpubench.results.settings import comparable, grouped, in_order, varying
 from gpubench.results.speed import reference_backend, speedups
+from gpubench.study.metrics import Metric
+from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
 
 DASH = "\N{EN DASH}"
@@ -38,12 +47,12 @@ MOST_ROWS = 12
 MOST_TIME_ROWS = 8
 MOST_DATASETS = 2
 MOST_FINDINGS = 4
-# In characters: the row labels of the accuracy table, and each of its columns.
+# In characters: the row labels of the table of scores, and each of its columns.
 LABEL_WIDTH, COLUMN_WIDTH = 16, 9
 
 
 def print_summary(frame: pd.DataFrame, console: Console) -> None:
-    """Print a few cells one by one, or many as tables of accuracy and time; then the findings."""
+    """Print a few cells one by one, or many as tables of scores and time; then the findings."""
     frame = comparable(frame)
     statuses = ", ".join(f"{n:,} {name}" for name, n in frame["status"].value_counts().items())
     console.print(Text.assemble((count(len(frame), "cell"), "bold"), f": {statuses}"))
@@ -52,10 +61,11 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
     if len(frame) <= MOST_ROWS:
         parts = [*_cells(frame)]
     else:
-        parts = [*_accuracy(frame, console.width), *_times(frame)]
+        parts = [*_scores(frame, console.width), *_times(frame)]
     parts.append("")
-    parts += _findings("Normalization", findings.normalization_findings(frame))
-    parts += _findings("Learnt nothing", findings.collapse_findings(frame))
+    parts += _findings("Normalization", advice.normalization_findings(frame))
+    parts += _findings("Learnt nothing", advice.collapse_findings(frame))
+    parts += _findings("Left out of the advice", advice.erased_findings(frame))
     if (frame["device"] == "gpu").any():
         parts += _findings("GPU", findings.crossover_findings(frame))
     parts += _findings("Not ok", [*findings.disagreement_findings(frame), *_not_ok(frame)])
@@ -64,7 +74,7 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
 
 
 def _cells(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    axes = varying(frame, [*NAMED, "task"])
+    axes, metrics = varying(frame, NAMED), _listed_metrics(frame)
     pairs = speedups(frame)
     pairs = {_key(pair): pair for pair in pairs[pairs["bound"] != "upper"].to_dict("records")}
     rows = [
@@ -72,18 +82,30 @@ def _cells(frame: pd.DataFrame) -> Iterator[RenderableType]:
             "setting": describe(cell, axes),
             "backend": cell["backend"],
             "status": cell["status"],
-            "accuracy": f"{100 * cell['accuracy']:.6g}%" if pd.notna(cell["accuracy"]) else "",
+            **{m.title: precise_score(cell[m.name], m) for m in metrics if pd.notna(cell[m.name])},
             "fit": duration(cell["fit_s"]) if pd.notna(cell["fit_s"]) else "",
             **_one_speedup(pairs.get(_key(cell))),
         }
         for cell in in_order(frame).sort_values("n_train", kind="stable").to_dict("records")
     ]
-    yield _heading(shared(frame, ["data", "normalization", "kernel", "gamma", "C", "n_train"]))
-    yield _table(pd.DataFrame(rows), labels=["setting", "backend", "status"])
+    labels = ["setting", "backend", "status"]
+    table = pd.DataFrame(rows)
+    columns = dict.fromkeys([*labels, *(m.title for m in metrics if m.title in table), *table])
+    parameters = [axis for task in frame["task"].unique() for axis in TASKS[task].axes[:1]]
+    yield _heading(
+        shared(frame, ["data", "normalization", "kernel", "gamma", *parameters, "n_train"])
+    )
+    yield _table(table[list(columns)], labels)
+
+
+def _listed_metrics(frame: pd.DataFrame) -> list[Metric]:
+    """There is room for the metric that each task goes by. The report has the others."""
+    used = set(with_scores(frame)["metric"])
+    return [metric for metric in recorded_metrics(frame) if metric.name in used]
 
 
 def _key(cell: dict) -> str:
-    return describe(cell, [*NAMED, "task", "backend"])
+    return describe(cell, [*NAMED, "backend"])
 
 
 def _one_speedup(pair: dict | None) -> dict[str, str]:
@@ -96,32 +118,44 @@ def _one_speedup(pair: dict | None) -> dict[str, str]:
     }
 
 
-def _accuracy(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+def _scores(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+    """The most telling grid of each task."""
     most_columns = (width - LABEL_WIDTH) // COLUMN_WIDTH
-    turned = grouped(frame, DOWN).ngroups <= min(most_columns, MOST_ROWS // 3)
-    grid = next(accuracy_grids(frame, MOST_ROWS if turned else most_columns), None)
-    if grid is None:
-        return
-    status = grid.of("status")
-    scores = grid.of("accuracy").map(lambda share: f"{100 * share:.1f}", na_action="ignore")
-    scores = scores.astype(object).mask(status != "ok", scores.astype(object) + "?")
-    scores = scores.fillna(status.where(status != "ok"))
-    seeds = grid.settings["seeds"].max()
-    notes = {
-        f"majority class {span(grid.settings['majority_accuracy'], '{:.1%}'.format)}": True,
-        f"mean of {seeds} seeds": seeds > 1,
-        "? = not ok": status.isin(["unconverged", "unchecked"]).any(axis=None),
-    }
-    yield _heading(f"Accuracy in %: {grid.title}", "; ".join(filter(notes.__getitem__, notes)))
+    for _, own in grouped(frame, ["task"]):
+        turned = grouped(own, DOWN).ngroups <= min(most_columns, MOST_ROWS // 3)
+        if grid := next(score_grids(own, MOST_ROWS if turned else most_columns), None):
+            yield _grid_heading(grid)
+            yield _grid_table(grid, turned)
+
+
+def _grid_heading(grid: Grid) -> Text:
+    settings, metric = grid.settings, metric_of(grid.settings)
+    baseline = span(settings["baseline"], partial(score_text, metric=metric))
+    notes = [f"{TASKS[settings['task'].iloc[0]].baseline} {baseline}"]
+    if (seeds := settings["seeds"].max()) > 1:
+        notes.append(f"mean of {seeds} seeds")
+    if (settings["doubtful"] & settings["score"].notna()).any():
+        notes.append("? = not to rely on")
+    quantity = capitalized(metric.title) + " in %" * metric.in_percent
+    return _heading(f"{quantity}: {grid.title}", "; ".join(notes))
+
+
+def _grid_table(grid: Grid, turned: bool) -> Table:
+    metric = metric_of(grid.settings)
+    texts = [
+        status if pd.isna(score) else score_gap(score, metric) + "?" * doubtful
+        for score, status, doubtful in grid.settings[["score", "status", "doubtful"]].to_numpy()
+    ]
+    scores = Grid(grid.title, grid.settings.assign(text=texts)).of("text")
     if turned:
         scores = scores.rename(columns=lambda name: name.replace("\n", ", ")).T
     else:
         scores.columns = scores.columns.str.replace("gamma ", "\N{GREEK SMALL LETTER GAMMA} ")
-    yield _table(scores.reset_index(names=""), labels=[""])
+    return _table(scores.reset_index(names=""), labels=[""])
 
 
 def _times(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    kernel = frame["kernel"].where(frame["task"] == "svm", frame["kernel"] + " matrix")
+    kernel = frame["kernel"] + frame["task"].map(_task_endings(frame))
     frame, reference = frame.assign(kernel=kernel), reference_backend(frame)
     pairs = speedups(frame)
     rows = pd.DataFrame(_time_rows(frame, pairs[pairs["bound"] == "exact"], reference))
@@ -144,6 +178,14 @@ def _times(frame: pd.DataFrame) -> Iterator[RenderableType]:
         yield Padding.indent(Text(f"Where {reference} timed out, {said} as fast."), 1)
 
 
+def _task_endings(frame: pd.DataFrame) -> dict[str, str]:
+    """What follows a kernel's name, so that the times of different tasks stay apart."""
+    tasks = frame["task"].unique()
+    fitted = [task for task in tasks if TASKS[task].target]
+    endings = {task: f" {task}" if len(fitted) > 1 else "" for task in fitted}
+    return {task: endings.get(task, " matrix") for task in tasks}
+
+
 def _telling_sizes(rows: pd.DataFrame) -> pd.DataFrame:
     """Keep the largest size, then the smallest, then others from the top, while there is room."""
     age = grouped(rows, ["data", "kernel"])["n_train"].rank(method="dense", ascending=False)
@@ -157,7 +199,7 @@ def _time_rows(frame: pd.DataFrame, pairs: pd.DataFrame, reference: str) -> Iter
     """For each dataset, kernel and size, each backend beside the reference."""
     labels = ["data", "kernel", "n_train"]
     ratios = dict(iter(grouped(pairs, [*labels, "backend"])))
-    for key, fits in grouped(frame[frame["status"] == "ok"].sort_values(labels[1:]), labels):
+    for key, fits in grouped(frame[frame["status"] == Status.OK].sort_values(labels[1:]), labels):
         times = {
             backend: span(seconds, partial(duration, digits=2), DASH)
             for backend, seconds in fits.groupby("backend")["fit_s"]
@@ -176,15 +218,15 @@ def _speedups(pairs: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _not_ok(frame: pd.DataFrame) -> Iterator[findings.Finding]:
+def _not_ok(frame: pd.DataFrame) -> Iterator[Finding]:
     found = list(findings.status_findings(frame))
     for backend in dict.fromkeys(finding.subject for finding in found):
         own = [finding for finding in found if finding.subject == backend]
         example = [own[0].evidence] if len(own) == 1 else []
-        yield findings.Finding(backend, " ".join([finding.verdict for finding in own] + example))
+        yield Finding(backend, " ".join([finding.verdict for finding in own] + example))
 
 
-def _findings(heading: str, found: Iterable[findings.Finding]) -> Iterator[RenderableType]:
+def _findings(heading: str, found: Iterable[Finding]) -> Iterator[RenderableType]:
     subjects: dict[str, list[str]] = {}
     for finding in found:
         subjects.setdefault(finding.verdict, []).append(finding.subject)

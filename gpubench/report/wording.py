@@ -1,36 +1,36 @@
 """Numbers and settings as people read them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
+from gpubench.study.axes import AXES, axes_of
+from gpubench.study.metrics import Metric
+from gpubench.study.options import Role
 from gpubench.terminal import printable
 
 TIMES = "\N{MULTIPLICATION SIGN}"
-# The order in which a setting is read out. Rows stand for size, since "all" names no number.
-NAMED = [
-    "data",
-    "distortion",
-    "normalization",
-    "scale",
-    "kernel",
-    "gamma",
-    "degree",
-    "coef0",
-    "C",
-    "loss",
-    "dtype",
-    "n_train",
-    "seed",
-]
-_IN_ORDER = [*NAMED, "task", "backend"]
-_PHRASES = {
-    "scale": TIMES + "{}",
-    "n_train": "{} rows",
-    **{axis: axis + " {}" for axis in ("gamma", "degree", "coef0", "C", "seed")},
-}
+# A setting is read out in the order in which it acts, from the data to the solver. Rows stand for
+# the size, since "all" names no number.
+_FIRST = ["data", "distortion", "normalization", "scale", "kernel", *axes_of(Role.KERNEL)]
+_LAST = ["n_train", "seed", "task"]
+_BETWEEN = [axis for axis in AXES if axis not in (*_FIRST, *_LAST, "size", "backend")]
+NAMED = [*_FIRST, *_BETWEEN, *_LAST]
+_IN_ORDER = [*NAMED, "backend"]
+# From this size on, the decimals of a score such as R² are noise, and its digits would not fit.
+LARGE_SCORE = 100
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verdict on a subject, such as a kernel or a backend, and the evidence for it."""
+
+    subject: str
+    verdict: str
+    evidence: str = ""
 
 
 def value_text(value: Any) -> str:
@@ -51,7 +51,8 @@ def describe(row: Mapping[str, Any], axes: Collection[str], separator: str = ", 
 def _phrase(axis: str, value: Any) -> str:
     if (axis, value) == ("distortion", "none"):
         return "undistorted"
-    return "" if pd.isna(value) else _PHRASES.get(axis, "{}").format(value_text(value))
+    phrase = AXES["size" if axis == "n_train" else axis].phrase
+    return "" if pd.isna(value) else phrase.format(value_text(value))
 
 
 def shared(part: pd.DataFrame, axes: Iterable[str]) -> str:
@@ -59,6 +60,31 @@ def shared(part: pd.DataFrame, axes: Iterable[str]) -> str:
     values = {axis: part[axis].dropna().unique() for axis in axes}
     row = {axis: found[0] for axis, found in values.items() if len(found) == 1}
     return describe(row, row)
+
+
+def score_text(value: float, metric: Metric) -> str:
+    if metric.format.endswith("f") and abs(value) >= LARGE_SCORE:
+        return f"{value:.3g}"
+    return format(value, "z" + metric.format)
+
+
+def titled_score(value: float, metric: Metric) -> str:
+    """Such as "R² 0.712". A percentage is taken to need no name."""
+    return ("" if metric.in_percent else f"{metric.title} ") + score_text(value, metric)
+
+
+def score_gap(value: float, metric: Metric) -> str:
+    """A difference between scores. Of percentages it is in points."""
+    return f"{100 * value:z.1f}" if metric.in_percent else score_text(value, metric)
+
+
+def precise_score(value: float, metric: Metric) -> str:
+    """With enough digits to tell one test row's worth."""
+    return f"{100 * value:.6g}%" if metric.in_percent else f"{value:z,.6g}"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def count(number: int, noun: str) -> str:

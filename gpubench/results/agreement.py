@@ -1,4 +1,4 @@
-"""Whether backends that solved the same problem predict the same classes."""
+"""Whether backends that solved the same problem predict alike."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.measure.record import agreement
+from gpubench.results.scores import recorded_metrics, with_scores
 from gpubench.results.settings import PROBLEM, comparable, grouped, is_convex
 
 # Solvers stop within a tolerance, which moves a few rows near the boundary.
@@ -17,11 +18,28 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
 
     Rows whose decision value is nearly 0 are not judged, nor is a kernel that is not convex, which
     has no single answer. `disagree` marks a share below 99%.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair, with `agreement` and `disagree`. The second fit's columns end in
+        `_other`.
     """
-    frame = comparable(frame)
+    frame = with_scores(comparable(frame))
     fits = frame[(frame["predictions"].fillna("") != "") & is_convex(frame)]
     fits = fits.assign(problem=grouped(fits, PROBLEM).ngroup())
-    compared = ["backend", "status", "accuracy", "predictions"]
+    compared = [
+        "backend",
+        "status",
+        "score",
+        *(m.name for m in recorded_metrics(fits)),
+        "predictions",
+    ]
     pairs = fits[[*PROBLEM, "n_train", "problem", *compared]].merge(
         fits[["problem", *compared]], on="problem", suffixes=("", "_other")
     )

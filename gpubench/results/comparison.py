@@ -1,4 +1,4 @@
-"""Compare two runs cell by cell: status, accuracy, time and memory."""
+"""Compare two runs cell by cell: status, score, time and memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,22 +8,26 @@ import numpy as np
 import pandas as pd
 
 from gpubench.errors import InputError
-from gpubench.results.settings import grouped, without
+from gpubench.measure.status import Status
+from gpubench.results.scores import signs, with_scores
+from gpubench.results.settings import complete, grouped, without
 from gpubench.results.slowdown import Shift, find_slowdowns, net_times, waiting_share
 from gpubench.results.tolerances import Tolerances
-from gpubench.study.cells import AXES
+from gpubench.study.axes import AXES
+from gpubench.study.metrics import METRICS
+from gpubench.study.tasks import TASKS
 
 # How far a status is from a result that can be trusted. Each step doubles, for asv's ratios.
 SEVERITY = {
-    "ok": 0,
-    **dict.fromkeys(["unchecked", "inseparable"], 1),
-    "unconverged": 2,
-    **dict.fromkeys(["timeout", "out-of-memory", "skipped"], 4),
-    **dict.fromkeys(["unsupported", "failed"], 8),
+    Status.OK: 0,
+    **dict.fromkeys([Status.UNCHECKED, Status.INSEPARABLE], 1),
+    Status.UNCONVERGED: 2,
+    **dict.fromkeys([Status.TIMEOUT, Status.OUT_OF_MEMORY, Status.SKIPPED], 4),
+    **dict.fromkeys([Status.UNSUPPORTED, Status.FAILED], 8),
 }
 MEMORY = {"memory": "peak_memory_bytes", "GPU memory": "peak_device_memory_bytes"}
 # From the gravest kind of change to the mildest.
-MEASURES = ("status", "accuracy", "fit", "predict", *MEMORY)
+MEASURES = ("status", *METRICS, "fit", "predict", *MEMORY)
 VERDICTS = ("worse", "near the limit", "better", "same")
 # Allocators take and keep memory in pieces of several MiB.
 MEMORY_NOISE_BYTES = 16 * 2**20
@@ -36,7 +40,7 @@ class Comparison:
     """`changes` has a row for each measure of each common cell, worst first.
 
     Beside the axes it has `cell` (a number), `measure`, `old`, `new`, `verdict`, and `change`: a
-    difference for accuracy and severity, and otherwise a ratio. `shifts` lists, for "fit" and
+    difference for a score and for severity, and otherwise a ratio. `shifts` lists, for "fit" and
     "predict", the groups of cells that are slower. `waiting` is the share of each run's fit time
     that went to waiting for a core.
     """
@@ -75,10 +79,25 @@ def compare(
     tolerances: Tolerances | None = None,
     other_data: Sequence[str] = (),
 ) -> Comparison:
-    """Cells on `other_data`, the names from `changed_data`, are not the same in both runs."""
+    """Judge each cell that two runs have in common.
+
+    Parameters
+    ----------
+    old, new : DataFrame
+        Results, as from `gpubench.load`.
+    tolerances : Tolerances, optional
+        How much worse a cell may be.
+    other_data : sequence of str
+        Datasets that are not the same in both runs, as `changed_data` names them.
+
+    Returns
+    -------
+    Comparison
+    """
     tolerances = tolerances or Tolerances()
-    old, new = _numbered(old, new)
-    common = old.index[old.index.isin(new.index) & ~old["data"].isin(other_data)]
+    old, new = _numbered(complete(old), complete(new))
+    keys = [TASKS[task].dataset_key(data) for task, data in old[["task", "data"]].to_numpy()]
+    common = old.index[old.index.isin(new.index) & ~pd.Index(keys).isin(other_data)]
     if common.empty:
         raise InputError(_nothing_in_common(old, new, other_data))
     only_old, only_new = old.drop(common), new.drop(common)
@@ -88,7 +107,7 @@ def compare(
     waiting = waiting_share(fits[0]), waiting_share(fits[1])
     parts = {
         "status": _status(old, new, fits, waiting, tolerances.threshold),
-        "accuracy": _accuracy(old["accuracy"], new["accuracy"], tolerances.accuracy_points),
+        **_scores(old, new, tolerances.accuracy_points),
     }
     shifts = {}
     predictions = net_times(old, "predict"), net_times(new, "predict")
@@ -147,15 +166,29 @@ def _status(
 def _near_limit(ended: pd.DataFrame, stopped: pd.DataFrame, slowest_s: pd.Series) -> pd.Series:
     """Cells that noise alone can have pushed over the limit, and those skipped after them."""
     limit = stopped["time_limit_s"]
-    near = (stopped["status"] == "timeout") & (ended["time_limit_s"] <= limit) & (slowest_s > limit)
+    near = (
+        (stopped["status"] == Status.TIMEOUT)
+        & (ended["time_limit_s"] <= limit)
+        & (slowest_s > limit)
+    )
     series = grouped(stopped.assign(near=near), without(AXES, "size"))["near"].transform("any")
-    return near | (series & (stopped["status"] == "skipped") & (ended["status"] != "skipped"))
+    return near | (
+        series & (stopped["status"] == Status.SKIPPED) & (ended["status"] != Status.SKIPPED)
+    )
 
 
-def _accuracy(old: pd.Series, new: pd.Series, points: float) -> pd.DataFrame:
-    """A seed fixes the data and the split, so there is no noise to allow for."""
-    gain = (new.astype(float) - old.astype(float)).round(12)
-    return _judged(old, new, gain, gain < -points / 100, gain > points / 100)
+def _scores(old: pd.DataFrame, new: pd.DataFrame, points: float) -> dict[str, pd.DataFrame]:
+    """Each cell's score, under its metric's name.
+
+    A seed fixes the data and the split, so there is no noise to allow for. An R² far below 0 may
+    move in proportion to its size.
+    """
+    old = with_scores(old)
+    before, after = old["score"], with_scores(new.assign(metric=old["metric"]))["score"]
+    change = (after - before).round(12)
+    gain, allowed = signs(old) * change, points / 100 * before.abs().clip(lower=1)
+    judged = _judged(before, after, change, gain < -allowed, gain > allowed)
+    return dict(iter(judged.groupby(old["metric"])))
 
 
 def _time(
@@ -177,7 +210,8 @@ def _memory(old: pd.Series, new: pd.Series, threshold: float) -> pd.DataFrame:
 
 
 def _worst_first(changes: pd.DataFrame) -> pd.DataFrame:
-    harm = changes["change"].where(changes["measure"] != "accuracy", -changes["change"])
+    is_gain = changes["measure"].isin([name for name in METRICS if METRICS[name].higher_is_better])
+    harm = changes["change"].mask(is_gain, -changes["change"])
     keys = [
         harm.where(changes["verdict"] == "better", -harm),  # the largest gain first, too
         changes["measure"].map(MEASURES.index),

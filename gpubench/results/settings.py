@@ -1,7 +1,7 @@
 """Group the rows of a results DataFrame so that only like is compared with like.
 
 A problem is a cell without its backend. A setting is a problem without its seed. An axis that a
-kernel ignores is null, so every grouping here keeps nulls.
+kernel or a task ignores is null, so every grouping here keeps nulls.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +11,13 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.study.cells import AXES
+from gpubench.measure.record import COLUMNS, ENCODED, SAMPLES
+from gpubench.study.axes import AXES, axes_of
+from gpubench.study.options import Role
 
 PROBLEM = [axis for axis in AXES if axis != "backend"]
 SETTING = [axis for axis in PROBLEM if axis != "seed"]
-KERNEL_PARAMETERS = ["gamma", "degree", "coef0"]
+KERNEL_PARAMETERS = axes_of(Role.KERNEL)
 
 # A size still stands for a study when a few of its settings ran out of time there.
 ENOUGH_OF_THE_SETTINGS = 0.8
@@ -41,14 +43,20 @@ def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
     ]
 
 
+def complete(frame: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns that a table lacks, as an export of an older run or a selection does."""
+    lacking = [name for name in COLUMNS if name not in frame and name not in SAMPLES]
+    return frame.reindex(columns=[*frame, *lacking]) if lacking else frame
+
+
 def comparable(frame: pd.DataFrame) -> pd.DataFrame:
     """Give cells that never ran their size and hardware, and name each backend's hardware apart.
 
     A backend that ran on several kinds of hardware gets one name for each, such as
     "cupy on NVIDIA L4", so that no series mixes them. Applying this twice changes nothing.
     """
-    # Selecting rows would copy Arrow strings, and the predictions are long.
-    frame = frame.reset_index(drop=True).astype({"predictions": object})
+    # Selecting rows would copy Arrow strings, and these are long.
+    frame = complete(frame).reset_index(drop=True).astype(dict.fromkeys(ENCODED, object))
     frame.attrs = {}  # pandas deep-copies them in every operation
     rows = frame["n_train"].fillna(grouped(frame, ["data", "size"])["n_train"].transform("max"))
     rows = rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce"))
@@ -78,7 +86,9 @@ def in_order(frame: pd.DataFrame) -> pd.DataFrame:
             return column
         return pd.Series(column.factorize()[0], column.index)
 
-    return frame.sort_values(["kernel", *without(SETTING, "kernel", "size")], key=rank)
+    return frame.sort_values(
+        ["task", "kernel", *without(SETTING, "task", "kernel", "size")], key=rank
+    )
 
 
 def at_largest_size(frame: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame:
@@ -117,7 +127,7 @@ def _most_telling_first(column: pd.Series) -> list[Any]:
     if column.name == "n_train":
         enough = ENOUGH_OF_THE_SETTINGS * max(counts.values())
         return sorted(counts, key=lambda rows: (counts[rows] < enough, -rows))
-    if column.name == "data":
+    if column.name in ("task", "data"):
         return list(counts)
     # 1 is the usual C, gamma and scale.
     return sorted(counts, key=lambda value: (-counts[value], value != 1))

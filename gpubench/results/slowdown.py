@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.results.settings import grouped, varying, without
-from gpubench.study.cells import AXES
+from gpubench.study.axes import AXES
 
 # The chance of any false alarm among the cells, and again among the groups, for each kind of time.
 ALARM_RATE = 0.01

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gpubench.measure.status import Status
 from gpubench.results.settings import PROBLEM, SETTING, comparable, grouped, without
 
 SERIES = without(SETTING, "size")
@@ -30,8 +31,8 @@ def speedups(frame: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
     """
     frame = comparable(frame)
     reference = reference or reference_backend(frame)
-    timed = frame[frame["status"].isin(["ok", "timeout"])]
-    finished = timed["status"] == "ok"
+    timed = frame[frame["status"].isin([Status.OK, Status.TIMEOUT])]
+    finished = timed["status"] == Status.OK
     fit_s = timed["fit_s"].where(finished, timed["time_limit_s"]).astype(float)
     timed = timed.assign(
         problem=grouped(timed, PROBLEM).ngroup(),
@@ -57,7 +58,7 @@ def growth(frame: pd.DataFrame) -> pd.DataFrame:
     """For each series, the `exponent` p in time ~ rows^p, between `from_rows` and `to_rows`."""
     frame = comparable(frame)
     series = [*SERIES, "backend"]
-    ok = frame[frame["status"] == "ok"]
+    ok = frame[frame["status"] == Status.OK]
     times = grouped(ok, [*series, "n_train"])["fit_s"].median().reset_index()
     times = grouped(times.sort_values("n_train"), series).tail(SIZES_FOR_A_SLOPE).sort_index()
     x, y = np.log(times["n_train"].astype(float)), np.log(times["fit_s"].astype(float))

@@ -7,7 +7,15 @@ from gpubench.errors import InputError
 
 @dataclass(frozen=True)
 class Tolerances:
-    """`threshold` is the ratio allowed in time and memory, `accuracy_points` the loss in 100."""
+    """What is still no regression.
+
+    Parameters
+    ----------
+    threshold : float
+        The ratio by which time and memory may rise.
+    accuracy_points : float
+        The hundredths by which a task's score may fall: its accuracy, R² or ROC AUC.
+    """
 
     threshold: float = 1.25
     accuracy_points: float = 1.0

@@ -142,14 +142,14 @@ class _Remote:
         if self._lease is None:
             self._lease = self._submit(_Lease, self._token, self.environment)
             self.call(bool, self._lease)  # waits for it, and leaves it on the worker
-        if dataset.name not in self._datasets:
+        if cell.dataset_key not in self._datasets:
             try:
                 (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
             except (OSError, KeyError) as error:
                 self.close()
                 raise NodeLost from error
-            self._datasets[dataset.name] = sent
-        return self.call(_measure, self._token, cell, self._datasets[dataset.name], rules)
+            self._datasets[cell.dataset_key] = sent
+        return self.call(_measure, self._token, cell, self._datasets[cell.dataset_key], rules)
 
     def call(self, function: Any, *arguments: Any) -> Any:
         future = self._submit(function, *arguments)

@@ -1,9 +1,9 @@
 """Hand out series to nodes, with one timed cell at a time on each device."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpubench.backends.registry import BACKENDS
 from gpubench.data.dataset import Dataset
@@ -23,6 +23,7 @@ class Dispatch:
     datasets: Mapping[str, Dataset]
     rules: Rules
     state: RunState
+    drawn: Collection[Cell] = ()  # the cells whose decision boundary is wanted
 
     def run(self, all_series: list[list[Cell]]) -> None:
         """GPU series come first and alone: a fit on all cores would delay their launches."""
@@ -72,8 +73,9 @@ class Dispatch:
         """Measure what is open. If the node is lost, return the series for another."""
         machine = node.machine
         for cell in self.state.open_cells(series):
+            rules = replace(self.rules, draw=True) if cell in self.drawn else self.rules
             try:
-                record = node.measure(cell, self.datasets[cell.data], self.rules)
+                record = node.measure(cell, self.datasets[cell.dataset_key], rules)
             except NodeLost:
                 return series
             record.update(host=machine.host, hardware=machine.label(record["device"]))

@@ -20,6 +20,7 @@ from gpubench.backends.availability import child_environment
 from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
+from gpubench.measure.status import Status
 from gpubench.study.cells import Cell
 
 WATCH_INTERVAL_MS = 100
@@ -92,10 +93,10 @@ class WorkerPool:
                     return record, False
         except MemoryError as error:
             self._reap(cell.backend)
-            return cut_short(record, stage, "out-of-memory", str(error)), False
+            return cut_short(record, stage, Status.OUT_OF_MEMORY, str(error)), False
         except (EOFError, OSError, psutil.NoSuchProcess):
             status, reason = _cause_of_death(self._reap(cell.backend), rules.limit(stage))
-            return cut_short(record, stage, status, reason), status != "timeout"
+            return cut_short(record, stage, status, reason), status != Status.TIMEOUT
 
     def _wake(self, backend: str) -> _Worker:
         """Let only this backend's worker run: idle thread pools spin for a while after work."""
@@ -151,14 +152,14 @@ def _receive(worker: _Worker) -> Any:
     return worker.channel.recv()
 
 
-def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[str, str]:
+def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[Status, str]:
     if exit_code == -signal.SIGALRM:
-        return "timeout", f"did not end within {limit_s:g} s"
+        return Status.TIMEOUT, f"did not end within {limit_s:g} s"
     if exit_code == -signal.SIGKILL:
-        return "out-of-memory", "was killed twice, which is how the system frees memory"
+        return Status.OUT_OF_MEMORY, "was killed twice, which is how the system frees memory"
     if exit_code is not None and exit_code < 0:
-        return "failed", f"crashed: {signal.strsignal(-exit_code)}"
-    return "failed", "ended its worker process"
+        return Status.FAILED, f"crashed: {signal.strsignal(-exit_code)}"
+    return Status.FAILED, "ended its worker process"
 
 
 def _kill_group(fork_server: subprocess.Popen[bytes]) -> None:

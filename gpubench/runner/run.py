@@ -11,6 +11,7 @@ from rich.console import Console
 from gpubench.backends.availability import choose_backends
 from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
+from gpubench.measure.boundary import cells_to_draw
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
 from gpubench.runner.cluster import cluster_nodes
@@ -20,6 +21,7 @@ from gpubench.runner.progress import Progress
 from gpubench.runner.state import RunState
 from gpubench.store.reader import load
 from gpubench.store.writer import Writer
+from gpubench.study.axes import AXES
 from gpubench.study.cells import in_series
 from gpubench.study.model import Study
 from gpubench.study.plan import Plan, make_plan
@@ -67,6 +69,7 @@ def run(
         plan = _plan(study, machines, progress)
         header = {
             "study": study.stored(),
+            "axes": list(AXES),
             "tol": study.tol,
             "data": {name: dataset.fingerprint for name, dataset in plan.datasets.items()},
             "machine": _describe(machines),
@@ -110,14 +113,13 @@ def _plan(study: Study, machines: list[Machine], progress: Progress) -> Plan:
     }
     automatic, notices = choose_backends(_asked_backends(study), blocked)
     plan = make_plan(study, automatic)
-    accounts = [line for dataset in plan.datasets.values() for line in dataset.account()]
     shared = [
         f"{machine.gpu.name} on {machine.host} is also used by {', '.join(others)}, "
         "which can slow its timings."
         for machine in machines
         if (others := machine.gpu.other_processes)
     ]
-    for line in [*accounts, *plan.notices, *notices, *shared]:
+    for line in [*plan.accounts(), *plan.notices, *notices, *shared]:
         progress.say(line)
     return plan
 
@@ -145,7 +147,8 @@ def _measure(plan: Plan, rules: Rules, nodes: Nodes, writer: Writer, progress: P
     progress.begin(total, reused)
     try:
         open_series = [series for series in all_series if not state.is_done(series)]
-        Dispatch(nodes, plan.datasets, rules, state).run(open_series)
+        drawn = cells_to_draw(cell for series in all_series for cell in series)
+        Dispatch(nodes, plan.datasets, rules, state, drawn).run(open_series)
     except KeyboardInterrupt:
         progress.say(f"Stopped. Finished cells are kept; continue with --out {writer.directory}")
         raise

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules
+from gpubench.measure.status import Status
 from gpubench.store.writer import Writer
-from gpubench.study.cells import AXES, Cell
+from gpubench.study.axes import AXES
+from gpubench.study.cells import Cell
 
-ENDS_SERIES = ("timeout", "out-of-memory")
+ENDS_SERIES = (Status.TIMEOUT, Status.OUT_OF_MEMORY)
 
 
 class _Outcome(NamedTuple):
@@ -82,17 +84,17 @@ class RunState:
             self._on_record(record)
 
     def _stands(self, outcome: _Outcome, series_ended: bool) -> bool:
-        if outcome.status == "skipped":
+        if outcome.status == Status.SKIPPED:
             return series_ended
-        if outcome.status in ("timeout", "unchecked"):
+        if outcome.status in (Status.TIMEOUT, Status.UNCHECKED):
             return outcome.time_limit_s >= self._rules.timeout
-        return outcome.status != "failed"
+        return outcome.status != Status.FAILED
 
     def _skipped(self, cell: Cell, last_tried: Cell) -> Record:
         cause = self._outcomes[last_tried]
         return new_record(cell, self._rules.timeout, self._rules.tol) | {
             **cause._asdict(),
-            "status": "skipped",
+            "status": Status.SKIPPED,
             "message": f"Size {last_tried.size} already ended in {cause.status}.",
-            "n_train": self._datasets[cell.data].rows if cell.size == "all" else cell.size,
+            "n_train": self._datasets[cell.dataset_key].rows if cell.size == "all" else cell.size,
         }

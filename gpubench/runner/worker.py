@@ -17,8 +17,10 @@ from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
-from gpubench.measure.warmup import warm_up
+from gpubench.measure.status import Status
+from gpubench.measure.warmup import rehearse, warm_up
 from gpubench.study.cells import Cell
+from gpubench.study.tasks import TASKS
 
 # cuML reports a failed allocation in the text of a RuntimeError.
 OUT_OF_MEMORY_SIGNS = ("out_of_memory", "out of memory", "bad_alloc", "alloc_failed")
@@ -32,6 +34,7 @@ class Worker:
         self._backend = BACKENDS[backend]
         self._channel = channel
         self._adapter: Adapter | None = None
+        self._warm_tasks: set[str] = set()
         self._warmup_s = 0.0
         self._stage = Stage.WARM_UP
 
@@ -62,9 +65,9 @@ class Worker:
             signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
 
         try:
-            if self._adapter is None:
+            if self._adapter is None or cell.task not in self._warm_tasks:
                 enter(Stage.WARM_UP)
-                self._adapter = self._warm_adapter()
+                self._adapter = self._warm_adapter(cell.task)
             record["warmup_s"] = self._warmup_s
             enter(Stage.PREPARE)
             Measurement(self._adapter, cache.inputs(cell), rules, record, enter).take(cell)
@@ -73,16 +76,20 @@ class Worker:
             return self._backend.device == "cpu"  # a CUDA error stays with its context
         return True
 
-    def _warm_adapter(self) -> Adapter:
+    def _warm_adapter(self, task: str) -> Adapter:
+        """The adapter, ready for one more task. A run pays only for those that it has."""
         start = perf_counter()
-        adapter = self._backend.load()
-        warm_up(adapter, lambda text: self._channel.send(("notice", text)))
-        self._warmup_s = perf_counter() - start
+        if (adapter := self._adapter) is None:
+            adapter = self._backend.load()
+            warm_up(adapter, lambda text: self._channel.send(("notice", text)))
+        rehearse(adapter, TASKS[task])
+        self._warm_tasks.add(task)
+        self._warmup_s += perf_counter() - start
         return adapter
 
 
-def _classify(error: Exception) -> tuple[str, str]:
+def _classify(error: Exception) -> tuple[Status, str]:
     text = " ".join(str(error).split())[:LONGEST_MESSAGE]
     if isinstance(error, MemoryError) or any(sign in text.lower() for sign in OUT_OF_MEMORY_SIGNS):
-        return "out-of-memory", f"ran out of memory: {text}".removesuffix(": ")
-    return "failed", f"raised {type(error).__name__}: {text}"
+        return Status.OUT_OF_MEMORY, f"ran out of memory: {text}".removesuffix(": ")
+    return Status.FAILED, f"raised {type(error).__name__}: {text}"

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from gpubench.errors import InputError
-from gpubench.measure.record import SAMPLES
+from gpubench.measure.record import ENCODED, SAMPLES
 from gpubench.store.reader import HEADER, RECORDS
-from gpubench.study.model import Study
+from gpubench.study.axes import AXES
 
 # A spreadsheet runs text that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+MAPPINGS = ["feature_shares", "jackknife"]
 
 
 def export(frame: pd.DataFrame, path: Path) -> None:
@@ -31,22 +32,23 @@ def refuse_inputs(path: Path, header: dict[str, Any]) -> None:
     """An export may replace an earlier one, but not a run's header or the data that it read."""
     if path.name == HEADER and path.with_name(RECORDS).exists():
         raise InputError(f"{path} is part of a run. Choose another name.")
-    for source in Study(**header["study"]).sources():
-        if path.resolve() in [Path(f).resolve() for f in (source.data, source.test_data) if f]:
+    for table in (header["study"], *header["study"].get("grid", ())):
+        files = [*table.get("data", ()), table.get("test_data")]
+        if path.resolve() in [Path(file).resolve() for file in files if file]:
             raise InputError(f"{path} is this run's data and would be lost. Choose another name.")
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
-    table = _as_json_text(frame, [*SAMPLES, "feature_shares"]).drop(columns="predictions")
+    table = _as_json_text(frame, [*SAMPLES, *MAPPINGS]).drop(columns=list(ENCODED))
     texts = table.select_dtypes(exclude="number")
     table[texts.columns] = texts.map(_inert)
     table.to_csv(path, index=False)
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    # A Parquet column has one type, and these two can mix numbers and words.
-    mixed = {axis: "string" for axis in ("size", "gamma") if frame[axis].dtype == object}
-    _as_json_text(frame, ["feature_shares"]).astype(mixed).to_parquet(path, index=False)
+    # A Parquet column has one type, and an axis such as gamma can mix numbers and words.
+    mixed = {axis: "string" for axis in AXES if frame[axis].dtype == object}
+    _as_json_text(frame, MAPPINGS).astype(mixed).to_parquet(path, index=False)
 
 
 def _write_json(frame: pd.DataFrame, path: Path) -> None:

@@ -15,14 +15,18 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
+from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.errors import InputError
 from gpubench.measure.record import COLUMNS, Record
-from gpubench.study.cells import AXES, Cell
+from gpubench.store.migration import from_format_1, with_default_axes
+from gpubench.study.axes import AXES
+from gpubench.study.cells import Cell
+from gpubench.study.tasks import TASKS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "run.json"
 RECORDS = "records.jsonl"
 BATCH = 200  # records that are turned into columns while they are still in the cache
@@ -30,10 +34,23 @@ READ_BYTES = 2**20
 
 
 def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read a run's `run.json`.
+
+    Parameters
+    ----------
+    directory : path
+        A run directory.
+
+    Returns
+    -------
+    dict
+        The stored `format`, the latest `study`, `tol`, the fingerprints under `data`, and the
+        `machine`.
+    """
     path = Path(directory) / HEADER
     try:
         header = json.loads(path.read_bytes())
-        version = int(header["format"])
+        version = header["format"] = int(header["format"])
     except OSError as error:
         raise InputError(
             f"{directory} is not a run directory ({HEADER}: {error.strerror}). "
@@ -64,10 +81,12 @@ def load(directory: str | os.PathLike[str], cells: Iterable[Cell] | None = None)
     pandas.DataFrame
         A row for each cell.
     """
-    read_header(directory)
+    header = read_header(directory)
     gc.disable()  # it would walk the growing heap again and again, for most of the time taken
     try:
-        frame = _latest(_frame(read_records(Path(directory))), cells)
+        frame = _frame(read_records(Path(directory), header["format"]))
+        _refuse_unknown(frame, header, directory)
+        frame = _latest(with_default_axes(frame), cells)
     finally:
         gc.enable()
     frame.attrs["directory"] = str(directory)
@@ -80,14 +99,29 @@ def _frame(records: Iterator[Record]) -> "pd.DataFrame":
 
     types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
     row = pa.struct([(name, types[kind]) for name, kind in COLUMNS.items() if kind in types])
-    batches = []
+    batches: list[pa.RecordBatch] = []
     objects: dict[str, list[Any]] = {name: [] for name in COLUMNS if COLUMNS[name] is object}
     while batch := list(islice(records, BATCH)):
+        for name in sorted(set().union(*batch) - COLUMNS.keys() - objects.keys()):
+            objects[name] = [math.nan] * (BATCH * len(batches))  # a later gpubench's column
         batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, row)))
         for name, values in objects.items():
             values += map(dict.get, batch, repeat(name), repeat(math.nan))
     frame = pa.Table.from_batches(batches, pa.schema(row)).to_pandas()
-    return frame.assign(**objects)[list(COLUMNS)]
+    return frame.assign(**objects)[list({**COLUMNS, **objects})]
+
+
+def _refuse_unknown(frame: "pd.DataFrame", header: dict[str, Any], directory: object) -> None:
+    """Stop where cells of a later gpubench would be mixed up, or taken for others."""
+    others = [axis for axis in header.get("axes", ()) if axis in frame and axis not in AXES]
+    unknown = [f"the axis {axis!r}" for axis in others if frame[axis].nunique() > 1]
+    for axis, known in {"task": list(TASKS), "kernel": list(KERNELS)}.items():
+        unknown += [f"the {axis} {v!r}" for v in frame[axis].dropna().unique() if v not in known]
+    if unknown:
+        raise InputError(
+            f"{directory} has {' and '.join(unknown)}, which this gpubench does not know. Read it "
+            "with the gpubench that wrote it, or a later one."
+        )
 
 
 def _latest(frame: "pd.DataFrame", cells: Iterable[Cell] | None) -> "pd.DataFrame":
@@ -100,7 +134,7 @@ def _latest(frame: "pd.DataFrame", cells: Iterable[Cell] | None) -> "pd.DataFram
     return frame.loc[[key in wanted for key in keys]].reset_index(drop=True)
 
 
-def read_records(directory: Path) -> Iterator[Record]:
+def read_records(directory: Path, stored_format: int = FORMAT) -> Iterator[Record]:
     path = directory / RECORDS
     if not path.exists():
         return
@@ -116,4 +150,4 @@ def read_records(directory: Path) -> Iterator[Record]:
                     f"line {number} of {path} is damaged. Delete that line; the same "
                     "`gpubench run` then measures its cell again."
                 ) from None
-            yield record
+            yield from_format_1(record) if stored_format == 1 else record

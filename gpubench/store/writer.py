@@ -113,6 +113,8 @@ def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> 
         f"{name} ({old['machine'][name]} -> {new['machine'][name]})"
         for name in _differing(old["machine"], new["machine"])
     ]
+    if old["format"] != FORMAT:
+        changes.append(f"the results format ({old['format']} -> {FORMAT})")
     if old["tol"] != new["tol"]:
         changes.append(f"tol ({old['tol']:g} -> {new['tol']:g})")
     if changes:

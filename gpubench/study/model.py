@@ -2,111 +2,146 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
-
-from gpubench.backends.registry import BACKENDS
-from gpubench.data.source import Source
-from gpubench.engine.kernels.formulas import KERNELS, LOSSES
+from gpubench.data.origin import Source, Target
 from gpubench.errors import InputError
 from gpubench.study import values
+from gpubench.study.axes import Axes
 from gpubench.study.files import study_fields
+from gpubench.study.options import Option
 
-HIGHEST_DEGREE = 100  # beyond it, a product of 1,200 overflows float64
 LONGEST_TIMEOUT_S = 1e7  # four months, and well inside what the system's timer takes
 
 
-def _listed(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
-    return list(value) if isinstance(value, Iterable) else [value]
-
-
-def _axis(parse: Callable[[Any], Any]) -> BeforeValidator:
-    """Take one value, a list or comma-separated text, and drop repeats."""
-    return BeforeValidator(lambda value: _filled(dict.fromkeys(map(parse, _listed(value)))))
-
-
-def _filled(parsed: Iterable[Any]) -> tuple[Any, ...]:
-    if not (result := tuple(parsed)):
-        raise ValueError("it is empty. Give at least one value")
-    return result
-
-
-def _datasets(value: Any) -> tuple[Any, ...]:
-    is_file = isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113 (never raises)
-    single = is_file or values.is_pair(value) or not isinstance(value, str | list | tuple)
-    return _filled(map(values.data, [value] if single else _listed(value)))
-
-
-_penalty = values.number("C", "a number above 0, or inf for a hard margin", lambda c: c > 0)
-_offset = values.number("coef0", "a finite number", math.isfinite)
-_timeout = values.number(
-    "timeout",
-    f"seconds, above 0 and at most {LONGEST_TIMEOUT_S:,.0f}",
-    lambda seconds: 0 < seconds <= LONGEST_TIMEOUT_S,
-)
-
-
-def _test_size(value: Any) -> float | int:
-    wanted = "a fraction between 0 and 1, or a number of rows"
-    if str(value).lower().endswith(("k", "m")):
-        value = values.size(value)
-    size = values.number("test_size", wanted, lambda x: 0 < x < 1 or (x > 1 and x.is_integer()))
-    return int(size(value)) if size(value) > 1 else size(value)
-
-
-class Grid(BaseModel):
+class Grid(Axes):
     """One table of axes, and how to read its data. Its cells are every combination of values."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-    data: Annotated[tuple[Any, ...], BeforeValidator(_datasets)] = ("blobs",)
-    size: Annotated[tuple[int | str, ...], _axis(values.size)] = ()  # the data decides
-    normalization: Annotated[tuple[str, ...], _axis(values.normalization)] = (
-        "none",
-        "minmax",
-        "standard",
+    drop: Option[tuple[str, ...], str | int | Iterable[str | int]] = Option(
+        lambda given: tuple(map(values.text("drop"), values.as_list(given))),
+        "Columns to leave out, by name or by position from 1.",
+        default=(),
     )
-    scale: Annotated[tuple[float, ...], _axis(values.positive("scale"))] = (1.0,)
-    distortion: Annotated[tuple[str, ...], _axis(values.distortion)] = ("none",)
-    kernel: Annotated[tuple[str, ...], _axis(values.one_of("kernel", KERNELS))] = tuple(KERNELS)
-    C: Annotated[tuple[float, ...], _axis(_penalty)] = (1.0,)
-    gamma: Annotated[tuple[float | str, ...], _axis(values.gamma)] = ("auto", "scale")
-    degree: Annotated[tuple[int, ...], _axis(values.whole("degree", 1, HIGHEST_DEGREE))] = (3,)
-    coef0: Annotated[tuple[float, ...], _axis(_offset)] = (0.0,)
-    loss: Annotated[tuple[str, ...], _axis(values.one_of("loss", LOSSES))] = ("hinge",)
-    dtype: Annotated[tuple[str, ...], _axis(values.one_of("dtype", values.DTYPES))] = ("float64",)
-    seed: Annotated[tuple[int, ...], _axis(values.whole("seed", 0))] = (0,)
-    task: Annotated[tuple[str, ...], _axis(values.one_of("task", values.TASKS))] = ("svm",)
-    backend: Annotated[tuple[str, ...], _axis(values.one_of("backend", ["auto", *BACKENDS]))] = (
-        "auto",
+    label: Option[str | None, str | int] = Option(
+        values.text("label"),
+        "The column to predict, by name or by position from 1.",
+        default_help="the last",
+        placeholder="COLUMN",
     )
+    normal: Option[str | None, str | float] = Option(
+        values.text("normal"),
+        "The class that outlier detection trains on.",
+        default_help="the most frequent",
+        placeholder="LABEL",
+    )
+    test_data: Option[values.Data | None, values.Data] = Option(
+        values.data, "Test rows from a file of their own.", placeholder="FILE"
+    )
+    test_size: Option[float | None, float | str] = Option(
+        values.test_size,
+        "Fraction or number of rows held out.",
+        default_help="0.25; 2000 generated",
+        placeholder="SIZE",
+    )
+    header: Option[bool | None, bool] = Option(values.truth("header"))
 
-    test_data: Annotated[Any, BeforeValidator(values.data)] = None
-    test_size: Annotated[float | int | None, BeforeValidator(_test_size)] = None
-    label: str | None = None
-    drop: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    header: bool | None = None
+    def source(self, data: values.Data, target: Target = Target.CLASSES) -> Source:
+        """How to read one of this table's datasets for a target."""
+        return Source(
+            data,
+            test_data=self.test_data,
+            test_size=self.test_size,
+            label=self.label,
+            drop=self.drop,
+            header=self.header,
+            target=target,
+            normal=self.normal if target is Target.OUTLIERS else None,
+        )
 
-    def given(self) -> dict[str, Any]:
-        """The fields that were set, as opposed to left at their defaults."""
-        return {name: value for name, value in self if name in self.model_fields_set}
 
-    def source(self, data: Any) -> Source:
-        return Source(data, self.test_data, self.test_size, self.label, self.drop, self.header)
+def _tables(given: Any) -> tuple[Grid, ...]:
+    if not isinstance(given, list | tuple) or not all(isinstance(t, Mapping | Grid) for t in given):
+        raise InputError("grid must be a list of tables. In TOML, start each with [[grid]].")
+    tables = [table.given() if isinstance(table, Grid) else table for table in given]
+    for key in (key for table in tables for key in table):
+        if key in Study.options and key not in Grid.options:
+            raise InputError(
+                f"{key!r} holds for the whole study. Move it above the first [[grid]] table."
+            )
+    return tuple(Grid(**table) for table in tables)
 
 
 class Study(Grid):
-    """What to measure.
+    """What to measure: every combination of the values of the axes.
 
-    Every axis takes one value or a list. ``data`` is a name, a file, a DataFrame or ``(X, y)``.
-    ``grid`` is a list of tables of axes whose cells are joined; a table inherits what it does
-    not set. ``timeout`` is the limit for one fit in seconds, and ``tol`` the solvers' tolerance.
-    A bad value raises `gpubench.errors.InputError`.
+    The parameters from `data` to `backend` are the axes. Each takes one value, a list, or text
+    with commas, and is a tuple afterwards. `gpubench run --help` lists the names that they take.
+
+    Parameters
+    ----------
+    data : str, path, DataFrame or (X, y), default: a generator that suits the task
+        A generator, a bundled dataset, ``"openml:NAME"``, a file, or the rows themselves.
+    size : int or str, default: 500, 2,000 and 8,000, or all of stored data
+        Training rows, such as ``500``, ``"20k"`` or ``"all"``.
+    normalization : str, default: "none", "minmax" and "standard"
+        Learnt from the training rows.
+    scale : float, default: 1
+        A factor applied after the normalization.
+    distortion : str, default: "none"
+        A change made before the normalization, such as ``"units:2:1000"``.
+    kernel : str, default: all of them
+        ``"linear"``, ``"poly"``, ``"rbf"`` or ``"sigmoid"``.
+    C : float, default: 1
+        The price of slack in classification and regression. Infinity is a hard margin.
+    gamma : float or str, default: "auto" and "scale"
+        A number, one of those words, or such as ``"1/scale^2"``.
+    degree : int, default: 3
+        Of the poly kernel.
+    coef0 : float, default: 0
+        Of the poly and sigmoid kernels.
+    loss : str, default: "hinge"
+        Of a classifier: that or ``"squared-hinge"``.
+    epsilon : float, default: 0.1
+        Errors that regression ignores, in standard deviations of the target.
+    nu : float, default: 0.1
+        The share of the training rows that outlier detection may leave outside.
+    dtype : str, default: "float64"
+        Of the rows that a backend is given: that or ``"float32"``.
+    seed : int, default: 0
+        Each gives another draw and split.
+    task : str, default: "svm"
+        ``"svm"`` classifies, ``"svr"`` regresses, ``"one-class"`` detects outliers, and
+        ``"kernel-matrix"`` only times the kernel matrix.
+    backend : str, default: "auto"
+        Whose solver to measure. ``"auto"`` stands for those that can run here.
+    drop : list of str or int, optional
+        Columns to leave out, by name or by position from 1.
+    label : str or int, default: the last column
+        The column to predict.
+    normal : str or number, default: the most frequent class
+        The class that outlier detection trains on.
+    test_data : str, path, DataFrame or (X, y), optional
+        Test rows of your own.
+    test_size : float or int, default: 0.25, or 2,000 generated rows
+        The share or the number of rows to hold out.
+    header : bool, optional
+        Whether a table's first row names its columns. Needed only if the file does not show it.
+    tol : float, default: 0.001
+        The tolerance that every solver is given.
+    timeout : float, default: 30
+        The time limit for one fit, in seconds.
+    name, description : str, optional
+        The title of the report, and the line below it.
+    grid : list of dict, optional
+        Tables of axes and reading options, whose cells are joined. A table inherits what it does
+        not set.
+
+    Raises
+    ------
+    gpubench.errors.InputError
+        If a name is unknown or a value is bad.
 
     Examples
     --------
@@ -114,48 +149,66 @@ class Study(Grid):
     (1.0, 50.0)
     """
 
-    name: str = ""
-    description: str = ""
-    timeout: Annotated[float, BeforeValidator(_timeout)] = 30.0
-    tol: Annotated[float, BeforeValidator(values.positive("tol"))] = 1e-3
-    grid: tuple[Grid, ...] = ()
-
-    def __init__(self, **fields: Any) -> None:
-        try:
-            super().__init__(**{key: value for key, value in fields.items() if value is not None})
-        except ValidationError as error:
-            raise InputError("\n".join(map(_explain, error.errors()))) from None
+    tol: Option[float, float] = Option(
+        values.positive("tol"), "The solvers' tolerance.", default=0.001, placeholder="NUMBER"
+    )
+    timeout: Option[float, float] = Option(
+        values.number(
+            "timeout",
+            f"seconds, above 0 and at most {LONGEST_TIMEOUT_S:,.0f}",
+            lambda seconds: 0 < seconds <= LONGEST_TIMEOUT_S,
+        ),
+        "Time limit for one fit.",
+        default=30,
+        placeholder="SECONDS",
+    )
+    name: Option[str, str] = Option(values.text("name"), default="")
+    description: Option[str, str] = Option(values.text("description"), default="")
+    grid: Option[tuple[Grid, ...], Iterable[Mapping[str, Any] | Grid]] = Option(_tables, default=())
 
     @classmethod
     def load(cls, name: str | os.PathLike[str], /, **overrides: Any) -> Self:
-        """Read a preset or a TOML file. `overrides` win over it, as flags do."""
+        """Read a preset or a study file.
+
+        Parameters
+        ----------
+        name : str or path
+            A preset's name, or the path of a TOML file.
+        **overrides
+            Parameters of `Study` that win over the file, in every table, as flags do.
+
+        Returns
+        -------
+        Study
+        """
         return cls(**study_fields(os.fspath(name), overrides))
 
     def grids(self) -> list[Grid]:
         """The tables, each with what it inherits from the study."""
-        shared = {key: value for key, value in self.given().items() if key in Grid.model_fields}
+        shared = {key: value for key, value in self.given().items() if key in Grid.options}
         tables = [table.given() for table in self.grid] or [{}]
-        return [Grid.model_construct(**shared | table) for table in tables]
-
-    def sources(self) -> list[Source]:
-        return [grid.source(data) for grid in self.grids() for data in grid.data]
+        return [Grid.of_values(shared | table) for table in tables]
 
     def stored(self) -> dict[str, Any]:
-        """The fields that were set, as JSON values from which `Study(**...)` builds it again."""
+        """The options that were set, as JSON values from which `Study(**...)` builds it again."""
         return _plain(self)
 
 
 def _plain(grid: Grid) -> dict[str, Any]:
-    fields = grid.given()
+    fields = {name: _in_json(value) for name, value in grid.given().items()}
     if "data" in fields:
         fields["data"] = [_location(data) for data in grid.data]
     if "test_data" in fields:
         fields["test_data"] = _location(grid.test_data)
-    if "C" in fields:
-        fields["C"] = [c if math.isfinite(c) else "inf" for c in grid.C]
-    if "grid" in fields:
-        fields["grid"] = [_plain(table) for table in fields["grid"]]
     return fields
+
+
+def _in_json(value: Any) -> Any:
+    if isinstance(value, Grid):
+        return _plain(value)
+    if isinstance(value, tuple):
+        return [_in_json(item) for item in value]
+    return "inf" if isinstance(value, float) and value == math.inf else value
 
 
 def _location(data: Any) -> str:
@@ -163,17 +216,3 @@ def _location(data: Any) -> str:
         return "<arrays>"
     path = os.path.expanduser(data)  # noqa: PTH111 (never raises)
     return str(Path(path).absolute()) if Path(path).is_file() else data
-
-
-def _explain(error: Any) -> str:
-    key = next(part for part in reversed(error["loc"]) if isinstance(part, str))
-    if error["type"] == "extra_forbidden":
-        if key in Study.model_fields:
-            return f"{key!r} holds for the whole study. Move it above the first [[grid]] table."
-        return values.unknown("key", key, list(Study.model_fields))
-    cause = error.get("ctx", {}).get("error")
-    if isinstance(cause, InputError):
-        return str(cause)
-    if key == "grid":
-        return "grid must be a list of tables. In TOML, start each with [[grid]]."
-    return f"{key}: {cause or error['msg']}."

@@ -1,14 +1,18 @@
 """From a study to its cells: read the data, settle the sizes, refuse what cannot be run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.source import Source, read
+from gpubench.data.origin import Target
 from gpubench.errors import InputError
-from gpubench.study.cells import AXES, Cell, count_cells, expand
+from gpubench.study.axes import AXES, axes_of
+from gpubench.study.cells import Cell, count_cells, expand
 from gpubench.study.model import Grid, Study
+from gpubench.study.options import Role
+from gpubench.study.shelf import Shelf
+from gpubench.study.tasks import TASKS
 
 GENERATED_SIZES = (500, 2_000, 8_000)
 MOST_CELLS = 1_000_000  # their records alone take gigabytes
@@ -16,33 +20,32 @@ MOST_CELLS = 1_000_000  # their records alone take gigabytes
 
 @dataclass(frozen=True)
 class Plan:
+    """`datasets` are filed under the `dataset_key` of their cells."""
+
     datasets: dict[str, Dataset]
     cells: list[Cell]
     notices: list[str]
 
+    def accounts(self) -> list[str]:
+        """Plain lines on what was read, and on what in it deserves a second look."""
+        from gpubench.data.account import account
+
+        distinct = dict.fromkeys(self.datasets.values())
+        return [line for dataset in distinct for line in account(dataset)]
+
 
 def make_plan(study: Study, backends: Sequence[str]) -> Plan:
     """Read each dataset once and list the cells. `backends` is what ``auto`` stands for."""
-    # It loads scikit-learn, which a run wants to do only once its workers are starting too.
-    from gpubench.data.prepare import validate
-
-    shelf = _Shelf()
+    shelf = Shelf()
     tables: list[dict[str, Any]] = []
-    notices: list[str] = []
+    notices = _unused_options(study)
     for grid in study.grids():
         named = [name for b in grid.backend for name in (backends if b == "auto" else [b])]
-        for data in grid.data:
-            dataset = shelf.read(grid.source(data))
-            sizes = _sizes(grid, dataset, notices)
-            normalizations = _normalizations(grid, dataset, sizes, notices)
-            validate(dataset, sizes, grid.distortion, normalizations)
-            settled = {
-                "data": [dataset.name],
-                "size": sizes,
-                "normalization": normalizations,
-                "backend": list(dict.fromkeys(named)),
-            }
-            tables.append({axis: getattr(grid, axis) for axis in AXES} | settled)
+        for task in map(TASKS.__getitem__, grid.task):
+            chosen = {"task": [task.name], "backend": list(dict.fromkeys(named))}
+            for data in grid.data or [task.data]:
+                settled = _settle(grid, shelf.read(grid, data, task), notices)
+                tables.append({axis: getattr(grid, axis) for axis in AXES} | chosen | settled)
     if (count := sum(map(count_cells, tables))) > MOST_CELLS:
         raise InputError(
             f"the study has {count:,} cells, and the limit is {MOST_CELLS:,}. "
@@ -50,6 +53,33 @@ def make_plan(study: Study, backends: Sequence[str]) -> Plan:
         )
     cells = dict.fromkeys(cell for table in tables for cell in expand(table))
     return Plan(shelf.datasets, list(cells), list(dict.fromkeys(notices)))
+
+
+def _unused_options(study: Study) -> list[str]:
+    """Notices on what was given for a task that the study does not have."""
+    users = {
+        axis: [name for name, task in TASKS.items() if axis in task.axes]
+        for axis in axes_of(Role.TASK)
+    }
+    users["normal"] = [name for name, task in TASKS.items() if task.target is Target.OUTLIERS]
+    given = {option for grid in study.grids() for option in grid.given()}
+    tasks = {task for grid in study.grids() for task in grid.task}
+    return [
+        f"--{option} has no effect here. It is for --task {' and '.join(names)}."
+        for option, names in users.items()
+        if option in given and tasks.isdisjoint(names)
+    ]
+
+
+def _settle(grid: Grid, dataset: Dataset, notices: list[str]) -> dict[str, list[Any]]:
+    """The axes whose values depend on the data."""
+    # It loads scikit-learn, which a run wants to do only once its workers are starting too.
+    from gpubench.data.prepare import validate
+
+    sizes = _sizes(grid, dataset, notices)
+    normalizations = _normalizations(grid, dataset, sizes, notices)
+    validate(dataset, sizes, grid.distortion, normalizations)
+    return {"data": [dataset.name], "size": sizes, "normalization": normalizations}
 
 
 def _sizes(grid: Grid, dataset: Dataset, notices: list[str]) -> list[int | str]:
@@ -70,7 +100,7 @@ def _normalizations(
     """Leave out the defaults that cannot fit in memory. One that the user named stays."""
     from gpubench.data.prepare import too_dense
 
-    named = "normalization" in grid.model_fields_set
+    named = "normalization" in grid.given()
     left_out = [n for n in grid.normalization if not named and too_dense(dataset, sizes, n)]
     if left_out:
         notices.append(
@@ -78,37 +108,3 @@ def _normalizations(
             f"{' and '.join(left_out)}. The normalizations maxabs and unit-norm keep it sparse."
         )
     return [name for name in grid.normalization if name not in left_out]
-
-
-class _Shelf:
-    """The datasets read so far, by the name that their cells carry."""
-
-    def __init__(self) -> None:
-        self.datasets: dict[str, Dataset] = {}
-        self._by_source: dict[tuple[Any, ...], Dataset] = {}
-        self._names: dict[str | int, str] = {}
-
-    def read(self, source: Source) -> Dataset:
-        # Arrays cannot be hashed; the study keeps them alive, so their identity serves.
-        key = tuple(
-            id(value) if name.endswith("data") and not isinstance(value, str) else value
-            for name, value in vars(source).items()
-        )
-        if key not in self._by_source:
-            dataset = read(source)
-            name = self._names.setdefault(key[0], self._free_name(dataset, source))
-            self._by_source[key] = replace(dataset, name=name)
-        dataset = self._by_source[key]
-        if self.datasets.setdefault(dataset.name, dataset).fingerprint != dataset.fingerprint:
-            raise InputError(
-                f"two different datasets are both called {dataset.name!r}, so their results "
-                "could not be told apart. Rename one, or run them as separate studies."
-            )
-        return dataset
-
-    def _free_name(self, dataset: Dataset, source: Source) -> str:
-        """A second file of one name goes by its path, and further arrays by their number."""
-        if self.datasets.get(dataset.name, dataset).fingerprint == dataset.fingerprint:
-            return dataset.name
-        is_file = isinstance(source.data, str)
-        return source.data if is_file else f"{dataset.name} {len(self.datasets) + 1}"

@@ -1,19 +1,23 @@
-"""Parsers for one value of an axis, as typed on the command line or given in TOML or Python."""
+"""Parsers for one value of an axis, as typed on the command line or given in TOML or Python.
+
+The command line loads this module whenever it starts, so whatever needs NumPy is imported late.
+"""
 
 import math
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
-from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
-from gpubench.data.distortions import parse_distortion
-from gpubench.data.normalizations import parse_normalization
 from gpubench.errors import InputError
 
-TASKS = ("svm", "kernel-matrix")
-DTYPES = ("float64", "float32")
+if TYPE_CHECKING:
+    import pandas
+
+# A name, a path, a pair (X, y) or a table.
+Data = Union[str, os.PathLike[str], tuple[Any, Any], "pandas.DataFrame"]
+
 PER_SQUARED_SCALE = "/scale^2"
 
 _MULTIPLES = {"": 1, "k": 1_000, "m": 1_000_000}
@@ -22,16 +26,59 @@ _LARGEST_SEED = 2**32 - 1  # scikit-learn's limit
 
 def unknown(what: str, value: object, known: Collection[str]) -> str:
     """Word the refusal of a name, with the nearest known one."""
+    from difflib import get_close_matches
+
     nearest = get_close_matches(str(value), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {what} {value!r}.{hint} Choose from: {', '.join(known)}."
 
 
-def one_of(axis: str, known: Collection[str]) -> Callable[[Any], str]:
+def as_list(given: Any) -> list[Any]:
+    """One value, several, or text with commas."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
+    return list(given) if isinstance(given, Iterable) else [given]
+
+
+def as_datasets(given: Any) -> list[Any]:
+    """As `as_list`, but a table, a pair (X, y) and a file with a comma in its name stay whole."""
+    is_file = isinstance(given, str) and os.path.isfile(given)  # noqa: PTH113 (never raises)
+    single = is_file or is_pair(given) or not isinstance(given, str | list | tuple)
+    return [given] if single else as_list(given)
+
+
+def without_repeats(parsed: list[Any]) -> tuple[Any, ...]:
+    """Arrays cannot be hashed, so they go by their identity."""
+    by_key = {
+        value if isinstance(value, str | float | int) else id(value): value for value in parsed
+    }
+    return tuple(by_key.values())
+
+
+def one_of(axis: str, choices: Callable[[], Collection[str]]) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
-        if str(value).lower() not in known:
-            raise InputError(unknown(axis, value, known))
+        if str(value).lower() not in choices():
+            raise InputError(unknown(axis, value, choices()))
         return str(value).lower()
+
+    return parse
+
+
+def text(option: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            raise InputError(f"{option} cannot be {value}. Give one name or number.")
+        return str(value)
+
+    return parse
+
+
+def truth(option: str) -> Callable[[Any], bool]:
+    def parse(value: Any) -> bool:
+        word = str(value).lower()
+        if word not in ("true", "yes", "1", "false", "no", "0"):
+            raise InputError(f"{option} cannot be {value}. Give true or false.")
+        return word in ("true", "yes", "1")
 
     return parse
 
@@ -72,6 +119,14 @@ def size(value: Any) -> int | str:
     return int(rows)
 
 
+def test_size(value: Any) -> float | int:
+    if str(value).lower().endswith(("k", "m")):
+        value = size(value)
+    wanted = "a fraction between 0 and 1, or a number of rows"
+    rows = number("test_size", wanted, lambda x: 0 < x < 1 or (x > 1 and x.is_integer()))(value)
+    return int(rows) if rows > 1 else rows
+
+
 def gamma(value: Any) -> float | str:
     text = str(value).lower().replace(" ", "")
     if text in ("auto", "scale"):
@@ -83,16 +138,20 @@ def gamma(value: Any) -> float | str:
 
 
 def normalization(value: Any) -> str:
+    from gpubench.data.normalizations import parse_normalization
+
     parse_normalization(str(value).lower())
     return str(value).lower()
 
 
 def distortion(value: Any) -> str:
+    from gpubench.data.distortions import parse_distortion
+
     parse_distortion(str(value))
     return str(value)
 
 
-def data(value: Any) -> Any:
+def data(value: Any) -> Data:
     """A name or path as text, or a DataFrame or an (X, y) pair as it is."""
     if isinstance(value, str | os.PathLike):
         return os.fspath(value)

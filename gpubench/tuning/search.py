@@ -81,7 +81,7 @@ def tune(
     (dataset,), first = plan.datasets.values(), plan.cells[0]
     whole = split(dataset, first.size, first.seed)
     positions = _folds(whole, folds)
-    for line in (*dataset.account(), *plan.notices):
+    for line in (*plan.accounts(), *plan.notices):
         say(line)
     say(f"{len(plan.cells):,} settings in {len(positions)} folds, on the {device.name.upper()}.")
     results = _cross_validate(device, dataset, plan.cells, positions, study.tol, advance)

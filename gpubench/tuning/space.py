@@ -1,6 +1,7 @@
 """Which settings `tune` searches for a study, and on which device."""
 
 import math
+from typing import Any
 
 from gpubench.backends.availability import choose_backends, find_gpu, obstacles
 from gpubench.engine.devices.choice import get_device
@@ -12,7 +13,7 @@ from gpubench.study.plan import Plan, make_plan
 SEARCHED = ("normalization", "scale", "kernel", "C", "gamma", "degree", "coef0", "loss")
 # Scores of different rows could not be compared, so these take one value.
 FIXED = ("data", "size", "distortion", "dtype", "seed")
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "kernel": ["linear", "rbf"],
     "C": [0.01, 0.1, 1, 10, 100, 1000],
     "gamma": [0.0001, 0.001, 0.01, 0.1, 1, 10],

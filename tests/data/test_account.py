@@ -1,10 +1,11 @@
 import numpy as np
 
+from gpubench.data.account import account as account_of
 from gpubench.data.source import Source, read
 
 
 def account(data, **options):
-    return read(Source(data, **options)).account()
+    return account_of(read(Source(data, **options)))
 
 
 def test_clean_data_gets_no_remarks(base):

@@ -12,6 +12,7 @@ from sklearn import datasets
 from sklearn.utils import Bunch
 
 from gpubench.data import limits
+from gpubench.data.account import account
 from gpubench.data.readers import files
 from gpubench.data.source import BUNDLED, Source, read
 from gpubench.data.split import split
@@ -26,8 +27,9 @@ def assert_same(data, expected, **options):
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_sets(name):
-    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    examples = read(Source(name)).examples
+    raw = {"scaled": False} if name == "diabetes" else {}
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True, **raw)
+    examples = read(Source(name, target=BUNDLED[name])).examples
     np.testing.assert_array_equal(examples.X, X)
     np.testing.assert_array_equal(examples.y, y)
 
@@ -41,7 +43,7 @@ def test_workbook(people, tmp_path, options):
         people.to_excel(book, sheet_name="Rows", **{"index": False, **options})
     assert_same(tmp_path / "a.xlsx", people)
     assert (
-        "the sheet 'Rows' of a.xlsx, not 'Cover'" in read(Source(tmp_path / "a.xlsx")).account()[2]
+        "the sheet 'Rows' of a.xlsx, not 'Cover'" in account(read(Source(tmp_path / "a.xlsx")))[2]
     )
 
 

@@ -4,7 +4,8 @@ from scipy.stats import norm
 from sklearn import datasets
 from sklearn.svm import SVC
 
-from gpubench.data.generators import BLOCK_ROWS, GENERATORS, generate
+from gpubench.data.generators import BLOCK_ROWS, GENERATORS, generate, parse_generator
+from gpubench.data.origin import Target
 from gpubench.data.prepare import prepare
 from gpubench.data.source import Source, read
 from gpubench.data.split import split
@@ -12,12 +13,13 @@ from gpubench.data.split import split
 
 @pytest.mark.parametrize("name", [*GENERATORS, "classification:1", "classification:3", "blobs:5"])
 def test_sizes_are_nested_balanced_and_share_their_test_rows(name):
-    dataset = read(Source(name))
+    target = parse_generator(name)[0].target
+    dataset = read(Source(name, target=target))
     small, large = split(dataset, 50, 0), split(dataset, 2 * BLOCK_ROWS + 50, 0)
     np.testing.assert_array_equal(small.X_train, large.X_train[:50])
     np.testing.assert_array_equal(small.y_train, large.y_train[:50])
     np.testing.assert_array_equal(small.X_test, large.X_test)
-    assert abs(small.y_train.sum() - 25) <= 1
+    assert target is Target.VALUES or abs(small.y_train.sum() - 25) <= 1
     first_column = np.concatenate([large.X_train[:, 0], large.X_test[:, 0]])
     assert len(np.unique(first_column)) == 2 * BLOCK_ROWS + 50 + 2000
     assert not np.array_equal(small.X_train, split(dataset, 50, 1).X_train)

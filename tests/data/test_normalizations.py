@@ -4,7 +4,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from gpubench.data.normalizations import NORMALIZATIONS, make_scaler, scaler_source
+from gpubench.data.normalizations import NORMALIZATIONS, scaler_source
+from gpubench.data.scalers import make_scaler
 from gpubench.errors import InputError
 
 EVERY = [name.replace("divide", "divide:255") for name in NORMALIZATIONS]

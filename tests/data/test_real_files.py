@@ -3,6 +3,7 @@
 import pytest
 from sklearn.svm import SVC
 
+from gpubench.data.account import account
 from gpubench.data.prepare import prepare
 from gpubench.data.source import Source, read
 from gpubench.data.split import split
@@ -25,7 +26,7 @@ def test_files_are_read_whole(real_data, monkeypatch, name, options, shape, clas
     monkeypatch.chdir(real_data)
     dataset = read(Source(name, **options))
     assert (dataset.examples.X.shape, len(dataset.examples.classes)) == (shape, classes)
-    assert remark in "\n".join(dataset.account())
+    assert remark in "\n".join(account(dataset))
     assert split(dataset, 500, 0).X_train.flags.c_contiguous
 
 

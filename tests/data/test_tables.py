@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gpubench.data.account import account
 from gpubench.data.source import Source, read
 
 
@@ -85,7 +86,7 @@ def test_missing_values_and_rows_without_a_label(saved):
     path = saved("a,b,y\n" + "1,2,p\n3,4,q\n" * 3 + "?,NA,p\n, n/a ,q\n5,6,\n")
     dataset = read(Source(path))
     assert np.isnan(dataset.examples.X).sum(axis=1).tolist() == [0] * 6 + [2, 2]
-    assert "Dropped rows with no label: 1, from data.csv, row 10." in dataset.account()
+    assert "Dropped rows with no label: 1, from data.csv, row 10." in account(dataset)
 
 
 def test_numbers_among_common_words_are_levels(saved):

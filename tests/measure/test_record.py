@@ -2,7 +2,8 @@ import math
 
 import numpy as np
 
-from gpubench.measure.record import agreement, encode_predictions
+from gpubench.measure.predictions import encode_predictions
+from gpubench.measure.record import agreement
 
 
 def test_a_decision_near_zero_is_left_blank():

@@ -4,15 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_moons
-from sklearn.svm import SVC
 
 import gpubench
-from gpubench.data.source import Source, read
 from gpubench.errors import InputError
-from gpubench.report.figures.boundaries import boundary_charts
 from gpubench.report.page import write_report, write_tuning_map
-from gpubench.store.reader import read_header
-from tests.frames import cell, results
 
 FILE = "<b>moons<!--<script>.csv"
 COLUMN = "</script><script>console.error(1)</script>"
@@ -130,39 +125,6 @@ def test_the_tuning_page_is_drawn(open_page, tmp_path):
     assert page.locator(".hm image").count() == 1
     assert "90.00%" in page.locator(".gtitle").text_content()
     assert faults == []
-
-
-def test_the_boundary_is_scikit_learns(run):
-    frame = gpubench.load(run).query("kernel == 'rbf' and C == 1 and size == 'all'")
-    (chart,) = boundary_charts(frame[frame["normalization"] == "none"], read_header(run))
-    drawn, _, *classes = chart.figure().data
-    steps = np.arange(len(drawn.z))
-    mesh = np.meshgrid(drawn.x0 + drawn.dx * steps, drawn.y0 + drawn.dy * steps)
-    sign = 1 if classes[1].name.endswith(LABELS[0]) else -1
-    model = SVC(gamma=1).fit(X, sign * (1 - 2 * Y))
-    expected = model.decision_function(np.stack(mesh, axis=-1).reshape(-1, 2))
-    assert np.ravel(drawn.z) == pytest.approx(expected, abs=0.01)
-    ringed = sum(np.count_nonzero(points.marker.line.width) for points in classes)
-    assert ringed == pytest.approx(len(model.support_), abs=1)
-
-
-def test_with_many_classes_each_lies_in_its_own_region():
-    dataset = read(Source("iris", drop=(1, 2)))
-    header = {"study": {"data": "iris", "drop": "1,2"}, "data": {"iris": dataset.fingerprint}}
-    (chart,) = boundary_charts(results(cell(data="iris", size=100, kernel="linear")), header)
-    drawn, *classes = chart.figure().data
-    for index, points in enumerate(classes):
-        row = round((np.mean(points.y) - drawn.y0) / drawn.dy)
-        assert drawn.z[row][round((np.mean(points.x) - drawn.x0) / drawn.dx)] == index
-
-
-@pytest.mark.parametrize("change", [lambda path: path.unlink(), lambda path: write_data(path, -X)])
-def test_boundaries_are_left_out_when_the_data_is_gone_or_changed(run, change):
-    try:
-        change(run.parent / FILE)
-        assert not list(boundary_charts(gpubench.load(run), read_header(run)))
-    finally:
-        write_data(run.parent / FILE, X)
 
 
 def test_a_run_with_no_records_is_a_clear_error(run, tmp_path):

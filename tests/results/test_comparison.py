@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gpubench.errors import InputError
-from gpubench.measure.record import STATUSES
+from gpubench.measure.status import Status
 from gpubench.results.comparison import SEVERITY, compare
 from gpubench.results.tolerances import Tolerances
 from tests.frames import cell, grid
@@ -172,4 +172,4 @@ def test_nothing_in_common_is_refused_with_the_cause():
 
 
 def test_every_status_has_a_severity():
-    assert set(SEVERITY) == set(STATUSES)
+    assert set(SEVERITY) == set(Status)

@@ -31,11 +31,11 @@ def test_a_run_stored_in_format_1_still_loads():
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     directory = shutil.copytree(STORED_RUN, tmp_path / "run")
-    (directory / "run.json").write_text('{"format": 2}')
+    (directory / "run.json").write_text('{"format": 3}')
     for action in (load, store):
-        with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        with pytest.raises(InputError, match=r"format 3.*Upgrade"):
             action(directory)
-    assert json.loads((directory / "run.json").read_text()) == {"format": 2}
+    assert json.loads((directory / "run.json").read_text()) == {"format": 3}
 
 
 def test_the_later_record_of_a_cell_counts(tmp_path):

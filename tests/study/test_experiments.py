@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpubench
-from gpubench.data.normalizations import make_scaler
+from gpubench.data.scalers import make_scaler
 from gpubench.measure.diagnosis import describe_features
 from gpubench.results.accuracy import best_normalization
 from gpubench.results.speed import growth

@@ -12,11 +12,11 @@ from pyarrow import csv as arrow
 
 from gpubench.data.columns import quoted
 from gpubench.data.limits import MAX_CELLS, require_cells
+from gpubench.data.origin import Source
 from gpubench.data.readers.files import Text
 from gpubench.data.readers.layout import HEAD_ROWS, Layout, Row, find_layout
 from gpubench.data.readers.table import Table
 from gpubench.data.readers.values import MISSING, is_number
-from gpubench.data.source import Source
 from gpubench.errors import InputError
 
 SEPARATORS = [",", ";", "\t", "|", " "]

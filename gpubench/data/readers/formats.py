@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from gpubench.data.bundled import BUNDLED
 from gpubench.data.dataset import Examples
 from gpubench.data.generators import GENERATORS
+from gpubench.data.origin import Source
 from gpubench.data.readers import typed
 from gpubench.data.readers.delimited import read_delimited
 from gpubench.data.readers.files import as_text, read_bytes
@@ -15,7 +17,6 @@ from gpubench.data.readers.from_arrays import examples_from_arrays
 from gpubench.data.readers.from_tables import examples_from_tables
 from gpubench.data.readers.libsvm import is_libsvm, read_libsvm
 from gpubench.data.readers.table import Arrays, Table, reading
-from gpubench.data.source import BUNDLED, Source
 from gpubench.errors import InputError
 
 # Formats that people do have, and that would make no sense read as a table of text.
@@ -50,8 +51,8 @@ def _read(data: Any, source: Source, role: str) -> list[Table | Arrays]:
         raise InputError(
             f"The {role} is a {type(data).__name__}. Give a name, a path, (X, y) or a DataFrame."
         )
-    if data in BUNDLED:
-        return [typed.read_bundled(str(data))]
+    if isinstance(data, str) and data in BUNDLED:
+        return [typed.read_bundled(data)]
     if str(data).startswith("openml:"):
         return [typed.read_openml(str(data))]
     # Unlike their namesakes in pathlib, the functions of os.path take any text without raising.

@@ -8,9 +8,9 @@ from scipy import sparse
 from gpubench.data.columns import find_column, listed, quoted
 from gpubench.data.dataset import Examples, Matrix
 from gpubench.data.limits import MAX_FEATURES
+from gpubench.data.origin import Source
 from gpubench.data.readers.labels import read_labels
 from gpubench.data.readers.table import Arrays, Places, join_columns, join_places
-from gpubench.data.source import Source
 from gpubench.errors import InputError
 
 # Dense arithmetic is faster unless the data is both wide and mostly zeros. A matrix that would
@@ -28,7 +28,8 @@ def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
         )
     rows = [np.arange(part.X.shape[0]) + 1 for part in parts]
     places = join_places([part.origin for part in parts], rows)
-    labels = read_labels("label", join_columns([part.labels for part in parts]), places)
+    label_column = join_columns([part.labels for part in parts])
+    labels = read_labels("label", label_column, places, source.target)
     X, first = _stacked(parts)
     if not labels.keep.all():
         X = X[labels.keep]

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from gpubench.data.columns import find_column, listed, quoted
 from gpubench.data.dataset import Examples
 from gpubench.data.limits import MAX_ONE_HOT
+from gpubench.data.origin import Source, Target
 from gpubench.data.readers.labels import read_labels
 from gpubench.data.readers.table import Places, Table, join_columns, join_places
 from gpubench.data.readers.values import Column, check_decimal_marks, cleaned, read_column
-from gpubench.data.source import Source
 from gpubench.errors import InputError
 
 # How spreadsheets open a row that sums up the others.
@@ -33,14 +33,17 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     label_column, *stored = map(join_columns, zip(*parts, strict=True))
     places = join_places([table.origin for table in tables], [table.rows for table in tables])
     guessed = source.label is None and not train.label_is_last
-    labels = read_labels(names[label], label_column, places, guessed)
+    labels = read_labels(names[label], label_column, places, source.target, guessed)
     if not labels.keep.all():
         stored = [column.filter(labels.keep) for column in stored]
     features = {
         i: read_column(names[i], column, labels.places)
         for i, column in zip(kept, stored, strict=True)
     }
-    notes += [*labels.notes, *check_decimal_marks(list(features.values()), labels.places)]
+    numbers = list(features.values())
+    if source.target is Target.VALUES:
+        numbers.append(read_column(names[label], label_column.filter(labels.keep), labels.places))
+    notes += [*labels.notes, *check_decimal_marks(numbers, labels.places)]
     notes += _drop_empty(features, labels.places)
     columns = list(features.values())
     _check_features(columns, train.origin)

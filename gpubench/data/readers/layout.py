@@ -6,8 +6,8 @@ from itertools import compress, pairwise, zip_longest
 from statistics import median
 
 from gpubench.data.columns import listed, quoted
+from gpubench.data.origin import Source
 from gpubench.data.readers.values import MISSING, is_number
-from gpubench.data.source import Source
 from gpubench.errors import InputError
 
 # Rows that the layout is judged from: enough for the values of a text column to repeat.

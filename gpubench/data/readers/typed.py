@@ -97,7 +97,9 @@ def read_arff(text: str, origin: str) -> Table:
 
 
 def read_bundled(name: str) -> Table:
-    frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
+    # scikit-learn would normalize the diabetes data, and leave a study nothing to compare.
+    raw = {"scaled": False} if name == "diabetes" else {}
+    frame = getattr(datasets, f"load_{name}")(as_frame=True, **raw).frame
     return read_frame(frame, name)
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
+from gpubench.data.origin import Source
 from gpubench.data.readers.files import archive
 from gpubench.data.readers.layout import HEAD_ROWS, Row, find_layout
 from gpubench.data.readers.table import Table, reading
-from gpubench.data.source import Source
 
 # A sheet with less than this share of the largest one's cells is a cover or notes.
 NOTES_SHARE = 0.25

@@ -1,106 +1,172 @@
-"""Accuracy as heat maps and as curves."""
+"""Scores as heat maps and as curves. Each task has its own: accuracy, R² or ROC AUC."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpubench.measure.status import Status
 from gpubench.report.figures.chart import INK, Chart, Panel, literal, panel_chart
 from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, line_charts
-from gpubench.report.grid import SETTING_NAMED, accuracy_grids
-from gpubench.report.wording import count, value_text
+from gpubench.report.grid import SETTING_NAMED, Grid, score_grids
+from gpubench.report.wording import count, precise_score, score_text, value_text
 from gpubench.results.accuracy import accuracy_by_setting
-from gpubench.results.settings import SETTING, grouped, varying, without
+from gpubench.results.scores import metric_of
+from gpubench.results.settings import SETTING, complete, grouped, varying, without
+from gpubench.study.axes import AXES
+from gpubench.study.metrics import METRICS, Metric
+from gpubench.study.tasks import TASKS
 
 MOST_COLUMNS = 12
 UNDER_TEXT = [[0, "#fbdcc0"], [0.3, "#f6f1ea"], [0.7, "#cfe3f5"], [1, "#74b3ea"]]
+LEAST_COLOUR_RANGE = 0.1  # so that noise around the baseline does not look like a result
+# An R² has no lower end. A curve's axis stops this far below the baseline, and its line leaves it.
+SHOWN_BELOW_BASELINE = 1.0
 
 
 def accuracy_maps(frame: pd.DataFrame) -> Iterator[Chart]:
-    """Heat maps of test accuracy, by normalization and scale against kernel."""
-    for grid in accuracy_grids(frame, MOST_COLUMNS):
-        rows = grid.settings.to_dict("records")
-        texts = {"label": [*map(_label, rows)], "hover": [*map(_cell_hover, rows)]}
-        grid = replace(grid, settings=grid.settings.assign(**texts))
-        scores = grid.of("accuracy")
-        trace = {
-            "type": "heatmap",
-            "x": [literal(name) for name in scores.columns],
-            "y": [literal(name) for name in scores.index],
-            # Where there is no accuracy the palest colour leaves the status readable.
-            "z": scores.mask(scores.isna() & grid.of("status").notna(), 0).to_numpy().tolist(),
-            "text": grid.of("label").fillna("").to_numpy().tolist(),
-            "hovertext": grid.of("hover").fillna("").to_numpy().tolist(),
-            "texttemplate": "%{text}",
-            "textfont": {"size": 13, "color": INK},
-            "hoverinfo": "text",
-            "hoverongaps": False,
-            # The colours run from guessing to the best score, so noise does not look like a result.
-            "zmin": grid.settings["majority_accuracy"].min(),
-            "zmax": max(scores.max(axis=None), grid.settings["majority_accuracy"].min() + 0.1),
-            "colorscale": UNDER_TEXT,
-            "showscale": False,
-            "xgap": 3,
-            "ygap": 3,
-        }
-        axis = {"type": "category", "showgrid": False, "tickfont": {"size": 12}}
-        x, y = axis | {"tickangle": 0}, axis | {"autorange": "reversed"}
-        yield panel_chart(grid.title, [Panel("", [trace])], x, y, 20 + 38 * len(scores))
+    """Draw heat maps of the test score, by normalization and scale against kernel.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Yields
+    ------
+    Chart
+        One for each task, dataset and size, and for each value of the axes that do not fit in.
+    """
+    axis = {"type": "category", "showgrid": False, "tickfont": {"size": 12}}
+    x, y = axis | {"tickangle": 0}, axis | {"autorange": "reversed"}
+    for grid in score_grids(frame, MOST_COLUMNS):
+        trace = _heat_map(grid)
+        yield panel_chart(grid.title, [Panel("", [trace])], x, y, 20 + 38 * len(trace["y"]))
 
 
-def _label(setting: dict) -> str:
-    if pd.isna(setting["accuracy"]):
+def _heat_map(grid: Grid) -> dict[str, Any]:
+    rows, metric = grid.settings.to_dict("records"), metric_of(grid.settings)
+    texts = {"label": [*map(_label, rows)], "hover": [*map(_cell_hover, rows)]}
+    grid = replace(grid, settings=grid.settings.assign(**texts))
+    scores, (worst, best) = grid.of("score"), _colour_range(grid.settings, metric)
+    return {
+        "type": "heatmap",
+        "x": [literal(name) for name in scores.columns],
+        "y": [literal(name) for name in scores.index],
+        # Where there is no score, the colour of the worst leaves the status readable.
+        "z": scores.mask(scores.isna() & grid.of("status").notna(), worst).to_numpy().tolist(),
+        "text": grid.of("label").fillna("").to_numpy().tolist(),
+        "hovertext": grid.of("hover").fillna("").to_numpy().tolist(),
+        "texttemplate": "%{text}",
+        "textfont": {"size": 13, "color": INK},
+        "hoverinfo": "text",
+        "hoverongaps": False,
+        "zmin": min(worst, best),
+        "zmax": max(worst, best),
+        "colorscale": UNDER_TEXT,
+        "reversescale": not metric.higher_is_better,
+        "showscale": False,
+        "xgap": 3,
+        "ygap": 3,
+    }
+
+
+def _colour_range(settings: pd.DataFrame, metric: Metric) -> tuple[float, float]:
+    """From the baseline to the best score. A metric that no advice rests on starts at its worst."""
+    scores, baselines = metric.sign * settings["score"], metric.sign * settings["baseline"]
+    worst = baselines.min() if metric.interval else scores.min()
+    return metric.sign * worst, metric.sign * max(scores.max(), worst + LEAST_COLOUR_RANGE)
+
+
+def _label(setting: dict[Any, Any]) -> str:
+    if pd.isna(setting["score"]):
         return setting["status"]
-    return f"{setting['accuracy']:.1%}" + ("" if setting["status"] == "ok" else "?")
+    return score_text(setting["score"], METRICS[setting["metric"]]) + "?" * setting["doubtful"]
 
 
-def _cell_hover(setting: dict) -> str:
+def _cell_hover(setting: dict[Any, Any]) -> str:
     name = f"{setting['row']}, {setting['column']}".replace("\n", ", ")
     return f"{literal(name)}<br>{_hover(setting)}"
 
 
-def _hover(setting: dict) -> str:
-    lines = []
-    if pd.notna(setting["accuracy"]):
-        spread = f" ± {setting['accuracy_std']:.1%} between" if setting["seeds"] > 1 else ","
-        lines = [
-            f"test {setting['accuracy']:.3%}{spread} {count(setting['seeds'], 'seed')}",
-            f"training {setting['train_accuracy']:.1%}",
-            f"majority baseline {setting['majority_accuracy']:.1%}",
-            f"{setting['n_support']:,.0f} support vectors",
-        ]
-    return literal("\n".join([*lines, f"status {setting['status']}"]))
+def _hover(setting: dict[Any, Any]) -> str:
+    lines = [*_score_lines(setting)] if pd.notna(setting["score"]) else []
+    lines.append(f"status {setting['status']}")
+    if pd.notna(setting["erased_features"]):
+        lines.append(f"the cast erased {setting['erased_features']}")
+    return literal("\n".join(lines))
+
+
+def _score_lines(setting: dict[Any, Any]) -> Iterator[str]:
+    task, metric = TASKS[setting["task"]], METRICS[setting["metric"]]
+    spread = f" ± {score_text(setting['score_std'], metric)} between"
+    seeds = f"{spread if setting['seeds'] > 1 else ','} {count(setting['seeds'], 'seed')}"
+    yield f"test {metric.title} {precise_score(setting['score'], metric)}{seeds}"
+    if pd.notna(setting["train_score"]):
+        yield f"training {score_text(setting['train_score'], metric)}"
+    yield f"{task.baseline} {score_text(setting['baseline'], metric)}"
+    for other in task.metrics:
+        if other is not metric and pd.notna(setting[other.name]):
+            yield f"{other.title} {score_text(setting[other.name], other)}"
+    yield f"{setting['n_support']:,.0f} support vectors"
 
 
 def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:
-    """Test and training accuracy along one axis, such as `C`, or `n_train` for the size."""
+    """Draw the test and the training score along one axis.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+    along : str
+        An axis such as ``"C"``, or ``"n_train"`` for the size.
+
+    Yields
+    ------
+    Chart
+        One for each view. There is none if the axis has fewer than three values, or two sizes.
+    """
+    frame, axis = complete(frame), "size" if along == "n_train" else along
     fewest = 2 if along == "n_train" else 3
     if frame[along].nunique() < fewest:
         return
-    table = accuracy_by_setting(_on_common_seeds(frame, "size" if along == "n_train" else along))
-    table = table[table["accuracy"].notna()]
-    if along != "distortion":
-        table = table.assign(**{along: pd.to_numeric(table[along], errors="coerce")})
+    table = accuracy_by_setting(_on_common_seeds(frame, axis))
+    table = table[table["score"].notna()]
+    if AXES[axis].column_type is not str:  # gamma's words have no place among its numbers
+        numbers = pd.to_numeric(table[along], errors="coerce")
+        table = table.assign(**{along: numbers}).sort_values(along, kind="stable")
     table = table[table[along].notna()]
     points = grouped(table, without(SETTING_NAMED, along))[along].transform("size")
-    table = table[points >= fewest]
-    if table.empty:
-        return
-    table = table if along == "distortion" else table.sort_values(along, kind="stable")
-    title = "training rows" if along == "n_train" else along
-    if along in ("distortion", "degree") or np.isinf(table[along]).any():
-        table = table.assign(x=table[along].map(value_text).map(literal))
-        x = {"title": title, "type": "category", "categoryarray": list(table["x"].unique())}
+    for _, own in grouped(table[points >= fewest], ["task", "metric"]):
+        yield from _curves(own, along)
+
+
+def _curves(table: pd.DataFrame, along: str) -> Iterator[Chart]:
+    title, values = "training rows" if along == "n_train" else along, table[along]
+    is_ratio = along == "n_train" or AXES[along].column_type in (float, object)
+    if is_ratio and values.between(0, np.inf, inclusive="neither").all():
+        table, x = table.assign(x=values), axis_of_values(title, values)
     else:
-        table, x = table.assign(x=table[along]), axis_of_values(title, table[along])
-    # Training accuracy would double a crowd of lines.
-    draw = partial(
-        _curve, training=grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
-    )
-    y = {"title": "accuracy", "tickformat": "~%", "hoverformat": ".2%"}
-    yield from line_charts(table, along, ["normalization", "scale"], draw, x, y)
+        table = table.assign(x=values.map(value_text).map(literal))
+        x = {"title": title, "type": "category", "categoryarray": list(table["x"].unique())}
+    # Training scores would double a crowd of lines.
+    one_line = grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
+    draw = partial(_curve, training=one_line and table["train_score"].notna().any())
+    yield from line_charts(table, along, ["normalization", "scale"], draw, x, _score_axis(table))
+
+
+def _score_axis(table: pd.DataFrame) -> dict[str, Any]:
+    metric = metric_of(table)
+    axis: dict[str, Any] = {"title": metric.title}
+    if metric.in_percent:
+        return axis | {"tickformat": "~%", "hoverformat": ".2%"}
+    floor = table["baseline"].min() - SHOWN_BELOW_BASELINE
+    if metric.higher_is_better and table["score"].min() < floor:
+        axis["autorangeoptions"] = {"clipmin": floor, "clipmax": 1.05}
+    return axis
 
 
 def _on_common_seeds(frame: pd.DataFrame, along: str) -> pd.DataFrame:
@@ -114,9 +180,9 @@ def _on_common_seeds(frame: pd.DataFrame, along: str) -> pd.DataFrame:
 
 def _curve(points: Points, name: str, ink: str, training: bool) -> Traces:
     hover = [_hover(point) for point in points]
-    test = line(points, "x", "accuracy", name, ink, hovertext=hover, hoverinfo="x+text+name")
-    test["marker"]["symbol"] = ["circle" if point["status"] == "ok" else "x" for point in points]
+    test = line(points, "x", "score", name, ink, hovertext=hover, hoverinfo="x+text+name")
+    test["marker"]["symbol"] = ["circle" if p["status"] == Status.OK else "x" for p in points]
     if not training:
         return [test]
     dotted = {"mode": "lines", "line": {"color": ink, "width": 1.5, "dash": "dot"}}
-    return [test, line(points, "x", "train_accuracy", f"{name}, training rows", ink, **dotted)]
+    return [test, line(points, "x", "train_score", f"{name}, training rows", ink, **dotted)]

@@ -1,142 +1,189 @@
 """Decision boundaries, margins and support vectors for data with two features.
 
-Records keep no models, so a bounded number of small cells are fitted again here.
+They are drawn from what the records keep of the models that were measured. Nothing is fitted here.
 """
 
-import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from gpubench.data.dataset import Dataset
-from gpubench.data.source import read
-from gpubench.data.split import split
-from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.solution import InseparableError
-from gpubench.errors import InputError
+from gpubench.data.origin import Target
+from gpubench.measure.boundary import MOST_SETTINGS, Boundary
+from gpubench.measure.status import Status
 from gpubench.report.figures.chart import INK, Chart, Panel, colour, literal, panel_chart
-from gpubench.report.grid import SETTING_NAMED
+from gpubench.report.grid import SETTING_NAMED, preferring
 from gpubench.report.wording import count, describe, shared
 from gpubench.results.accuracy import answers
-from gpubench.results.settings import fitting, grouped, slices, varying, without
-from gpubench.study.cells import AXES, Cell
-from gpubench.study.model import Study
+from gpubench.results.settings import complete, fitting, grouped, slices, varying, without
+from gpubench.study.tasks import TASKS
 
-MOST_ROWS = 500
-MOST_SECONDS_A_ROW = 0.005
 MOST_PANELS = 12
-MOST_FITS = 48
-MESH_POINTS = 64
 FRAMED = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True}
-PANEL_AXES = ["kernel", "gamma", "degree", "loss", "C", "normalization", "scale", "coef0"]
+PANEL_AXES = without(
+    preferring("kernel", "gamma", "degree", "loss", "C", "normalization", "scale"), "distortion"
+)
+
+Trace = dict[str, Any]
 
 
 def boundary_charts(frame: pd.DataFrame, header: Mapping[str, Any]) -> Iterator[Chart]:
-    """Refit the smallest size of each setting. Data that is gone or has changed is left out."""
-    cells = answers(frame)
-    quick = (cells["status"] == "ok") & (cells["fit_s"] <= MOST_SECONDS_A_ROW * cells["n_train"])
-    cells = cells[(cells["n_features"] == 2) & (quick | (cells["status"] == "inseparable"))]
-    if cells.empty:
+    """Draw the models that a run kept, at the smallest size and seed of each dataset.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+    header : mapping
+        The run's header, as from `gpubench.store.reader.read_header`.
+
+    Yields
+    ------
+    Chart
+        One for each view, with a panel for each setting. A run in results format 1 has none.
+    """
+    if header.get("format") == 1:
         return
-    datasets = _unchanged_datasets(header, set(cells["data"]))
-    cells = cells[cells["data"].isin(datasets)]
-    for axis in ("n_train", "seed"):
-        cells = cells[cells[axis] == cells.groupby("data")[axis].transform("min")]
-    cells = cells.assign(n_train=cells["n_train"].clip(upper=MOST_ROWS))
-    titled, fits = {"data", "n_train", *varying(cells, SETTING_NAMED)}, 0
-    for _, own in grouped(cells, ["data"]):
+    cells = answers(frame[complete(frame)["boundary"].notna()])
+    titled = {"data", "n_train", *varying(cells, SETTING_NAMED)}
+    for _, own in grouped(cells, ["task", "data"]):
+        for axis in ("n_train", "seed"):
+            own = own[own[axis] == own[axis].min()]
+        own = own.head(MOST_SETTINGS)  # a run that was continued can have more
         across = {"kernel", *fitting(own, PANEL_AXES, MOST_PANELS)}
         for part in slices(own, without(SETTING_NAMED, *across)):
-            if (fits := fits + len(part)) > MOST_FITS:
-                return
-            panels = [
-                _panel(cell, describe(cell, across), datasets[cell["data"]])
-                for cell in part.to_dict("records")
-            ]
-            height = {1: 480, 2: 400, 3: 280}.get(len(panels), 210)
-            yield panel_chart(shared(part, titled - across), panels, FRAMED, FRAMED, height)
+            yield _chart(part, shared(part, titled - across), across)
 
 
-def _unchanged_datasets(header: Mapping[str, Any], names: set[str]) -> dict[str, Dataset]:
-    datasets = {}
-    for source in Study(**header["study"]).sources():
-        with suppress(InputError):
-            dataset = read(source)
-            if dataset.name in names and header["data"][dataset.name] == dataset.fingerprint:
-                datasets[dataset.name] = dataset
-    return datasets
-
-
-def _panel(row: dict, title: str, dataset: Dataset) -> Panel:
-    from gpubench.data.prepare import prepare  # a page with no boundaries needs no scikit-learn
-
-    cell = Cell(*(row[axis] for axis in AXES))
-    rows = split(dataset, int(row["n_train"]), cell.seed)
-    X = prepare(
-        rows, cell.distortion, cell.normalization, cell.scale, cell.dtype, cell.seed
-    ).X_train
-    X, y = (X.toarray() if sparse.issparse(X) else X).astype(float), rows.y_train
-    margin = 0.06 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
-    mesh = np.linspace(X.min(axis=0) - margin, X.max(axis=0) + margin, MESH_POINTS).T
-    traces = []
-    try:
-        model = _fit(cell.make_kernel(X), row["C"], row["loss"], X, y)
-    except InseparableError:
-        support, note = np.zeros(len(y), bool), "no hard margin exists"
-    else:
-        support = np.isin(np.arange(len(y)), model.support_)
-        note = count(support.sum(), "support vector")
-        traces = _regions(model, mesh)
-    traces += [
-        _points(X[y == index], support[y == index], f"class {name}", colour(index))
-        for index, name in enumerate(rows.classes)
+def _chart(cells: pd.DataFrame, title: str, across: set[str]) -> Chart:
+    boundaries = [Boundary.decode(text) for text in cells["boundary"]]
+    panels = [
+        _panel(cell, describe(cell, across), boundary)
+        for cell, boundary in zip(cells.to_dict("records"), boundaries, strict=True)
     ]
-    across, up = ({"range": [ticks[0], ticks[-1]]} for ticks in mesh.tolist())
-    return Panel(f"{title}\n{note}", traces, across, up)
+    x, y = (FRAMED | {"title": literal(name)} for name in boundaries[0].features.tolist())
+    return panel_chart(title, panels, x, y, {1: 480, 2: 400, 3: 280}.get(len(panels), 210))
 
 
-def _fit(kernel: Kernel, C: float, loss: str, X: np.ndarray, y: np.ndarray) -> Any:
-    from gpubench.engine.estimators.svc import SVC
-
-    model = SVC(C=C, kernel=kernel.name, loss=loss, device="cpu")
-    model.set_params(gamma=kernel.gamma, degree=int(kernel.degree), coef0=kernel.coef0)
-    # The run has already said which fits are doubtful.
-    with warnings.catch_warnings(action="ignore"):
-        return model.fit(X, y)
+def _panel(cell: dict[Any, Any], title: str, boundary: Boundary) -> Panel:
+    target = TASKS[cell["task"]].target
+    assert target is not None
+    surface = _surface(target, boundary) if boundary.surface.size else []
+    across, up = ({"range": ends} for ends in boundary.corners.T.tolist())
+    return Panel(f"{title}\n{_note(cell)}", [*surface, *_rows(target, boundary)], across, up)
 
 
-def _regions(model: Any, mesh: np.ndarray) -> list[dict]:
-    points = np.stack(np.meshgrid(*mesh), axis=-1).reshape(-1, 2)
-    (x0, x1), (y0, y1) = mesh[:, :2].tolist()
-    placed = {"x0": x0, "dx": x1 - x0, "y0": y0, "dy": y1 - y0, "showscale": False}
-    placed |= {"type": "contour", "hoverinfo": "skip"}
-    if len(model.classes_) > 2:
-        z, last = model.predict(points).reshape(MESH_POINTS, -1).tolist(), len(model.classes_) - 1
-        tints = [[index / last, _tint(colour(index))] for index in range(last + 1)]
-        return [placed | {"type": "heatmap", "z": z, "zmin": 0, "zmax": last, "colorscale": tints}]
-    z = model.decision_function(points).reshape(MESH_POINTS, -1).round(3).tolist()
-    margins = {
-        "contours": {"coloring": "none", "start": -1, "end": 1, "size": 2},
-        "line": {"color": INK, "width": 1, "dash": "dash"},
-    }
-    sides = {
+def _note(cell: dict[Any, Any]) -> str:
+    if cell["status"] == Status.INSEPARABLE:
+        return "no hard margin exists"
+    is_ok = cell["status"] == Status.OK
+    outcome = count(int(cell["n_support"]), "support vector") if is_ok else cell["status"]
+    return f"{outcome} ({cell['backend']})"
+
+
+def _surface(target: Target, boundary: Boundary) -> list[Trace]:
+    z = boundary.surface.astype(np.float64)
+    (x0, y0), high = boundary.corners.tolist()
+    dx, dy = ((np.array(high) - (x0, y0)) / (len(z) - 1)).tolist()
+    mesh = {"x0": x0, "dx": dx, "y0": y0, "dy": dy, "showscale": False, "hoverinfo": "skip"}
+    match target:
+        case Target.CLASSES if len(boundary.classes) > 2:
+            return [mesh | _regions(z, len(boundary.classes))]
+        case Target.CLASSES:
+            return [mesh | _sides(-z), mesh | _margins(-z)]
+        case Target.OUTLIERS:
+            return [mesh | _sides(-z)]
+        case Target.VALUES:
+            return [mesh | _levels(z, boundary)]
+        case unknown:
+            assert_never(unknown)
+
+
+def _regions(classes: np.ndarray, n_classes: int) -> Trace:
+    last = n_classes - 1
+    tints = [[index / last, _tint(colour(index))] for index in range(n_classes)]
+    z = classes.astype(int).tolist()
+    return {"type": "heatmap", "z": z, "zmin": 0, "zmax": last, "colorscale": tints}
+
+
+def _sides(decisions: np.ndarray) -> Trace:
+    """Where the values are positive is the second class's side."""
+    return {
+        "type": "contour",
+        "z": decisions.round(3).tolist(),
         "contours": {"start": 0, "end": 0, "size": 1},
         "colorscale": [[0, _tint(colour(0))], [1, _tint(colour(1))]],
         "line": {"color": INK, "width": 1.6},
     }
-    return [placed | {"z": z} | style for style in (sides, margins)]
+
+
+def _margins(decisions: np.ndarray) -> Trace:
+    return {
+        "type": "contour",
+        "z": decisions.round(3).tolist(),
+        "contours": {"coloring": "none", "start": -1, "end": 1, "size": 2},
+        "line": {"color": INK, "width": 1, "dash": "dash"},
+    }
+
+
+def _levels(standardized: np.ndarray, boundary: Boundary) -> Trace:
+    """A prediction, in the colours that rows with that value have."""
+    low, high = _target_range(boundary)
+    return {
+        "type": "heatmap",
+        "z": _significant(_in_own_units(standardized, boundary), 5),
+        "zmin": low,
+        "zmax": high,
+        "zsmooth": "best",
+        "colorscale": _low_to_high(),
+        "hoverinfo": "z",
+    }
+
+
+def _rows(target: Target, boundary: Boundary) -> list[Trace]:
+    points, labels, support = boundary.points, boundary.labels, boundary.support
+    if target is Target.VALUES:
+        low, high = _target_range(boundary)
+        values = _significant(_in_own_units(labels, boundary), 5)
+        colours = {"color": values, "cmin": low, "cmax": high, "colorscale": _low_to_high()}
+        return [_points(points, support, "", colours) | {"text": values, "hoverinfo": "text"}]
+    names = [f"class {name}" for name in boundary.classes.tolist()]
+    if target is Target.OUTLIERS:
+        names = ["normal training rows", "outliers among the test rows"]
+    return [
+        _points(points[labels == index], support[labels == index], name, {"color": colour(index)})
+        for index, name in enumerate(names)
+    ]
+
+
+def _points(X: np.ndarray, support: np.ndarray, name: str, colours: dict[str, Any]) -> Trace:
+    x, y = _significant(X.T, 6)
+    marker = {"size": 4.5, "line": {"color": INK, "width": (0.7 * support).tolist()}} | colours
+    trace = {"type": "scatter", "mode": "markers", "name": literal(name), "x": x, "y": y}
+    return trace | {"marker": marker}
+
+
+def _in_own_units(standardized: np.ndarray, boundary: Boundary) -> np.ndarray:
+    mean, deviation = boundary.standardization
+    return mean + deviation * standardized.astype(np.float64)
+
+
+def _target_range(boundary: Boundary) -> tuple[float, float]:
+    values = _in_own_units(boundary.labels, boundary)
+    return float(values.min()), float(values.max())
+
+
+def _low_to_high() -> list[list[Any]]:
+    return [[0, colour(0)], [0.5, "#f6f1ea"], [1, colour(1)]]
+
+
+def _significant(values: np.ndarray, digits: int) -> Any:
+    """Nested lists with only as many digits as tell the values apart, which keeps a page small."""
+    extent = np.ptp(values, axis=-1).min() if values.size else 0
+    decimals = digits - 1 - int(np.floor(np.log10(extent))) if 0 < extent < np.inf else digits
+    return values.round(decimals).tolist()
 
 
 def _tint(ink: str) -> str:
     return "#" + bytes(255 - (255 - part) // 6 for part in bytes.fromhex(ink[1:])).hex()
-
-
-def _points(X: np.ndarray, support: np.ndarray, name: str, ink: str) -> dict:
-    x, y = ([float(f"{value:.6g}") for value in column] for column in X.T)
-    marker = {"color": ink, "size": 4.5, "line": {"color": INK, "width": (0.7 * support).tolist()}}
-    trace = {"type": "scatter", "mode": "markers", "name": literal(name), "x": x, "y": y}
-    return trace | {"marker": marker}

@@ -10,11 +10,11 @@ import pandas as pd
 
 from gpubench.backends.registry import BACKENDS
 from gpubench.report.figures.chart import COLOURS, Chart, Panel, colour, literal, panel_chart
-from gpubench.report.grid import SETTING_NAMED
+from gpubench.report.grid import APART, SETTING_NAMED
 from gpubench.report.wording import describe, shared, value_text
-from gpubench.results.settings import fitting, slices, varying, without
+from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
 
-KERNEL_AXES = ["kernel", "gamma", "degree", "loss", "coef0"]
+KERNEL_AXES = ["kernel", *KERNEL_PARAMETERS, "loss"]
 MOST_PANELS = 8
 MOST_TICKS = 6
 
@@ -36,7 +36,7 @@ def line_charts(
     lines = {line_axes[0], *fitting(table, without(line_axes, along), len(COLOURS))}
     points = table.to_dict("index")
     colours = line_colours(describe(point, lines, " ") for point in points.values())
-    for sized in slices(table[SETTING_NAMED], without(["data", "n_train"], along)):
+    for sized in slices(table[SETTING_NAMED], without(APART, along)):
         across = {"kernel", *fitting(sized, without(KERNEL_AXES, along), MOST_PANELS)}
         for part in slices(sized, without(axes, *lines, *across)):
             titles: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(list))

@@ -7,17 +7,31 @@ import pandas as pd
 from gpubench.report.figures.chart import RULE, Chart, Panel, colour, literal, panel_chart
 from gpubench.report.wording import describe, shared
 from gpubench.results.settings import at_largest_size, comparable, slices, varying
+from gpubench.study.tasks import TASKS
 
 NAMED_FEATURES = 6
 
 
 def share_charts(frame: pd.DataFrame) -> Iterator[Chart]:
-    """A bar for each distortion and normalization, on the first seed. Scale changes no share."""
+    """Draw a bar for each distortion and normalization, on the first seed.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Yields
+    ------
+    Chart
+        One for each task and dataset. The scale changes no share.
+    """
     frame = comparable(frame)
+    if (fitted := frame["task"].map(lambda task: TASKS[task].target is not None)).any():
+        frame = frame[fitted]  # a kernel matrix has the rows of the fits beside it
     frame = frame[frame["feature_shares"].map(lambda shares: isinstance(shares, dict))]
     if frame.empty or {*frame["normalization"]} == {"standard"}:  # its shares are always equal
         return
-    for part in slices(at_largest_size(frame, ["data"]), ["data"]):
+    for part in slices(at_largest_size(frame, ["task", "data"]), ["task", "data"]):
         axes = {"normalization", *varying(part, ["distortion"])}
         bars = part.drop_duplicates(["distortion", "normalization"])
         names = [literal(describe(bar, axes)) for bar in bars.to_dict("records")]
@@ -31,7 +45,10 @@ def share_charts(frame: pd.DataFrame) -> Iterator[Chart]:
             traces.append(_bar(names, 1 - shares.sum(axis=1), "other features", RULE))
         x = {"title": "share of the squared distance", "tickformat": ".0%", "range": [0, 1]}
         y = {"type": "category", "autorange": "reversed", "ticksuffix": " ", "tickfont": {}}
-        title, height = shared(part, ["data", "n_train"]), 20 + 28 * len(bars)
+        title, height = (
+            shared(part, ["data", "n_train", *varying(frame, ["task"])]),
+            20 + 28 * len(bars),
+        )
         yield panel_chart(title, [Panel("", traces)], x, y, height, barmode="stack")
 
 

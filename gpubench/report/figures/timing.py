@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from gpubench.measure.status import Status
 from gpubench.report.figures.chart import Chart, Panel, literal, panel_chart
 from gpubench.report.figures.lines import (
     Points,
@@ -20,42 +21,61 @@ from gpubench.report.grid import SETTING_NAMED
 from gpubench.report.wording import at_least, describe, ratio, shared
 from gpubench.results.settings import comparable, grouped, in_order, slices, varying
 from gpubench.results.speed import speedups
+from gpubench.study.tasks import TASKS
 
 
 @dataclass(frozen=True)
 class Cost:
-    task: str
+    """A column to draw, of the tasks that fit a model or of those that do not."""
+
     column: str
     unit: str
     per_unit: float = 1.0
+    of_models: bool = True
 
 
 COSTS = {
-    "Fit time": Cost("svm", "fit_s", "seconds"),
-    "Prediction time": Cost("svm", "predict_s", "seconds"),
-    "Kernel matrix time": Cost("kernel-matrix", "fit_s", "seconds"),
-    "Peak host memory": Cost("svm", "peak_memory_bytes", "MB", 1e6),
-    "Peak GPU memory": Cost("svm", "peak_device_memory_bytes", "MB", 1e6),
+    "Fit time": Cost("fit_s", "seconds"),
+    "Prediction time": Cost("predict_s", "seconds"),
+    "Kernel matrix time": Cost("fit_s", "seconds", of_models=False),
+    "Peak host memory": Cost("peak_memory_bytes", "MB", 1e6),
+    "Peak GPU memory": Cost("peak_device_memory_bytes", "MB", 1e6),
 }
 
 
 def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator[Chart]:
-    """A cost of `ok` fits against size, for each backend. With one size, time by normalization."""
+    """Draw a cost of the `ok` fits against size, for each backend.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+    cost : Cost
+        One of `COSTS`.
+
+    Yields
+    ------
+    Chart
+        One for each view. With only one size, it has the fit time by normalization.
+    """
     frame = comparable(frame)
-    frame = in_order(frame[frame["task"] == cost.task])
-    value = frame[cost.column].astype(float).where(frame["status"] == "ok") / cost.per_unit
+    tasks = [name for name, task in TASKS.items() if (task.target is not None) == cost.of_models]
+    frame = in_order(frame[frame["task"].isin(tasks)])
+    value = frame[cost.column].astype(float).where(frame["status"] == Status.OK) / cost.per_unit
     timed = cost.column == "fit_s"
     frame = frame.assign(
         value=value.where(value > 0),
         total=(value + frame["transfer_s"].astype(float)).where((frame["device"] == "gpu") & timed),
-        limit=frame["time_limit_s"].astype(float).where((frame["status"] == "timeout") & timed),
+        limit=frame["time_limit_s"]
+        .astype(float)
+        .where((frame["status"] == Status.TIMEOUT) & timed),
     )
     table = grouped(frame, [*SETTING_NAMED, "backend"])[["value", "total", "limit"]].median()
     table = table.dropna(how="all").reset_index()
     if table["value"].isna().all():
         return
     y = log_axis(cost.unit, table[["value", "total", "limit"]].stack())
-    if (table.groupby("data")["n_train"].nunique() > 1).any():
+    if (table.groupby(["task", "data"])["n_train"].nunique() > 1).any():
         along, x = "n_train", axis_of_values("training rows", table["n_train"])
         table = table.sort_values("n_train", kind="stable")
     elif timed and varying(table, ["normalization", "backend"]):
@@ -83,11 +103,22 @@ def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
 
 
 def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
-    """Each setting's speed-up as a point against size, transfers included; bounds as triangles."""
+    """Draw each setting's speed-up as a point against size, and a bound as a triangle.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Yields
+    ------
+    Chart
+        One for each task and dataset. Transfers are included.
+    """
     fits = speedups(frame)
     if fits.empty:
         return
-    by_setting = grouped(fits, [*SETTING_NAMED, "task", "backend", "bound"])
+    by_setting = grouped(fits, [*SETTING_NAMED, "backend", "bound"])
     pairs = by_setting.agg(ratio=("speedup_with_transfer", "median")).reset_index()
     axes, colours = varying(pairs, SETTING_NAMED), line_colours(pairs["backend"])
     reach = pd.Series([1, *pairs["ratio"]])

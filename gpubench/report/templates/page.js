@@ -24,10 +24,12 @@ function showFigure(section) {
   draw();
 }
 
-function cellText(column, value) {
+function cellText(column, value, percentages) {
   if (typeof value !== "number") return value ?? "";
-  if (column.endsWith("accuracy")) return `${Number((100 * value).toPrecision(6))}%`;
+  if (percentages.includes(column)) return `${Number((100 * value).toPrecision(6))}%`;
   if (column === "duality_gap") return value.toExponential(1);
+  if (Math.abs(value) >= 1e12) return value.toExponential(2);
+  if (Math.abs(value) >= 1000) return Math.round(value).toLocaleString("en");
   return Number.isInteger(value) ? value.toLocaleString("en") : value.toPrecision(3);
 }
 
@@ -39,7 +41,7 @@ function compare(a, b) {
 }
 
 function showTable(section) {
-  const { columns, filters, rows } = dataOf(section);
+  const { columns, filters, percentages, rows } = dataOf(section);
   const search = section.querySelector("input");
   const [previous, next] = section.querySelectorAll("footer button");
   const choices = new Map();
@@ -59,7 +61,8 @@ function showTable(section) {
   function tableRow(row) {
     const line = element("tr");
     row.forEach((value, index) => {
-      const cell = element("td", { textContent: cellText(columns[index], value) });
+      const text = cellText(columns[index], value, percentages);
+      const cell = element("td", { textContent: text });
       cell.classList.toggle("number", typeof value === "number");
       cell.classList.toggle("trouble", columns[index] === "status" && value !== "ok");
       line.append(cell);

@@ -23,7 +23,7 @@ def hang():
 
 
 class Unreadable:
-    def __array__(self, *arguments, **options):
+    def __getattr__(self, name):
         hang()
 
 

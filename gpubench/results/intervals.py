@@ -1,0 +1,79 @@
+"""How large a difference in score the luck of the rows can explain.
+
+A margin is half the width of an interval that holds at the one-sided confidence `level`.
+"""
+
+import math
+from statistics import fmean
+from typing import Any, assert_never
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from gpubench.study.metrics import Interval, Metric
+
+# Another draw of training rows, or a solver's tolerance, moves a score by about this share of it,
+# and on all test rows alike, so that no jackknife over those sees it.
+LEAST_MARGIN = 0.005
+
+
+def paired_margin(metric: Metric, one: pd.DataFrame, other: pd.DataFrame, level: float) -> float:
+    """For the mean difference between two settings. Each has a row a seed, in the same order."""
+    if one.empty:
+        return math.nan
+    # The test rows are a sample too, so seeds that share them and agree exactly prove no more than
+    # the rows do.
+    match metric.interval:
+        case Interval.MCNEMAR:
+            margin = _mcnemar(one, other, level)
+        case Interval.JACKKNIFE:
+            margin = _jackknife(metric, one, other, level)
+        case None:
+            margin = math.inf
+        case unknown:
+            assert_never(unknown)
+    if len(one) > 1:
+        margin = max(margin, stdtrit(len(one) - 1, level) * (one["score"] - other["score"]).sem())
+    return margin
+
+
+def standard_error(metric: Metric, fit: Any) -> float:
+    """Of one fit's score, from the jackknife. NaN if its test rows were too few for one."""
+    replicates = _replicates(metric, fit["jackknife"])
+    return _jackknife_error(replicates) if len(replicates) else math.nan
+
+
+def _mcnemar(one: pd.DataFrame, other: pd.DataFrame, level: float) -> float:
+    """Only rows that just one of the fits gets right count."""
+    difference, n_test = (one["score"] - other["score"]).mean(), other["n_test"].min()
+    seen = _discordant(one.iloc[0], other.iloc[0]) if len(one) == 1 else 0
+    discordant = max(abs(difference), seen, 1 / n_test)
+    return ndtri(level) * np.sqrt((discordant - difference**2) / n_test)
+
+
+def _discordant(one: pd.Series, other: pd.Series) -> float:
+    """At most this share of the test rows is right in one fit and wrong in the other."""
+    errors = min(2 - one["score"] - other["score"], 1)
+    if not (isinstance(one["predictions"], str) and isinstance(other["predictions"], str)):
+        return errors
+    rows = zip(one["predictions"], other["predictions"], strict=True)
+    return min(errors, fmean(a != b or a == " " for a, b in rows))
+
+
+def _jackknife(metric: Metric, one: pd.DataFrame, other: pd.DataFrame, level: float) -> float:
+    """The mean over seeds comes first, so it narrows the margin only if their test rows differ."""
+    ours, theirs = ([_replicates(metric, r) for r in fits["jackknife"]] for fits in (one, other))
+    groups, *others = {len(replicates) for replicates in (*ours, *theirs)}
+    if others or not groups:
+        return math.inf
+    error = _jackknife_error(np.mean(ours, axis=0) - np.mean(theirs, axis=0))
+    return max(stdtrit(groups - 1, level) * error, LEAST_MARGIN * abs(one["score"].mean()))
+
+
+def _replicates(metric: Metric, jackknife: Any) -> np.ndarray:
+    return np.array(jackknife.get(metric.name, []) if isinstance(jackknife, dict) else [])
+
+
+def _jackknife_error(replicates: np.ndarray) -> float:
+    return math.sqrt(len(replicates) - 1) * float(replicates.std())

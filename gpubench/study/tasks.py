@@ -1,0 +1,91 @@
+"""The tasks, each defined once.
+
+A task's target decides how its labels are read, how its rows are split, which metrics score it and
+what their baseline is. Its primal and dual are in `gpubench.check`, under the task's name.
+"""
+
+from dataclasses import dataclass
+
+from gpubench.data.origin import Target
+from gpubench.study.metrics import Metric, metrics_of
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a cell does with its rows.
+
+    Parameters
+    ----------
+    name : str
+        Its value of ``--task``.
+    title : str
+        What it is called in a sentence.
+    target : Target or None
+        What its model predicts. None stands for the kernel matrix alone, with no model.
+    axes : tuple of str
+        The axes of `Role.TASK` that it has. A backend gets them as the problem's parameters.
+    data : str
+        What it runs on if no data is given.
+    baseline, guessing : str
+        A model that learnt nothing, as a noun and as what it does.
+    """
+
+    name: str
+    title: str
+    target: Target | None
+    axes: tuple[str, ...] = ()
+    data: str = "blobs"
+    baseline: str = ""
+    guessing: str = ""
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """All that are recorded for it. The first is the one that it is judged by."""
+        return metrics_of(self.target)
+
+    def dataset_key(self, data: str) -> str:
+        """What a dataset is filed under. One file can give each task other rows and labels."""
+        return data if self.target in (Target.CLASSES, None) else f"{data} for {self.name}"
+
+
+_DEFINITIONS = [
+    Task(
+        "svm",
+        "classification",
+        Target.CLASSES,
+        axes=("C", "loss"),
+        baseline="majority baseline",
+        guessing="guessing the most common class",
+    ),
+    Task(
+        "svr",
+        "regression",
+        Target.VALUES,
+        axes=("C", "epsilon"),
+        data="friedman",
+        baseline="mean baseline",
+        guessing="predicting the mean",
+    ),
+    Task(
+        "one-class",
+        "outlier detection",
+        Target.OUTLIERS,
+        axes=("nu",),
+        baseline="baseline",
+        guessing="calling every row normal",
+    ),
+    Task("kernel-matrix", "the kernel matrix alone", None),
+]
+TASKS = {task.name: task for task in _DEFINITIONS}
+
+
+def task_table() -> str:
+    """Two lines for each task: its axes and default data, then its metrics."""
+    width = max(map(len, TASKS))
+    lines = []
+    for name, task in TASKS.items():
+        flags = "".join(f", --{axis}" for axis in task.axes)
+        lines.append(f"  {name:{width}}  {task.title}{flags}; on {task.data} by default")
+        if task.metrics:
+            lines.append(f"  {'':{width}}  scores: {', '.join(m.name for m in task.metrics)}")
+    return "\n".join(lines)
