@@ -40,10 +40,9 @@ class VerifiedSums:
         random = generator_for(weights)
         shuffled, order = random.permutation(len(weights)), random.permutation(targets.shape[0])
         sums = np.empty((len(order), weights.shape[1]))
-        with self.device.busy():
-            sums[order] = self._by_engine(sources[shuffled], weights[shuffled], targets[order])
-            if self._verified(sources, weights, targets, sums, random):
-                return sums
+        sums[order] = self._by_engine(sources[shuffled], weights[shuffled], targets[order])
+        if self._verified(sources, weights, targets, sums, random):
+            return sums
         return textbook.kernel_sums(self.kernel, sources, weights, targets)
 
     def _verified(

@@ -50,7 +50,6 @@ class _Figures(NamedTuple):
     only_noise: bool = False
 
 
-@np.errstate(all="ignore")  # what overflows fails by its value
 def check(
     X: Array,
     y: np.ndarray,
@@ -72,18 +71,32 @@ def check(
     scored
         The backend's output on the test rows, to be compared with the solution's.
     """
-    task = TASKS[problem.task](problem)
+    # This holds BLAS to one thread, as suits small blocks. What overflows fails by its value.
+    with device.busy(), np.errstate(all="ignore"):
+        try:
+            return _judge(X, y, problem, solution, device, scored)
+        except Malformed as flaw:
+            return Verdict(False, np.nan, np.nan, str(flaw))
+
+
+def _judge(
+    X: Array,
+    y: np.ndarray,
+    problem: Problem,
+    solution: Solution,
+    device: Device,
+    scored: Scored | None,
+) -> Verdict:
+    task, kernel = TASKS[problem.task](problem), problem.kernel
+    require_model(solution, kernel, task.n_functions, X.shape[1])
     epsilon = float(np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps)
-    try:
-        require_model(solution, problem.kernel, task.n_functions, X.shape[1])
-        X, X_test, solution = in_float64(X, scored.X_test if scored else X[:0], solution)
-        unit = task.unit(y, solution.expansions[0].intercept)
-        listed = len(solution.polynomial.variables) if solution.polynomial else 0
-        space = choose_space(problem.kernel, X, listed, device, HARMLESS_ERROR * unit)
-        model = Model(problem.kernel, solution, space, X, task.groups(y))
-        figures = [_figures(task, model, k, *part) for k, part in enumerate(task.functions(y))]
-    except Malformed as flaw:
-        return Verdict(False, np.nan, np.nan, str(flaw))
+    X, X_test, solution = in_float64(X, scored.X_test if scored else X[:0], solution)
+    unit = task.unit(y, solution.expansions[0].intercept)
+    listed = len(solution.polynomial.variables) if solution.polynomial else 0
+    space = choose_space(kernel, X, listed, device, HARMLESS_ERROR * unit)
+    model = Model(kernel, solution, space, X, task.groups(y))
+
+    figures = [_figures(task, model, k, *part) for k, part in enumerate(task.functions(y))]
     verdict = _verdict(task, figures)
     if verdict.optimal and scored:
         message = compare(task, model, scored._replace(X_test=X_test), unit, epsilon)

@@ -14,7 +14,7 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.formulas import Kernel
 
-INDEPENDENT_ROWS = 4_000  # training rows up to which nothing is borrowed: a fraction of a second
+INDEPENDENT_ROWS = 3_000  # training rows up to which nothing is borrowed: a fraction of a second
 MAX_MONOMIALS = 400  # with more, kernel sums are quicker
 ROUNDING = 8 * textbook.EPS  # of a sum's absolute terms
 # Alphas in float64 can cancel w to a few 1e-12 of sum_i |beta_i z(x_i)|, and not much further.

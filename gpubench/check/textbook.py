@@ -17,8 +17,9 @@ EPS = float(np.finfo(np.float64).eps)
 BLOCK_VALUES = 2**17  # a megabyte, so that a block stays in the cache from one pass to the next
 MIN_BLOCK_ROWS = 32  # a matrix product with fewer spends its time on reading the other side
 # Distances come from |x|^2 + |z|^2 - 2 x.z, which is off by about EPS times the first two terms.
-# Where gamma times those is above this, they come from x - z.
+# Where that is more than this many EPS of both t and 1, they come from x - z.
 CANCELS_FROM = 1e3
+UNDERFLOW = 700  # exp(-t) is under 1e-304 from here on
 DENSE_SHARE = 0.05  # of stored values, from which a dense product is the quicker
 
 
@@ -37,10 +38,19 @@ def _power(base: np.ndarray, exponent: int) -> np.ndarray:
     return result
 
 
+def _decay(t: np.ndarray) -> np.ndarray:
+    """Return exp(-t). NumPy takes longest over the values that underflow, so they are left out."""
+    if t.max(initial=0) < UNDERFLOW:
+        return np.exp(-t)
+    values, near = np.zeros(t.size), np.flatnonzero(~(t >= UNDERFLOW))
+    values[near] = np.exp(-t.ravel()[near])
+    return values.reshape(t.shape)
+
+
 FORMULAS = {
     "linear": Formula(lambda t, k: t, polynomial=True),
     "poly": Formula(lambda t, k: _power(t + k.coef0, k.degree), polynomial=True),
-    "rbf": Formula(lambda t, k: np.exp(-t), radial=True),
+    "rbf": Formula(lambda t, k: _decay(t), radial=True),
     "sigmoid": Formula(lambda t, k: np.tanh(t + k.coef0)),
 }
 
@@ -120,15 +130,16 @@ def _squared_distances(kernel: Kernel, A: Array, B: Array) -> Iterator[np.ndarra
         centre = B.mean(axis=0)
         U, V = A - centre, B - centre
     left, right = squared_norms(_scaled(kernel, U)), squared_norms(_scaled(kernel, V))
+    # If |z|^2 is far above |x|^2, so is the distance. So x alone says how small a t is suspect.
+    suspect = np.where(left > CANCELS_FROM, left / CANCELS_FROM, -np.inf)[:, None]
     for span, t in zip(spans(A.shape[0], B.shape[0]), _inner_products(kernel, U, V), strict=True):
-        norms = left[span, None] + right
         t *= -2
-        t += norms
-        if not left[span].max() + right.max() <= CANCELS_FROM:
-            # Where t is a fair share of the norms, little has cancelled.
-            i, j = np.nonzero(~(norms <= CANCELS_FROM * np.maximum(t, 1)) | np.isinf(norms))
+        t += left[span, None]
+        t += right
+        if suspect[span].max() > 0:
+            i, j = np.divmod(np.flatnonzero(~(t >= suspect[span])), t.shape[1])
             t[i, j] = _by_differences(kernel, A[span], i, B, j)
-        yield np.maximum(t, 0, out=t)
+        yield t
 
 
 def _by_differences(kernel: Kernel, A: Array, i: np.ndarray, B: Array, j: np.ndarray) -> np.ndarray:
