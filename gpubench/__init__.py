@@ -1,25 +1,7 @@
 """Accuracy and runtime of SVMs by data scale, normalization and kernel, on CPU and GPU."""
 
-from importlib import import_module
-from typing import Any
+import lazy_loader
 
-# Each name is imported on first use, so that `import gpubench` loads no heavy library.
-_HOMES = {
-    "SVC": "gpubench.engine.estimators.svc",
-    "Study": "gpubench.study.model",
-    "kernel_matrix": "gpubench.engine.estimators.matrix",
-    "load": "gpubench.store.reader",
-    "run": "gpubench.runner.run",
-    "tune": "gpubench.tuning.search",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gpubench' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# The names are those of `__init__.pyi`, where editors see them too. Each is imported on first use,
+# so that `import gpubench` loads no heavy library.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

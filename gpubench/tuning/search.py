@@ -14,7 +14,7 @@ from gpubench.data.prepare import prepare
 from gpubench.data.split import Split, split
 from gpubench.engine.devices.device import Device
 from gpubench.engine.estimators.inputs import like, placed
-from gpubench.engine.estimators.path import Path, score_path
+from gpubench.engine.estimators.path import fit_path
 from gpubench.engine.estimators.svc import SVC
 from gpubench.errors import InputError
 from gpubench.study.cells import Cell
@@ -133,22 +133,24 @@ def _cross_validate(
         parts = [_arrays(device, split(dataset, cell.size, cell.seed, f), cell) for f in folds]
         tasks = list(product(parts, group.values()))
         jobs = [
-            Path(
-                device,
-                path[0].make_kernel(part[0]),
-                str(path[0].loss),
-                tol,
-                [c.C or 0 for c in path],
-                *part,
-            )
+            (SVC(**svc_arguments(path[0], tol), device=device.name), [c.C for c in path], *part)
             for part, path in tasks
         ]
-        done = results_of(score_path, jobs) if device.name == "cpu" else map(score_path, jobs)
+        done = results_of(_score_path, jobs) if device.name == "cpu" else map(_score_path, jobs)
         for (_, path), scores in zip(tasks, done, strict=True):
             for member, score in zip(path, scores, strict=True):
                 results[member].append(score)
             advance(len(path) / len(cells) / len(folds))
     return results
+
+
+def _score_path(job: tuple[Any, ...]) -> list[tuple[float, bool]]:
+    """Return the accuracy on the held-out rows for each C, and whether that fit converged."""
+    estimator, values, X, labels, held_out, truth = job
+    return [
+        (float((model.predict(held_out) == truth).mean()), model.converged_)
+        for model in fit_path(estimator, values, X, labels)
+    ]
 
 
 def _arrays(device: Device, part: Split, cell: Cell) -> tuple[Any, Any, Any, Any]:

@@ -1,5 +1,7 @@
 """Each method is chosen where it belongs, and gives an optimum that the check accepts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,9 +9,9 @@ from gpubench import SVC
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.problems.program import Outcome, pair_problems
+from gpubench.engine.problems.tasks import classification
 from gpubench.engine.solvers.interior_point import thin_factor
-from gpubench.engine.solvers.interior_point.whole_kernel import finish
+from gpubench.engine.solvers.interior_point.whole_kernel import finish, solve_whole
 from tests.engine.inputs import noisy_classes, verdict
 
 
@@ -57,8 +59,8 @@ def test_float32_is_left_when_its_rounding_would_matter():
 def test_finishing_copes_with_rows_that_are_all_as_near_to_the_margin():
     # K is the identity, so the optimum has every alpha at C = 1, and the objective is rows / 2.
     device, X, y = get_device("cpu"), 1e3 * np.arange(400.0)[:, None], np.arange(400) % 2
-    (batch,) = pair_problems(device, y, np.ones(1), "hinge")
-    zero, no = np.zeros(1), np.zeros(1, bool)
-    rough = Outcome(batch.y, batch.y != 0, zero, None, zero, zero, np.zeros(1, int), no, no)
-    outcome = finish(Points.of(device, Kernel("rbf"), X), batch, rough, limit=400)
+    (batch,) = classification(device, y, np.ones(1), "hinge")
+    points = Points.of(device, Kernel("rbf"), X)
+    rough = replace(solve_whole(points, batch), solved=np.zeros(1, bool))
+    outcome = finish(points, batch, rough, limit=400)
     assert outcome.solved.all() and outcome.objective == pytest.approx(200)

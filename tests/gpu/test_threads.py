@@ -26,8 +26,8 @@ from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_sums
 from gpubench.engine.kernels.row_cache import RowCache
-from gpubench.engine.problems import program
-from gpubench.engine.solvers.working_sets.rounds import WorkingSets
+from gpubench.engine.problems import tasks
+from gpubench.engine.solvers.working_sets.method import Options, WorkingSets
 from tests.gpu.routines import ROUTINES
 
 
@@ -111,11 +111,15 @@ def test_every_routine_gives_the_cpus_result(small_blocks, standin_gpu, monkeypa
 def test_smo_ends_on_kernel_values_that_are_not_finite(small_blocks, standin_gpu, poison):
     gpu, X = get_device("gpu"), np.random.default_rng(0).normal(size=(20, 2))
     X[::3] = poison
-    (batch,) = program.pair_problems(gpu, gpu.put(np.arange(20) % 2), np.ones(1), "hinge")
+    (batch,) = tasks.classification(gpu, gpu.put(np.arange(20) % 2), np.ones(1), "hinge")
     standin_gpu.on_threads = True
     with gpu.busy():
-        gram = RowCache(Points.of(gpu, Kernel("linear"), gpu.put(X)), 0)
-        assert not WorkingSets(gram, batch, 1e-3).run(budget=1).solved.any()
+        points = Points.of(gpu, Kernel("linear"), gpu.put(X))
+        assert (
+            not WorkingSets(RowCache(points, 0), points, batch, Options())
+            .run(budget=1)
+            .solved.any()
+        )
 
 
 def divergent(first, last):

@@ -10,10 +10,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from gpubench import SVC, kernel_matrix
 from gpubench.engine.devices.choice import get_device
-from gpubench.engine.solvers.working_sets.rounds import WorkingSets
+from gpubench.engine.solvers.working_sets.rounds import Rounds
 from gpubench.measure.clock import timed
 
-# Checking the input, forming the problems and building the model, whatever the method.
+# Checking the input, forming the problems, and making and certifying the model, by any method.
 SETUP_SYNCS, SETUP_UPLOADS = 30, 10
 
 
@@ -25,14 +25,14 @@ def on_device(rows, features=20, classes=2):
 @pytest.mark.parametrize(("classes", "features"), [(2, 20), (3, 20), (2, 70)])
 def test_a_round_neither_waits_nor_transfers(standin_gpu, monkeypatch, classes, features):
     X, y = on_device(800 * classes, features=features, classes=classes)
-    counts, one_round, within = standin_gpu.counts, WorkingSets._round, Counter()
+    counts, one_round, within = standin_gpu.counts, Rounds._round, Counter()
 
     def counted(*arguments):
         before = counts.copy()
         one_round(*arguments)
         within.update(counts - before)
 
-    monkeypatch.setattr(WorkingSets, "_round", counted)
+    monkeypatch.setattr(Rounds, "_round", counted)
     SVC(C=100, tol=1e-5, max_iter=10**9).fit(X, y)
     assert (rounds := within["optimise_sets"]) >= 6 and within["rank_rows"]
     assert within["syncs"] == within["uploads"] == 0
@@ -47,7 +47,7 @@ def test_an_interior_point_step_takes_two_waits_and_one_upload(standin_gpu, clas
     counts = standin_gpu.counts
     SVC(kernel="linear").fit(300 * X, y)
     assert (steps := counts["advance"]) >= 10
-    assert counts["syncs"] <= SETUP_SYNCS / 2 + 2 * steps
+    assert counts["syncs"] <= SETUP_SYNCS * 2 / 3 + 2 * steps
     assert counts["uploads"] <= SETUP_UPLOADS + steps
     assert counts["bytes_down"] < X.nbytes / 100
 

@@ -20,7 +20,7 @@ from threadpoolctl import ThreadpoolController
 from gpubench.engine.devices import routines
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.cpu_compiler import compiled
-from gpubench.engine.devices.device import Rates, even_spans
+from gpubench.engine.devices.device import PIECES_A_THREAD, Rates, even_spans
 
 TILE_VALUES = 2**19  # a few megabytes: in the last cache, and long beside Python's overhead
 THREAD_VALUES = 2**17  # less work than this does not pay for waking a thread
@@ -128,8 +128,9 @@ class Cpu:
         if values < 2 * THREAD_VALUES or self._idle_threads() == 1:
             function(0, blocks, *arguments)
             return
-        # Several pieces a thread even out their speeds.
-        spans = self.spans(blocks, min(values, 3.9 * self._threads * TILE_VALUES) / blocks)
+        spans = self.spans(
+            blocks, min(values, PIECES_A_THREAD * self._threads * TILE_VALUES) / blocks
+        )
         self.each(lambda span: function(span.start, span.stop, *arguments), spans)
 
     def cholesky(self, matrices: Array) -> Callable[[Array], Array]:

@@ -11,6 +11,7 @@ from gpubench.engine.devices import routines
 from gpubench.engine.devices.arrays import Array
 
 MIN_PIECE = 2048
+PIECES_A_THREAD = 3.9  # tiles that `spans` cuts into four pieces, which even out threads' speeds
 
 
 @dataclass(frozen=True)

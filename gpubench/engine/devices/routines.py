@@ -18,7 +18,8 @@ import numpy as np
 from numpy import float32, int32
 
 real: Any = np.float64  # the type of the kernel values
-epsilon = 2.0**-52  # its relative spacing
+spacing = 2.0**-52  # between its numbers, relative to their size
+tiny: Any = np.float64(1e-154)  # the least of them whose square is still one
 LARGE = 1e30  # stands for infinity in scores, and fits float32
 MAX_SET = 1024  # rows in a working set, and so candidates in an argmax
 GPU_THREADS = 256  # few enough that a block fits whatever number of registers a routine takes
@@ -79,7 +80,8 @@ def formula(p: Any, degree: int) -> Any:
 
 def typed_words(real: Any, formula: Any) -> dict[str, Any]:
     """Return the words that depend on the kernel values, and not on the device."""
-    return {"real": real, "epsilon": float(np.finfo(real).eps), "formula": formula}
+    limits = np.finfo(real)
+    return {"real": real, "spacing": limits.eps, "tiny": limits.tiny**0.5, "formula": formula}
 
 
 def specialise(function: Any, words: Mapping[str, Any], compile_callee: Callable[..., Any]) -> Any:

@@ -1,9 +1,12 @@
 """Checks of what callers hand to the engine, and the forms in which it is kept."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
@@ -16,6 +19,7 @@ MAX_DEGREE = 127
 # they are narrow or this full. Wide sparse data never is.
 NARROW = 128
 DENSE_SHARE = 0.1
+MAX_VALUE = 1e150  # whose square leaves float64 room for a sum
 
 
 def checked_rows(device: Device, X: Array) -> Array:
@@ -48,6 +52,55 @@ def like(X: Array, other: Array) -> Array:
     if is_sparse(X) == is_sparse(other):
         return X
     return X.toarray() if is_sparse(X) else type(other)(X)
+
+
+def sparse_form(X: Array) -> type | None:
+    """Return the CSR class that goes with X, or None if X is dense."""
+    if not is_sparse(X):
+        return None
+    if on_gpu(X):
+        return type(X.tocsr())
+    return sparse.csr_matrix if sparse.isspmatrix(X) else sparse.csr_array
+
+
+def as_matrix(device: Device, K: Array) -> Array:
+    """Return checked kernel values in the form in which the engine looks them up."""
+    return device.xp.ascontiguousarray(K.toarray() if is_sparse(K) else K, np.float64)
+
+
+def called_kernel(
+    device: Device, kernel: Callable[[Any, Any], Any], X: Any, training: Any
+) -> Array:
+    """Return the user's kernel between X and the training rows, which may be any objects."""
+    K = as_matrix(device, checked_rows(device, kernel(X, training)))
+    expected = tuple(A.shape[0] if hasattr(A, "shape") else len(A) for A in (X, training))
+    if K.shape != expected:
+        raise ValueError(f"The kernel returned a matrix of shape {K.shape}, not {expected}.")
+    return K
+
+
+def checked_weights(device: Device, sample_weight: Any, rows: int) -> Array | None:
+    """Return a weight for each row on the device. A negative one counts as 0, as in LIBSVM."""
+    if sample_weight is None:
+        return None
+    if not (on_gpu(sample_weight) or np.isscalar(sample_weight)):
+        checked = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
+        sample_weight = device.put(checked)
+    if getattr(sample_weight, "shape", ()) not in ((), (rows,)):
+        raise ValueError(f"sample_weight has shape {sample_weight.shape}, not {(rows,)}.")
+    weights = device.xp.maximum(device.xp.ones(rows) * sample_weight, 0)
+    if not 0 < float(weights.max()) < math.inf:
+        raise ValueError("Sample weights must be finite, and at least one weight above zero.")
+    return weights
+
+
+def require_finite_squares(X: Array, kernel: Kernel) -> None:
+    """Name the cause, if it is that products of the values overflow."""
+    values = X.data if is_sparse(X) else X
+    if values.size and not kernel.precomputed and (largest := float(abs(values).max())) > MAX_VALUE:
+        raise ValueError(
+            f"The values reach {largest:.1g}, so the kernel's are not finite. Normalize the data."
+        )
 
 
 def checked_kernel(name: str, gamma: float | str, degree: int, coef0: float, X: Array) -> Kernel:

@@ -1,103 +1,73 @@
-"""Fits one kernel for many values of C.
+"""Fits one estimator for many values of C, or of nu.
 
-The values go in ascending waves. A wave is one batch of problems and starts from the solution of
-the wave before, and all waves share their kernel values.
+The values go in ascending waves. A wave is one batch of problems, and all waves share their kernel
+values. Along C, each wave starts from the solution of the one before.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
-from gpubench.engine.estimators.model import Model
-from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.predictor import votes
-from gpubench.engine.problems.program import BATCH_VALUES, Outcome, Problems, pair_problems
-from gpubench.engine.solvers.strategy import Fit, Solver
+from gpubench.engine.estimators.machine import KernelMachine
+from gpubench.engine.problems.outcome import Fit, Method
+from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.problems.tasks import BATCH_VALUES
 
-CACHE_BYTES = 2**29  # for each core
-WAVE = 3  # values of C; more would start further from their solutions, fewer would cost more calls
+WAVE = 3  # values; more would start further from their solutions, fewer would cost more calls
 
-
-@dataclass(frozen=True)
-class Path:
-    """One kernel on one fold, whose arrays are on the device."""
-
-    device: Device
-    kernel: Kernel
-    loss: str
-    tol: float
-    values: list[float]  # of C: finite and ascending
-    X: Array
-    labels: Array
-    held_out: Array
-    truth: Array
+Machine = TypeVar("Machine", bound=KernelMachine)
 
 
-def score_path(path: Path) -> list[tuple[float, bool]]:
-    """Return the accuracy on the held-out rows for each C, and whether that fit converged."""
-    device, classes = path.device, int(path.labels.max()) + 1
-    scores = []
-    with device.busy():
-        for model, converged in _models(path, classes):
-            decisions = model.predictor(path.kernel, path.X, path.labels).signs(path.held_out)
-            predicted = votes(device, decisions, classes).argmax(axis=1)
-            scores.append((float((predicted == path.truth).mean()), converged))
-    return scores
+def fit_path(estimator: Machine, values: Sequence[float], X: Any, y: Any) -> Iterator[Machine]:
+    """Yield a fitted copy of the estimator for each of the values, which are finite and ascending.
 
-
-def _models(path: Path, classes: int) -> Iterator[tuple[Model, bool]]:
-    device, X, values, loss = path.device, path.X, path.values, path.loss
-    pairs = classes * (classes - 1) // 2
-    solver = Solver(device, path.kernel, X, path.tol, CACHE_BYTES, reused=True)
+    A copy that did not converge says so in `converged_`, and issues no warning.
+    """
+    template = copy.copy(estimator)
+    training = template._training(X, y, None)
+    device, solver = training.device, template._solver(training, reused=True)
     # A GPU has a thread block for every problem, and would leave most of them idle.
     size = len(values) if device.name == "gpu" else WAVE
-    size = min(size, max(1, BATCH_VALUES // (classes * X.shape[0])))
-    last: Model | None = None
-    warm = False
+    copies_of_a_row = len(getattr(template, "classes_", [0]))
+    size = min(size, max(1, BATCH_VALUES // (copies_of_a_row * training.X.shape[0])))
+    last: Fit | None = None
     for first in range(0, len(values), size):
-        wave = np.array(values[first : first + size], float)
-        batches = pair_problems(device, path.labels, wave, loss)
-        starts = None
-        if last and warm:
-            starts = [_start(last, batch, wave / values[first - 1]) for batch in batches]
-        fit = solver.solve(batches, starts)
-        # An interior point leaves no alpha exactly at a bound, which makes a poor start.
-        warm = fit.method == "working-sets"
-        for number in range(len(wave)):
-            part = _part(fit, number * pairs, (number + 1) * pairs)
-            last = Model.of(device, part, classes, X.shape[0])
-            yield last, bool(part.each("solved").all())
+        wave, fitted = np.array(values[first : first + size], float), []
+        with device.busy():
+            batches, starts = template._problems(training, wave), None
+            # Working sets gain by a start, and an interior point does not.
+            if last and last.method == Method.WORKING_SETS and not batches[0].has_total:
+                starts = [_start(device, last, b, wave / values[first - 1]) for b in batches]
+            fit = solver.solve(batches, starts)
+            functions = len(fit.order) // len(wave)
+            for number, value in enumerate(values[first : first + size]):
+                last, model = (
+                    fit.part(number * functions, (number + 1) * functions),
+                    copy.copy(template),
+                )
+                setattr(model, model._strength, value)
+                model._adopt(training, last, solver)
+                fitted.append(model)
+        yield from fitted
 
 
-def _start(model: Model, batch: Problems, stretch: np.ndarray) -> Array:
-    """Return a start for each problem of a batch, whose C is `stretch` times the model's."""
-    xp, put = model.device.xp, model.device.put
-    first, second = np.triu_indices(len(model.coefficients) + 1, 1)
-    number, pair = np.divmod(batch.ids, len(first))
-    sides = xp.where(batch.y > 0, put(second[pair] - 1)[:, None], put(first[pair])[:, None])
-    beta, factor = (
-        model.coefficients[sides, batch.rows] * abs(batch.y),
-        put(stretch[number])[:, None],
-    )
-    if batch.loss != "hinge":
+def _start(device: Device, last: Fit, batch: Problems, stretch: np.ndarray) -> Array:
+    """Return a start for each problem of a batch, whose C is `stretch` times that of `last`."""
+    xp, beta = device.xp, device.xp.zeros(batch.rows.shape)
+    number, function = np.divmod(batch.ids, len(last.order))
+    for old, outcome in zip(last.batches, last.outcomes, strict=True):
+        if len(own := np.flatnonzero(np.isin(function, old.ids))):
+            width, places = min(old.width, batch.width), np.searchsorted(old.ids, function[own])
+            beta[device.put(own), :width] = outcome.beta[device.put(places), :width]
+    if batch.loss != Loss.HINGE:
         return beta
     # Stretching keeps a solution feasible, and its bounded rows at their bound. One with no such
     # row is the solution for every larger C as it is.
-    bounded = (abs(beta) * factor > batch.cost * (1 - 1e-12)) & (batch.y != 0)
-    stretched = xp.where(bounded, batch.y * batch.cost, beta * factor)
+    stretched = beta * device.put(stretch[number])[:, None]
+    bounded = (abs(stretched) > batch.cost * (1 - 1e-12)) & batch.live
+    stretched = xp.where(bounded, xp.where(beta > 0, batch.cost, -batch.cost), stretched)
     return xp.where(bounded.any(axis=1, keepdims=True), stretched, beta)
-
-
-def _part(fit: Fit, start: int, stop: int) -> Fit:
-    """Return the fit of the problems with ids from `start` to `stop`, numbered from 0."""
-    batches: list[Problems] = []
-    outcomes: list[Outcome] = []
-    for batch, outcome in zip(fit.batches, fit.outcomes, strict=True):
-        span = slice(*map(int, np.searchsorted(batch.ids, [start, stop])))
-        if span.start < span.stop:
-            batches.append(replace(batch[span], ids=batch.ids[span] - start))
-            outcomes.append(outcome[span])
-    return replace(fit, batches=batches, outcomes=outcomes)

@@ -1,100 +1,126 @@
 """The engine as a scikit-learn classifier."""
 
-import warnings
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from gpubench.engine.devices.arrays import Array, on_gpu
-from gpubench.engine.devices.choice import DEVICES, get_device
 from gpubench.engine.devices.device import Device
-from gpubench.engine.estimators import inputs
-from gpubench.engine.estimators.labels import encode, row_weights
-from gpubench.engine.estimators.model import Model
-from gpubench.engine.kernels.formulas import KERNELS, LOSSES
-from gpubench.engine.problems.predictor import ThroughWeights, pair_signs, votes
-from gpubench.engine.problems.program import pair_problems
+from gpubench.engine.estimators import targets
+from gpubench.engine.estimators.machine import CACHE_MB, KernelChoice, KernelMachine, Training
+from gpubench.engine.estimators.probabilities import Sigmoids
+from gpubench.engine.estimators.votes import Ballot
+from gpubench.engine.kernels.formulas import LOSSES
+from gpubench.engine.problems import tasks
+from gpubench.engine.problems.outcome import Fit
+from gpubench.engine.problems.program import Problems
 from gpubench.engine.problems.separability import require_separable
-from gpubench.engine.problems.solution import InseparableError, Solution
-from gpubench.engine.solvers.strategy import Fit, Solver
-
-CACHE_MB = 2000
+from gpubench.engine.problems.solution import InseparableError
+from gpubench.engine.solvers.strategy import Solver
 
 
-class SVC(ClassifierMixin, BaseEstimator):
+class SVC(ClassifierMixin, KernelMachine):
     """An exact support vector classifier for the CPU and the GPU, at any scale of the data.
 
     It solves the problem of `sklearn.svm.SVC`, one class against one, and chooses its own method.
-    It takes arrays, DataFrames and sparse matrices. CuPy input stays on the GPU, and then so do
-    the predictions and the fitted arrays.
 
     Parameters
     ----------
-    C : float
+    C : float, default=1.0
         The cost of slack. `inf` is a hard margin, and raises `InseparableError` if there is none.
-    kernel : {"linear", "poly", "rbf", "sigmoid"}
-    degree, gamma, coef0, tol, class_weight, decision_function_shape, break_ties
-        As in scikit-learn.
-    loss : {"hinge", "squared-hinge"}
+    loss : {"hinge", "squared-hinge"}, default="hinge"
         C times the sum of the slacks, or of their squares.
-    cache_size : float
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class. "balanced" gives every class the same total.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` has a column for each class, or for each class pair.
+    break_ties : bool, default=False
+        Whether the decision values settle a tie of votes. Otherwise the first class wins.
+    probability : bool, default=False
+        Whether to fit the sigmoids of `predict_proba`, which takes five more fits.
+    random_state : int or RandomState, optional
+        Seeds the folds for `probability`. Nothing else is random.
+    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
+        With "precomputed", X holds kernel values against the training rows. A callable gets two
+        sets of rows, and returns the matrix of values between them.
+    degree : int, default=3
+        Of the polynomial kernel, at most 127.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The kernel's coefficient. "auto" is 1 / features, and "scale" that over the variance of X.
+    coef0 : float, default=0.0
+        The constant in the polynomial and sigmoid kernels.
+    tol : float, default=1e-3
+        The KKT violation at which working sets may stop.
+    shrinking : bool, default=True
+        Whether working sets put aside rows that look settled.
+    cache_size : float, default=2000
         Megabytes for stored kernel rows. Only wide or sparse data uses any.
-    max_iter : int
-        A limit on the SMO steps of a class pair, or -1. With a limit only working sets are used.
-    device : {"auto", "cpu", "gpu"}
+    verbose : bool or int, default=False
+        Whether to print a line for each attempt of a method.
+    max_iter : int, default=-1
+        A limit on the SMO steps of each problem, or -1. With a limit only working sets are used.
+    device : {"auto", "cpu", "gpu"}, default="auto"
+        "auto" is the GPU if there is one. CuPy input stays there, and so do its results.
 
     Attributes
     ----------
-    classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_,
-    n_iter_, n_features_in_, feature_names_in_, shape_fit_, fit_status_
-        As in scikit-learn. `n_iter_` counts steps of the method that gave the result.
+    classes_, class_weight_ : ndarray of shape (classes,)
+        A class whose rows all have weight 0 is not among them.
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+        As in scikit-learn.
+    n_iter_ : ndarray of shape (class pairs,)
+    objective_ : float
+        The primal objective of the model, summed over class pairs.
+    converged_ : bool
+        Whether the model is at the optimum. If not, `fit` has issued a `ConvergenceWarning`.
     method_ : {"thin-factor", "working-sets", "whole-kernel"}
+        The method that gave the result, whose steps `n_iter_` counts.
     compute_dtype_ : {"float32", "float64"}
         The type of the kernel values. Sums and coefficients are always float64.
-    objective_ : float
-        The primal objective, summed over class pairs.
-    converged_ : bool
-        If not, `fit` has issued a `ConvergenceWarning`.
-    solution_ : Solution
-        The unrounded solution on the host, for an independent check.
+
+    Examples
+    --------
+    >>> SVC(kernel="linear").fit([[0], [1], [3], [4]], ["low", "low", "high", "high"]).coef_
+    array([[-1.]])
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelMachine._parameter_constraints,
         "C": [Interval(Real, 0, np.inf, closed="right")],
-        "kernel": [StrOptions(set(KERNELS))],
-        "degree": [Interval(Integral, 0, inputs.MAX_DEGREE, closed="both")],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="neither")],
         "loss": [StrOptions(set(LOSSES))],
-        "cache_size": [Interval(Real, 0, None, closed="left")],
         "class_weight": [StrOptions({"balanced"}), dict, None],
-        "max_iter": [Interval(Integral, -1, None, closed="left")],
         "decision_function_shape": [StrOptions({"ovr", "ovo"})],
         "break_ties": ["boolean"],
-        "device": [StrOptions(set(DEVICES))],
+        "probability": ["boolean"],
+        "random_state": ["random_state"],
     }
 
     def __init__(
         self,
         C: float = 1.0,
-        kernel: str = "rbf",
+        kernel: KernelChoice = "rbf",
         *,
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
         loss: str = "hinge",
+        shrinking: bool = True,
         cache_size: float = CACHE_MB,
-        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
         max_iter: int = -1,
+        class_weight: dict[Any, float] | str | None = None,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
+        probability: bool = False,
+        random_state: int | np.random.RandomState | None = None,
         device: str = "auto",
     ) -> None:
         self.C = C
@@ -104,68 +130,67 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.coef0 = coef0
         self.tol = tol
         self.loss = loss
+        self.shrinking = shrinking
         self.cache_size = cache_size
-        self.class_weight = class_weight
+        self.verbose = verbose
         self.max_iter = max_iter
+        self.class_weight = class_weight
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
+        self.probability = probability
+        self.random_state = random_state
         self.device = device
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        """Fit the model. A row's cost of slack is C times its sample and class weights."""
-        self._validate_params()
-        device = get_device(self.device, X, y, sample_weight)
-        self._keeps_on_device = on_gpu(X)
-        X = self._rows(device, X, y=y, reset=True)
-        classes, labels = encode(device, y, X.shape[0])
-        self.class_weight_, weights = row_weights(
-            device, classes, labels, self.class_weight, sample_weight
-        )
-        with device.busy():
-            kernel = inputs.checked_kernel(self.kernel, self.gamma, self.degree, self.coef0, X)
-            batches = pair_problems(device, labels, np.array([float(self.C)]), self.loss, weights)
-            if np.isinf(self.C):
-                require_separable(device, kernel, X, labels, weights)
-            solver = Solver(device, kernel, X, self.tol, self.cache_size * 2**20)
-            fit = solver.solve(batches, max_steps=self.max_iter if self.max_iter >= 0 else np.inf)
-            self._take_figures(fit)
-            self._model = model = Model.of(device, fit, len(classes), X.shape[0])
-            self._predictor = model.predictor(kernel, X, labels)
-            support, self.n_support_ = model.by_class(model.supports, labels)
-            self._support, self._support_vectors = support, X[support]
-        self.classes_, self.shape_fit_, self._gamma = classes, X.shape, kernel.gamma
-        return self
+        """Fit the model.
 
-    def _take_figures(self, fit: Fit) -> None:
-        if fit.each("inseparable").any():
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (rows, features)
+        y : array of shape (rows,)
+            The classes.
+        sample_weight : array of shape (rows,), optional
+            Multiplies C for each row. A weight of 0 or less leaves the row out.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(X, y, sample_weight)
+
+    def _targets(
+        self, device: Device, y: Array, weights: Array | None, rows: int
+    ) -> tuple[Array, Array | None]:
+        classes, labels = targets.encode(device, y, rows)
+        by_class = targets.class_weights(device, classes, labels, self.class_weight)
+        if self.class_weight is not None:
+            weights = device.put(by_class)[labels] * (1 if weights is None else weights)
+        if weights is not None:
+            kept, labels = targets.with_weight(device, labels, weights)
+            classes, by_class = classes[kept], by_class[kept]
+        self.classes_, self.class_weight_ = classes, by_class
+        return labels, weights
+
+    def _problems(self, training: Training, strengths: np.ndarray) -> list[Problems]:
+        device, labels, weights = training.device, training.y, training.weights
+        if np.isinf(self.C):
+            require_separable(device, training.kernel, training.X, labels, weights)
+        return tasks.classification(device, labels, strengths, self.loss, weights)
+
+    def _adopt(self, training: Training, fit: Fit, solver: Solver) -> None:
+        if fit.each("touching").any():
             raise InseparableError("This kernel cannot separate the classes. Use a finite C.")
-        self.objective_, self.n_iter_ = fit.objective, fit.each("steps")
-        self.method_, self.compute_dtype_ = fit.method, fit.real.__name__
-        self.converged_ = bool(fit.each("solved").all())
-        self.fit_status_ = int(not self.converged_)
-        if not self.converged_:
-            gap = fit.each("gap").max()
-            warnings.warn(
-                f"The solver stopped short of the optimum (duality gap {gap:.2g}). "
-                "Normalize the data, or lower C, gamma or the degree.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        super()._adopt(training, fit, solver)
+        self.n_iter_ = fit.each("steps")
+        self._support_labels = training.y[self._model.support]
+        self._sigmoids = None
+        if self.probability:
+            random = check_random_state(self.random_state)
+            self._sigmoids = Sigmoids.fitted(training, solver, float(self.C), self.loss, random)
 
-    def _rows(self, device: Device, X: Array, *, reset: bool, y: Any = "no_validation") -> Array:
-        rows = inputs.checked_rows(device, X)
-        validate_data(
-            self, X if hasattr(X, "shape") else rows, y, reset=reset, skip_check_array=True
-        )
-        return rows
-
-    def _fitted(self, array: Array) -> Array:
-        return array if self._keeps_on_device else self._model.device.get(array)
+    @property
+    def _order(self) -> Array:
+        return self._model.device.xp.argsort(self._support_labels, kind="stable")
 
     @property
     def _sign(self) -> int:
@@ -173,71 +198,103 @@ class SVC(ClassifierMixin, BaseEstimator):
         return -1 if len(self.classes_) == 2 else 1
 
     @property
-    def support_(self) -> Array:
-        return self._fitted(self._support.astype(np.int32))
+    def n_support_(self) -> np.ndarray:
+        """The number of support vectors of each class."""
+        labels = self._model.device.get(self._support_labels)
+        return np.bincount(labels, minlength=len(self.classes_)).astype(np.int32)
 
-    @property
-    def support_vectors_(self) -> Array:
-        return self._fitted(self._support_vectors)
+    def _dual_layout(self) -> Array:
+        """LIBSVM's: against class o, a vector of class c is in row o if o < c, else in o - 1."""
+        device, entries, classes = self._model.device, self._model.coefficients, len(self.classes_)
+        first, second = (device.put(c)[entries.functions] for c in np.triu_indices(classes, 1))
+        rows = device.xp.where(self._support_labels[entries.columns] == first, second - 1, first)
+        layout = device.xp.zeros((classes - 1, entries.shape[1]))
+        layout[rows, entries.columns] = self._sign * entries.values
+        return layout[:, self._order]
 
-    @property
-    def dual_coef_(self) -> Array:
-        coefficients = self._model.coefficients * self._model.supports
-        return self._fitted(self._sign * coefficients[:, self._support])
-
-    @property
-    def intercept_(self) -> Array:
-        return self._fitted(self._sign * self._model.intercept)
-
-    @property
-    def coef_(self) -> Array:
-        if self.kernel != "linear" or not isinstance(self._predictor, ThroughWeights):
-            raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._fitted(self._sign * self._predictor.weights)
-
-    @property
-    def solution_(self) -> Solution:
-        return self._model.solution()
-
-    def _decide(self, X: Array, *, signs_only: bool) -> tuple[Device, Array]:
-        check_is_fitted(self)
-        device = get_device(self._model.device.name, X)
-        rows = inputs.like(self._rows(device, X, reset=False), self._support_vectors)
-        with device.busy():
-            decide = self._predictor.signs if signs_only else self._predictor.decisions
-            return device, decide(rows)
-
-    def _scores(self, device: Device, decisions: Array) -> Array:
-        """Return scikit-learn's "ovr" scores: the votes, with ties broken by confidence."""
-        confidence = decisions @ device.put(pair_signs(len(self.classes_)))
-        return votes(device, decisions, len(self.classes_)) + confidence / (
-            3 * (abs(confidence) + 1)
-        )
+    def _ballot(self) -> Ballot:
+        return Ballot(self._model.device, len(self.classes_))
 
     def decision_function(self, X: Array) -> Array:
-        """Return the decision values, with the shapes and signs of scikit-learn's."""
-        device, values = self._decide(X, signs_only=False)
+        """Return the decision values, with the shapes and signs of scikit-learn's.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,), (rows, classes) or (rows, class pairs)
+            With two classes, positive means the second. See `decision_function_shape`.
+        """
+        check_is_fitted(self)
         if len(self.classes_) == 2:
-            values = -values[:, 0]
-        elif self.decision_function_shape == "ovr":
-            values = self._scores(device, values)
-        return values if on_gpu(X) else device.get(values)
+            return self._like(X, self._decide(X, lambda values: -values[0]))
+        if self.decision_function_shape == "ovo":
+            return self._like(X, self._decide(X, lambda values: values.T))
+        ballot = self._ballot()
+        return self._like(X, self._decide(X, lambda values: ballot.scores(values).T))
 
     def predict(self, X: Array) -> Array:
-        """Return the class with the most votes for each row."""
+        """Return the class with the most votes for each row.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,)
+            Values of `classes_`.
+        """
+        check_is_fitted(self)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        device, values = self._decide(X, signs_only=not self.break_ties)
         if len(self.classes_) == 2:
-            winners = (values[:, 0] <= 0).astype(np.intp)
+            winners = self._decide(X, lambda values: (values[0] <= 0).astype(np.intp), True)
         else:
-            with device.busy():
-                tally = (
-                    self._scores
-                    if self.break_ties
-                    else lambda d, v: votes(d, v, len(self.classes_))
-                )
-                winners = tally(device, values).argmax(axis=1)
+            tally = self._ballot().scores if self.break_ties else self._ballot().votes
+            winners = self._decide(X, lambda values: tally(values).argmax(0), not self.break_ties)
+        device = self._model.device
         if on_gpu(X) and self.classes_.dtype.kind in "biuf":
             return device.put(self.classes_)[winners]
         return self.classes_[device.get(winners)]
+
+    @available_if(lambda self: self.probability)
+    def predict_proba(self, X: Array) -> Array:
+        """Return the probability of each class. It needs `probability=True`.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The likeliest class can differ from that of `predict`.
+        """
+        check_is_fitted(self)
+        device, sigmoids = self._model.device, self._sigmoids
+        if sigmoids is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        values = self._decide(
+            X, lambda block: device.put(sigmoids.probabilities(device.get(block)))
+        )
+        return self._like(X, values)
+
+    @available_if(lambda self: self.probability)
+    def predict_log_proba(self, X: Array) -> Array:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
+        return np.log(self.predict_proba(X))

@@ -12,10 +12,10 @@ from gpubench.engine.kernels.formulas import KERNELS, Kernel
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_blocks, kernel_sums, kernel_values
 from gpubench.engine.kernels.row_cache import RowCache
-from gpubench.engine.problems.program import pair_problems
-from gpubench.engine.solvers.interior_point.mehrotra import interior_point
+from gpubench.engine.problems.tasks import classification
+from gpubench.engine.solvers.interior_point.crossover import interior_point
 from gpubench.engine.solvers.interior_point.newton import ThinSystem
-from gpubench.engine.solvers.working_sets.rounds import WorkingSets
+from gpubench.engine.solvers.working_sets.method import Options, WorkingSets
 
 
 def warm_up(device_name: str) -> None:
@@ -25,16 +25,17 @@ def warm_up(device_name: str) -> None:
     y = (X[:, 0] > 0).astype(np.int16)
     kernels = *map(Kernel, KERNELS), Kernel("poly", degree=2)
     wide = sparse.csr_array(np.eye(8, 2 * NARROW))
-    SVC(device=device_name).fit(X, y).predict(X)
+    model = SVC(device=device_name).fit(X[:24], np.arange(24) % 3)
+    model.predict(X[:8]), model.decision_function(X[:8])
     with device.busy():
-        (problems,) = pair_problems(device, device.put(y), np.ones(1), "hinge")
+        (problems,) = classification(device, device.put(y), np.ones(1), "hinge")
         interior_point(device, problems, ThinSystem(device, problems, device.put(X.T), False))
+        exact = Points.of(device, Kernel("rbf"), device.put(X))
         for real in (np.float32, np.float64):
-            for kernel, rows in product(kernels, (X[:8], X[:8] * 1e6, wide)):
+            for kernel, rows in product(kernels, (X[:8], X[:8] * 1e6, wide, wide * 1e6)):
                 few = Points.of(device, kernel, device.put(rows)).astype(real)
                 kernel_sums(few, device.xp.ones(len(few)), few)
                 kernel_blocks(few, problems.rows[:, :8] % 8)
                 kernel_values(few, few)
-            points = Points.of(device, Kernel("rbf"), device.put(X)).astype(real)
-            gram = RowCache(points, np.inf, reused=True)
-            WorkingSets(gram, problems, 1.0).run(np.inf)
+            cache = RowCache(exact.astype(real), np.inf, reused=True)
+            WorkingSets(cache, exact, problems, Options(tol=1.0)).run(np.inf)

@@ -24,6 +24,7 @@ JITTER = 4e-16
 # Pivots are accepted down to this share of the largest residual. Smaller ones magnify rounding.
 PIVOT_RANGE = 1e-4
 CANDIDATES = 192  # rows looked at for each group of pivots
+UNEXPLAINED = 100  # times the training rows' residual, which is ten times their error in f
 
 
 class Factor(Protocol):
@@ -34,6 +35,9 @@ class Factor(Protocol):
 
     def residual(self, device: Device, features: Array) -> Array | None:
         """Return a bound on the diagonal of E, or None if the factor is exact."""
+
+    def unexplained(self, device: Device, features: Array) -> Array:
+        """Return the places of new rows for which E is far larger than for the training rows."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,18 @@ class Monomials:
     def residual(self, device: Device, features: Array) -> None:
         return None
 
+    def unexplained(self, device: Device, features: Array) -> Array:
+        return device.xp.arange(0)
+
+    def plain_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each feature's columns, with -1 for a constant, and the number before them."""
+        if self.linear:
+            return np.arange(self.columns)[:, None], np.ones(self.columns)
+        variables, scales = _monomials(self._variables, self.kernel.degree)
+        constant = self.columns == variables.T
+        roots = np.where(constant, self.kernel.coef0, self.kernel.gamma) ** 0.5
+        return np.where(constant, -1, variables.T), scales * roots.prod(axis=1)
+
 
 @lru_cache(maxsize=4)
 def _monomials(variables: int, degree: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,6 +110,7 @@ class Pivots:
     centre: np.ndarray
     anchors: np.ndarray
     lower: np.ndarray
+    worst: float  # the largest diagonal of E among the training rows
 
     @property
     def rank(self) -> int:
@@ -107,6 +124,9 @@ class Pivots:
 
     def residual(self, device: Device, features: Array) -> Array:
         return device.xp.maximum(1 - squared_norms(device, features.T), 0)
+
+    def unexplained(self, device: Device, features: Array) -> Array:
+        return device.xp.flatnonzero(self.residual(device, features) > UNEXPLAINED * self.worst)
 
 
 def exact_factor(kernel: Kernel, X: Array) -> Monomials | None:
@@ -149,7 +169,8 @@ def pivoted_factor(
         _extend(points, device.put(rows[new]), device.put(lower[new, : new.stop]), features, left)
     rank = len(rows)
     anchors = device.get(X[device.put(rows)])
-    return Pivots(kernel, device.get(centre), anchors, lower[:rank, :rank].copy()), features[:rank]
+    triangle, worst = lower[:rank, :rank].copy(), max(residual, 100 * jitter)
+    return Pivots(kernel, device.get(centre), anchors, triangle, worst), features[:rank]
 
 
 def _pivots(matrix: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:

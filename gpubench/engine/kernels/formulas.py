@@ -19,6 +19,7 @@ from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.routines import real
 
 LOSSES = ("hinge", "squared-hinge")
+MAX_VARIANCE = 1e300  # leaves room for the squares of single values, and for gamma itself
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ KERNELS = {
     "sigmoid": KernelDefinition(_sigmoid, ("gamma", "coef0")),
 }
 
+# The rows are those of a kernel matrix. The estimators take it, but it is no kernel of a study.
+PRECOMPUTED = "precomputed"
+_GIVEN = KernelDefinition(_linear, ())
+
 _NEUTRAL = {"gamma": 1.0, "degree": 1, "coef0": 0.0}
 
 
@@ -69,25 +74,34 @@ class Kernel:
     coef0: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.name not in KERNELS:
+        if self.name not in KERNELS and not self.precomputed:
             raise ValueError(f"Unknown kernel {self.name!r}. Choose from {', '.join(KERNELS)}.")
         for parameter, neutral in _NEUTRAL.items():
             value = getattr(self, parameter) if parameter in self.definition.parameters else neutral
             object.__setattr__(self, parameter, type(neutral)(value))
 
     @property
+    def precomputed(self) -> bool:
+        return self.name == PRECOMPUTED
+
+    @property
     def definition(self) -> KernelDefinition:
-        return KERNELS[self.name]
+        return _GIVEN if self.precomputed else KERNELS[self.name]
 
     @property
     def formula(self) -> Callable[[Any, int], Any]:
         """The usual degree has a formula of its own, which is three times as quick."""
-        return _cubic if self.degree == 3 else self.definition.formula
+        formula = self.definition.formula
+        return _cubic if formula is _poly and self.degree == 3 else formula
 
     @property
     def convex(self) -> bool:
-        """Whether K is positive semidefinite on any data, so that the SVM has one optimum."""
-        return self.definition.radial or (self.definition.polynomial and self.coef0 >= 0)
+        """Whether K is positive semidefinite on any data, so that the SVM has one optimum.
+
+        A precomputed matrix is taken to be.
+        """
+        definition = self.definition
+        return definition.radial or (definition.polynomial and self.coef0 >= 0) or self.precomputed
 
 
 def resolve_gamma(gamma: float | str, X: Array) -> float:
@@ -99,10 +113,21 @@ def resolve_gamma(gamma: float | str, X: Array) -> float:
     if is_sparse(X):
         values, count = X.data.astype("float64"), X.shape[0] * X.shape[1]
         mean = float(values.sum()) / count
-        variance = (float(((values - mean) ** 2).sum()) + (count - values.size) * mean**2) / count
+        variance = (
+            float(((values - mean) ** 2).sum()) + (count - values.size) * mean * mean
+        ) / count
     else:
         # CuPy's `var` would take the mean of float32 in float32, and sum on one thread block.
         deviations = X - X.mean(dtype="float64")
         deviations *= deviations
         variance = float(deviations.mean())
-    return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+    if 1 / MAX_VARIANCE < X.shape[1] * variance < MAX_VARIANCE:
+        return 1 / (X.shape[1] * variance)
+    if not is_sparse(X):
+        values, count = X, X.size
+    if not values.size or bool((values == (values.max() if values.size == count else 0)).all()):
+        return 1.0
+    raise ValueError(
+        f"The values, which reach {float(abs(values).max()):.1g}, have a variance beyond float64, "
+        'so gamma "scale" is not finite or is 0. Normalize the data.'
+    )

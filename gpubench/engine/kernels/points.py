@@ -15,7 +15,7 @@ from gpubench.engine.kernels.formulas import Kernel
 # distances are taken from differences, whose error is about eps |u|.
 DIRECT_FROM = {np.float32: 1e3, np.float64: 5e7}
 MAX_SINGLE_NORM = 1e7  # past this even differences need float64
-MAX_SINGLE_SIZE = 1e8  # keeps the other kernels' values clear of overflow
+SINGLE_SIZES = 1e-6, 1e8  # keep the other kernels' values clear of underflow and overflow
 WIDE = 64  # from this many features the product costs more than all else
 CENTRE_ROWS = 100
 
@@ -31,9 +31,11 @@ class Points:
     direct: bool = False
 
     @classmethod
-    def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> Self:
+    def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> "Points":
         """Return the rows of X in float64, measured from `centre`."""
         xp, radial = device.xp, kernel.definition.radial
+        if kernel.precomputed:
+            return GivenPoints.at(device, kernel, X, xp.arange(X.shape[0]))
         factor = (kernel.gamma * (2 if radial else 1)) ** 0.5
         if is_sparse(X):
             coordinates = X.astype(np.float64)
@@ -45,7 +47,7 @@ class Points:
         if not radial:
             return cls(device, kernel, coordinates, xp.full(X.shape[0], kernel.coef0 / 2))
         norms = squared_norms(device, coordinates)
-        direct = not is_sparse(X) and float(norms.max()) > DIRECT_FROM[np.float64]
+        direct = float(norms.max()) > DIRECT_FROM[np.float64]
         return cls(device, kernel, coordinates, norms / -2, direct)
 
     def __len__(self) -> int:
@@ -63,7 +65,8 @@ class Points:
     def single(self) -> Self | None:
         """Return the points in float32, unless a kernel value could then be off by over 3e-4."""
         if not self.kernel.definition.radial:
-            return self.astype(np.float32) if float(self.sizes.max()) < MAX_SINGLE_SIZE else None
+            least, most = SINGLE_SIZES
+            return self.astype(np.float32) if least < float(self.sizes.max()) < most else None
         norm = -2 * float(self.offsets.min())
         if norm < DIRECT_FROM[np.float32]:
             return self.astype(np.float32)
@@ -122,16 +125,54 @@ class Points:
         """Return s such that a kernel value's rounding error is about eps s[i] s[j]."""
         if self.kernel.definition.radial:
             return (1 - 2 * self.offsets.astype(np.float64)) ** (0.25 if self.direct else 0.5)
-        norms = squared_norms(self.device, self.coordinates) + abs(self.kernel.coef0)
-        if self.kernel.definition.polynomial:
-            return self.kernel.degree**0.5 * norms ** (self.kernel.degree / 2)
-        return (1 + norms) ** 0.5
+        return rounding_sizes(self.kernel, squared_norms(self.device, self.coordinates))
 
     def launch(self, routine: Any, blocks: int, *arguments: Any, values: float = 0) -> None:
         formula = self.kernel.formula
         self.device.launch(
             routine, blocks, *arguments, values=values, real=self.real, formula=formula
         )
+
+
+@dataclass(frozen=True)
+class GivenPoints(Points):
+    """Rows of a precomputed kernel matrix, `coordinates`, whose columns are the training rows."""
+
+    rows: Array = None
+
+    @classmethod
+    def at(cls, device: Device, kernel: Kernel, matrix: Array, rows: Array) -> Self:
+        return cls(device, kernel, matrix, device.xp.zeros(len(rows)), rows=rows)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, rows=self.rows[rows], offsets=self.offsets[rows])
+
+    def single(self) -> None:
+        return None
+
+    @property
+    def plain(self) -> bool:
+        return False
+
+    @property
+    def packs(self) -> bool:
+        return False
+
+    @cached_property
+    def width(self) -> float:
+        return WIDE
+
+    @cached_property
+    def sizes(self) -> Array:
+        return abs(self.coordinates[self.rows, self.rows]) ** 0.5
+
+
+def rounding_sizes(kernel: Kernel, norms: Array) -> Array:
+    """Return `Points.sizes` from |u|^2, for a kernel that is not radial."""
+    norms = norms + abs(kernel.coef0)
+    if kernel.definition.polynomial:
+        return kernel.degree**0.5 * norms ** (kernel.degree / 2)
+    return (1 + norms) ** 0.5
 
 
 def centre_for(kernel: Kernel, X: Array) -> Array | None:

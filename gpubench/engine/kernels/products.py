@@ -9,7 +9,7 @@ import numpy as np
 from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.routines import MAX_SET
 from gpubench.engine.kernels import cpu_tiles, tiles
-from gpubench.engine.kernels.points import Points
+from gpubench.engine.kernels.points import GivenPoints, Points
 
 MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
 
@@ -18,6 +18,9 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
     """Return K(left, right)."""
     device = left.device
     values = device.xp.empty((len(left), len(right)), left.real) if out is None else out
+    if isinstance(left, GivenPoints) and isinstance(right, GivenPoints):
+        values[...] = right.coordinates[right.rows[:, None], left.rows].T
+        return values
     if left.packs:
         _multiply_panels(left, np.arange(len(left))[None], right.panels, right.direct, values[None])
         return values
@@ -51,6 +54,11 @@ def _fill(left: Points, right: Points, out: Array) -> None:
         v = right.columns
         arrays = u.indptr, u.indices, u.data, v.indptr, v.indices, v.data
         device.launch(tiles.sparse_products, len(left), *arrays, out, real=left.real)
+        if left.direct or right.direct:
+            v = right.coordinates
+            arrays = u.indptr, u.indices, u.data, v.indptr, v.indices, v.data
+            device.launch(tiles.sparse_distances, len(left), *arrays, a, b, out, real=left.real)
+            a, b = device.xp.zeros_like(a), device.xp.zeros_like(b)
     elif left.direct or right.direct:
         routine = tiles.direct_products
         device.launch(routine, len(left), u, right.columns, out, real=left.real)
@@ -111,6 +119,9 @@ def _add_by_rows(
     for p in range(len(sources)):
         used = device.xp.flatnonzero(weights[p])
         rows, scales = sources[p][used], weights[p][used].astype(left.real)
+        if left is right and targets.shape[1] <= min(len(used), MIN_HEIGHT):  # K is symmetric
+            sums[p] += kernel_values(right[targets[p]], left)[:, rows] @ scales
+            continue
         height = max(MIN_HEIGHT, 4 * device.tile_values() // len(right))
         for start in range(0, len(used), height):
             span = slice(start, start + height)

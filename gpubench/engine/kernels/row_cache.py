@@ -6,7 +6,7 @@ from numpy import int32, uint64
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, take_rows
 from gpubench.engine.devices.routines import block_id, block_size, grid_size, thread_id
-from gpubench.engine.kernels.points import WIDE, Points
+from gpubench.engine.kernels.points import WIDE, GivenPoints, Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_values
 
 MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
@@ -40,8 +40,8 @@ class RowCache:
     """K of the training rows, shared by every problem on them.
 
     A value of narrow data is as quick to compute as to fetch. For wide or sparse data, and
-    when K is `reused` by many fits, rows go into
-    a table of `cache_bytes` when they are first needed, and stay there.
+    when K is `reused` by many fits, rows go into a table of `cache_bytes` when they are first
+    needed, and stay there. A precomputed K is that table.
     """
 
     def __init__(self, points: Points, cache_bytes: float, reused: bool = False) -> None:
@@ -50,7 +50,10 @@ class RowCache:
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
         slow = points.width >= WIDE or not (points.plain or points.packs)
-        if (reused or slow) and not points.sums_first:
+        if isinstance(points, GivenPoints):
+            self._table, self._slots = points.coordinates, points.rows
+            self._stored = self._capacity = n
+        elif (reused or slow) and not points.sums_first:
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
@@ -75,7 +78,7 @@ class RowCache:
             stored = (weights * (slots >= 0)).astype(points.real)
             order = xp.argsort(stored == 0, axis=1, kind="stable")
             blocks, values = chunked(targets), self._values(stored, targets)
-            if device.name == "gpu":  # a target a thread_id, or too few blocks would share the work
+            if device.name == "gpu":  # a target a thread, or too few blocks would share the work
                 blocks = blocks.reshape(8 * len(blocks), -1)
             lookups = take_rows(xp, xp.maximum(slots, 0), order), take_rows(xp, stored, order)
             arguments = self._table, *lookups, blocks, sums.reshape(blocks.shape)

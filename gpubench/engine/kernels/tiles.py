@@ -10,12 +10,18 @@ from gpubench.engine.devices.routines import (
     formula,
     grid_size,
     real,
+    spacing,
     sync,
     thread_id,
 )
 
 STRIP = GPU_THREADS  # targets in one block
 LAYER = 128  # sources in one block; few enough that a tile with few targets still fills a card
+ROUNDINGS = 64  # a generous count of the roundings in a product of sparse rows
+MAX_ERROR = float64(1e-9)  # in p, that a product may have
+NEGLIGIBLE = -50  # the p under which a radial kernel is 0 to float64's precision
+HUGE = float64(1e37)  # a squared norm from which the product may have overflowed
+NO_FEATURE = 2**31 - 1
 
 
 def apply_kernel(
@@ -64,6 +70,44 @@ def sparse_products(
             sync()
             for other in range(column_starts[k] + thread_id(), column_starts[k + 1], block_size()):
                 row[targets[other]] += u * right[other]
+
+
+def sparse_distances(
+    first: int,
+    last: int,
+    left_starts: Array,
+    left_features: Array,
+    left: Array,
+    right_starts: Array,
+    right_features: Array,
+    right: Array,
+    left_offsets: Array,
+    right_offsets: Array,
+    out: Array,
+) -> None:
+    """Turn u.v into -|u - v|^2 / 2, for two matrices in CSR form with sorted features.
+
+    Where long rows are close, as those with a timestamp are, the product has cancelled to noise.
+    There it walks through both rows and takes differences.
+    """
+    width = int32(out.shape[1])
+    for s in range(first + block_id(), last, grid_size()):
+        for t in range(thread_id(), width, block_size()):
+            offsets = left_offsets[s] + right_offsets[t]
+            p, error = out[s, t] + offsets, min(-offsets, real(HUGE)) * real(ROUNDINGS) * spacing
+            overflows = -offsets > real(HUGE)
+            if overflows or (error > real(MAX_ERROR) and p + error > real(NEGLIGIBLE)):
+                i, i_end = left_starts[s], left_starts[s + 1]
+                j, j_end = right_starts[t], right_starts[t + 1]
+                p = real(0)
+                while i < i_end or j < j_end:
+                    k = left_features[i] if i < i_end else int32(NO_FEATURE)
+                    m = right_features[j] if j < j_end else int32(NO_FEATURE)
+                    apart = (left[i] if k <= m else real(0)) - (right[j] if m <= k else real(0))
+                    p -= real(0.5) * apart * apart
+                    i += int32(k <= m)
+                    j += int32(m <= k)
+            out[s, t] = p
 
 
 def weigh_tiles(

@@ -1,123 +1,139 @@
-"""Decision values and votes of a fitted one-vs-one SVM.
+"""Decision values of fitted functions, as (functions, rows)."""
 
-Decision values are (rows, class pairs), positive for the first class of a pair.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.factors import Factor, Monomials
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_sums, kernel_values
+from gpubench.engine.problems.coefficients import Coefficients
 
 # A float32 decision value within this many typical rounding errors of 0 is computed again.
 DOUBT = 30
 MAX_DOUBT = 0.5  # past this most would be
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
+TILE_HEIGHT = 2048  # support vectors at a time, so that a tile of them has room for many rows
+
+Decide = Callable[[Array], Array]
 
 
 class Predictor(Protocol):
-    def decisions(self, X: Array) -> Array:
-        """Return the decision values in float64."""
+    @property
+    def values_a_row(self) -> float:
+        """The temporary values that one row takes, or 0 if any number of rows can go at once."""
 
-    def signs(self, X: Array) -> Array:
-        """Return values with the signs of `decisions`, more quickly."""
+    def decider(self, signs_only: bool) -> Decide:
+        """Return the function of rows that gives their decision values, in float64.
 
-
-@dataclass(frozen=True)
-class ThroughWeights:
-    """w . z(x) + b. At large scales a sum over support vectors would cancel to noise."""
-
-    device: Device
-    factor: Factor
-    weights: Array  # (pairs, rank)
-    intercept: Array
-
-    def decisions(self, X: Array) -> Array:
-        device, factor, weights = self.device, self.factor, self.weights.T
-        if isinstance(factor, Monomials) and factor.linear:
-            return X @ weights + self.intercept
-        spans = device.spans(X.shape[0], 8 * factor.rank)
-        parts = device.each(lambda span: factor.features(device, X[span]).T @ weights, spans)
-        return device.xp.concatenate(parts) + self.intercept
-
-    signs = decisions
+        With `signs_only` it is quicker, and the values are only sure to have the right signs.
+        """
 
 
 @dataclass(frozen=True)
 class ThroughSupport:
-    """A kernel sum over the support vectors, which are sorted by class."""
+    """A kernel sum over the support vectors."""
 
     support: Points
     centre: Array | None
-    counts: np.ndarray  # support vectors of each class
-    coefficients: Array  # y alpha, in the layout of `Solution.alpha`
+    coefficients: Coefficients
     intercept: Array
 
     @property
-    def _groups(self) -> list[slice]:
-        return class_groups(self.counts)
+    def values_a_row(self) -> float:
+        functions, count = self.coefficients.shape
+        return 0 if functions == 1 else min(count, TILE_HEIGHT) + functions
 
-    def _rows(self, X: Array) -> Points:
+    def _points(self, X: Array) -> Points:
         return Points.of(self.support.device, self.support.kernel, X, self.centre)
 
-    def decisions(self, X: Array) -> Array:
-        return self._sums(self.support, self._rows(X))
+    def decider(self, signs_only: bool) -> Decide:
+        exact = self.summer(self.support)
+        if not signs_only or (single := self.support.single()) is None:
+            return lambda X: exact(self._points(X))
+        xp, entries, quick = single.device.xp, self.coefficients, self.summer(single)
+        terms = (entries.values * single.sizes[entries.columns]) ** 2
+        spread = terms.sum() if entries.shape[0] == 1 else xp.bincount(entries.functions, terms)
+        # The terms' errors are independent, but that of the row itself is common to them all.
+        independent, common = (2 * spread.max()) ** 0.5, abs(self.intercept).max() / 4
 
-    def signs(self, X: Array) -> Array:
-        xp, rows, single = self.support.device.xp, self._rows(X), self.support.single()
-        if single is None:
-            return self._sums(self.support, rows)
-        # The sum of a pair's squared terms is at most twice that of the worst class.
-        terms = ((self.coefficients * single.sizes) ** 2).max(axis=0)
-        spread = xp.stack([terms[group].sum() for group in self._groups]).max()
-        near = replace(rows, direct=single.direct)
-        doubt = DOUBT * FLOAT32_EPS * (2 * spread) ** 0.5 * near.sizes
-        if not float(doubt.mean()) < MAX_DOUBT:
-            return self._sums(self.support, rows)
-        values = self._sums(single, near.astype(np.float32))
-        sure = (abs(values).min(axis=1) > doubt) & xp.isfinite(values.sum(axis=1))
-        if len(again := xp.flatnonzero(~sure)):
-            values[again] = self._sums(self.support, rows[again])
+        def decide(X: Array) -> Array:
+            rows = self._points(X)
+            near = replace(rows, direct=single.direct)
+            doubt = DOUBT * FLOAT32_EPS * near.sizes * (independent + common * near.sizes)
+            if not float(doubt.mean()) < MAX_DOUBT:
+                return exact(rows)
+            values = quick(near.astype(np.float32))
+            sure = (abs(values).min(axis=0) > doubt) & xp.isfinite(values.sum(axis=0))
+            if len(again := xp.flatnonzero(~sure)):
+                values[:, again] = exact(rows[again])
+            return values
+
+        return decide
+
+    def summer(self, support: Points) -> Callable[[Points], Array]:
+        """Return the function of points that sums over these points of the support vectors."""
+        entries, intercept = self.coefficients, self.intercept[:, None]
+        if entries.shape[0] == 1:
+            return lambda rows: kernel_sums(support, entries.values, rows) + intercept
+        edges = [*range(0, len(support), TILE_HEIGHT), len(support)]
+        parts = [support[top:bottom] for top, bottom in pairwise(edges)]
+        multiply = entries.multiplier(edges, support.real)
+        return lambda rows: multiply(kernel_values(part, rows) for part in parts) + intercept
+
+
+@dataclass(frozen=True)
+class ThroughWeights:
+    """w . z(x) + b, which is quick. At large scales a kernel sum would also cancel to noise."""
+
+    device: Device
+    factor: Factor
+    weights: Array  # (functions, rank)
+    intercept: Array
+    # For rows that an approximate factor explains less well than any that it was made for.
+    fallback: ThroughSupport | None = None
+
+    @property
+    def _linear(self) -> bool:
+        return isinstance(self.factor, Monomials) and self.factor.linear
+
+    @property
+    def values_a_row(self) -> float:
+        functions, rank = self.weights.shape
+        return functions * (functions > 1) if self._linear else functions + 8 * rank
+
+    def decider(self, signs_only: bool) -> Decide:
+        return self._decide
+
+    def _decide(self, X: Array) -> Array:
+        if self._linear:
+            products = (X @ self.weights.T).T if is_sparse(X) else self.weights @ X.T
+            return products + self.intercept[:, None]
+        features = self.factor.features(self.device, X)
+        values = self.weights @ features + self.intercept[:, None]
+        if self.fallback and len(far := self.factor.unexplained(self.device, features)):
+            values[:, far] = self.fallback.decider(False)(X[far])
         return values
 
-    def _sums(self, support: Points, rows: Points) -> Array:
-        device, xp, classes = support.device, support.device.xp, len(self.counts)
-        if classes == 2:
-            return kernel_sums(support, self.coefficients[0], rows)[:, None] + self.intercept
-        coefficients, groups = self.coefficients.astype(support.real), self._groups
-        members = [support[group] for group in groups]
-        first, second = map(device.put, np.triu_indices(classes, 1))
-        values = xp.empty((len(rows), len(first)))
 
-        def fill(span: slice) -> None:
-            part = rows[span]
-            shares = xp.zeros((classes, classes - 1, len(part)), support.real)
-            for c, member in enumerate(members):
-                if len(member):
-                    shares[c] = coefficients[:, groups[c]] @ kernel_values(member, part)
-            values[span] = (shares[first, second - 1] + shares[second, first]).T + self.intercept
+@dataclass(frozen=True)
+class ThroughSparseWeights:
+    """w . x + b for many linear functions of wide sparse rows, each w being a sparse row too."""
 
-        device.each(fill, device.spans(len(rows), 2 * int(self.counts.max()) + classes**2))
-        return values
+    weights: Points
+    intercept: Array
 
+    @property
+    def values_a_row(self) -> float:
+        return len(self.weights)
 
-def class_groups(counts: np.ndarray) -> list[slice]:
-    ends = np.cumsum(counts).tolist()
-    return list(map(slice, [0, *ends], ends))
-
-
-def pair_signs(classes: int) -> np.ndarray:
-    """Return (pairs, classes), with +1 at a pair's first class and -1 at its second."""
-    first, second = np.triu_indices(classes, 1)
-    return (np.eye(classes)[first] - np.eye(classes)[second]).astype(np.float32)
-
-
-def votes(device: Device, decisions: Array, classes: int) -> Array:
-    """Return each class's wins, (rows, classes). As in LIBSVM, 0 is a win for the second class."""
-    wins = (decisions > 0).astype(np.float32) @ device.put(pair_signs(classes))
-    return wins + device.xp.arange(classes, dtype=np.float32)
+    def decider(self, signs_only: bool) -> Decide:
+        weights, intercept = self.weights, self.intercept[:, None]
+        return lambda X: (
+            kernel_values(Points.of(weights.device, weights.kernel, X), weights).T + intercept
+        )

@@ -1,15 +1,24 @@
-"""Two-class problems, padded into batches, and what solving a batch gives.
+"""The quadratic program that every task becomes, in padded batches.
 
-With y = +1 or -1 and the coefficients beta = y alpha, each problem is
+Each training row has a signed coefficient beta, and the decision function is f = K beta + b.
 
-    minimise  beta' (K + diag(ridge)) beta / 2 - y' beta
-    where     sum(beta) = 0  and  0 <= alpha <= cap.
+    minimise  beta' (K + diag(ridge)) beta / 2 - target' beta + epsilon |beta|_1
+    where     lower <= beta <= upper  and  sum(beta) = total
 
-The hinge loss has cap = cost and no ridge. The squared hinge has no cap and ridge = 1 / (2 cost),
-which is not part of prediction. A hard margin has neither.
+That is the dual. A row's `sign` says which way its beta may go, and so on which side of the target
+f costs something. With shortfall = sign (target - f) - epsilon, the primal is
+
+    minimise  |w|^2 / 2 + total b + sum of cost max(shortfall, 0)
+
+A sign of 0 allows both ways, as in regression. It stands for the two variables that LIBSVM gives
+such a row, so no kernel value is needed twice. `tasks` has the rest.
+
+The hinge loss caps |beta| at the cost, and has no ridge. The squared hinge has no cap and a ridge
+of 1 / (2 cost), which is no part of prediction. A hard margin has neither.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,142 +26,87 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import padded
-from gpubench.engine.devices.device import Device
 
-SIMILAR_SIZE = 0.6  # problems share a batch down to this share of its largest
-BATCH_VALUES = 2**22  # bounds the memory of a batch of many problems
-GOOD_GAP = 2e-3  # a relative duality gap at which a problem counts as solved
+UNCAPPED = 1e300  # infinity would turn products with 0 into NaN
 
 
-@dataclass(frozen=True)
+class Loss(StrEnum):
+    HINGE = "hinge"
+    SQUARED_HINGE = "squared-hinge"
+    HARD = "hard"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Problems:
-    """A batch. Arrays on the device are (problems, width), with y = 0 and cost = 0 as padding."""
+    """A batch of problems on the same training set. Device arrays are (problems, width)."""
 
-    rows: Array
-    y: Array
-    cost: Array  # C times the row's weight; 1 under a hard margin
-    loss: str  # "hinge", "squared-hinge" or "hard"
+    rows: Array  # into the training set
+    target: Array
+    sign: Array
+    cost: Array  # the row's weight, times C if that is finite; 0 for padding
+    total: Array  # one a problem
     sizes: np.ndarray  # rows before the padding, on the host
     ids: np.ndarray  # the caller's number for each problem, on the host
+    loss: Loss = Loss.HINGE
+    epsilon: float = 0.0
+    two_sided: bool = False  # whether any sign is 0
+    has_total: bool = False  # whether any total is not 0
+    trivial: bool = False  # whether the first feasible point is the solution
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, span: slice) -> Self:
-        names = "rows", "y", "cost", "sizes", "ids"
+        names = "rows", "target", "sign", "cost", "total", "sizes", "ids"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 
     @property
     def width(self) -> int:
         return int(self.rows.shape[1])
 
+    @property
+    def has_margin(self) -> bool:
+        """Whether it separates classes, so that a multiple of f predicts what f does."""
+        return not (self.two_sided or self.has_total)
+
+    @cached_property
+    def live(self) -> Array:
+        """The mask of the rows that take part: neither padding, nor of weight 0."""
+        return self.cost > 0
+
     @cached_property
     def ridge(self) -> Array:
-        squared = (self.cost > 0) & (self.loss == "squared-hinge")
+        squared = self.live & (self.loss == Loss.SQUARED_HINGE)
         return squared / (2 * self.cost + ~squared)
 
+    @cached_property
+    def bounds(self) -> tuple[Array, Array]:
+        """The lower and the upper bound of beta."""
+        cap = self.cost if self.loss == Loss.HINGE else UNCAPPED * self.live
+        return -cap * (self.sign <= 0), cap * (self.sign >= 0)
 
-def single_problem(xp: Any, y: Array, cost: Array, loss: str) -> Problems:
-    """Return a batch of one problem, on the rows 0, 1, ..."""
-    place = xp.arange(padded(len(y)))
-    rows, used = xp.minimum(place, len(y) - 1), place < len(y)
-    arrays = rows[None], (y[rows] * used)[None], (cost[rows] * used)[None]
-    return Problems(*arrays, loss, np.array([len(y)]), np.zeros(1, int))
+    def mean(self, values: Array) -> Array:
+        """Return each problem's mean over its live rows."""
+        return (values * self.live).sum(axis=1) / self.live.sum(axis=1)
 
+    def unit(self, intercept: Array) -> Array:
+        """Return the size of a decision value that counts as large, for each problem."""
+        if self.has_total:
+            return abs(intercept)
+        if self.two_sided:
+            return self.mean(abs(self.target - self.mean(self.target)[:, None])) + self.epsilon
+        return self.total + 1
 
-@dataclass(frozen=True)
-class Outcome:
-    """The best that a method found for a batch. The last five are on the host."""
+    def on_rows(self, xp: Any, target: Array, sign: Array, cost: Array) -> Self:
+        """Return a problem like this single one, but on other rows, which are numbered from 0."""
+        place = xp.arange(padded(len(cost)))[None]
+        rows, sizes = xp.minimum(place, len(cost) - 1), np.array([len(cost)])
+        cost = cost[rows] * (place < len(cost))
+        return replace(
+            self, rows=rows, target=target[rows], sign=sign[rows], cost=cost, sizes=sizes
+        )
 
-    beta: Array  # unrounded
-    supports: Array  # which rows count as support vectors
-    intercept: Array
-    weights: Array | None  # (problems, rank), when it predicts through a factor
-    objective: np.ndarray
-    gap: np.ndarray
-    steps: np.ndarray
-    solved: np.ndarray
-    inseparable: np.ndarray
-
-    def __getitem__(self, span: slice) -> Self:
-        arrays = {name: array for name, array in vars(self).items() if array is not None}
-        return replace(self, **{name: array[span] for name, array in arrays.items()})
-
-    @classmethod
-    def joined(cls, xp: Any, parts: list[Self]) -> Self:
-        def join(name: str) -> Array:
-            arrays = [getattr(part, name) for part in parts]
-            if len(arrays) == 1 or arrays[0] is None:
-                return arrays[0]
-            return (np if isinstance(arrays[0], np.ndarray) else xp).concatenate(arrays)
-
-        return cls(*(join(field.name) for field in fields(cls)))
-
-
-def pair_problems(
-    device: Device, labels: Array, C: np.ndarray, loss: str, weights: Array | None = None
-) -> list[Problems]:
-    """Return the one-vs-one problems for labels 0..k-1, for each C in turn.
-
-    A problem's id is its place in that order. The first class of a pair has y = +1. The values of C
-    are all finite or all infinite.
-    """
-    xp = device.xp
-    counts = device.get(xp.bincount(labels))
-    order = xp.argsort(labels, kind="stable") if len(counts) > 2 else None
-    starts = np.cumsum(counts) - counts
-    first, second = (np.tile(side, len(C)) for side in np.triu_indices(len(counts), 1))
-    sizes, hard = counts[first] + counts[second], bool(np.isinf(C).all())
-    costs = np.repeat(np.ones(len(C)) if hard else C, len(sizes) // len(C))
-    batches = []
-    for ids in _similar_sizes(sizes):
-        columns = starts[first[ids]], counts[first[ids]], starts[second[ids]], sizes[ids]
-        start, count, second_start, size = device.put(np.stack(columns))[:, :, None]
-        place = xp.arange(padded(int(sizes[ids].max())))
-        used = place < size
-        if order is None:  # two classes keep their order, so that rows are read in sequence
-            rows = place * used
-            positive = labels[rows] == 0
-        else:
-            positive = place < count
-            rows = order[(place + xp.where(positive, start, second_start - count)) * used]
-        cost = used * device.put(costs[ids])[:, None]
-        if weights is not None:
-            cost *= weights[rows]
-        y = xp.where(positive, 1.0, -1.0) * (cost > 0)
-        batches.append(Problems(rows, y, cost, "hard" if hard else loss, sizes[ids], ids))
-    return batches
-
-
-def _similar_sizes(sizes: np.ndarray) -> list[np.ndarray]:
-    left, groups = np.argsort(-sizes, kind="stable"), []
-    while len(left):
-        largest = sizes[left[0]]
-        count = min((sizes[left] >= SIMILAR_SIZE * largest).sum(), BATCH_VALUES // largest + 1)
-        groups.append(np.sort(left[:count]))
-        left = left[count:]
-    return groups
-
-
-def primal_value(
-    xp: Any, problems: Problems, half_norm: Array, margin: Array, tight: Array
-) -> Array:
-    """Return each problem's objective, for the better of (w, b) and a stretched (w, b).
-
-    The stretch brings the rows in `tight` out to a margin of 1. C magnifies their tiny shortfalls.
-    """
-    least = xp.where(tight & (problems.cost > 0), margin, 1.0).min(axis=1)
-    stretch = xp.where(least > 0, 1 / least, 1.0)
-    if problems.loss == "hard":
-        return xp.where(least > 0, half_norm * stretch**2, np.inf)
-    power = 1 if problems.loss == "hinge" else 2
-    values = [
-        half_norm * t**2 + (problems.cost * xp.maximum(1 - t[:, None] * margin, 0) ** power).sum(1)
-        for t in (xp.ones_like(stretch), stretch)
-    ]
-    return xp.minimum(*values)
-
-
-def relative_gap(xp: Any, primal: Array, dual: Array) -> Array:
-    gap = 1 - dual / primal
-    return xp.where(xp.isfinite(gap), abs(gap), np.inf)
+    def has_interior(self) -> bool:
+        """Return whether this single problem can meet its total with no beta at a bound."""
+        lower, upper = self.bounds
+        return bool(((lower.sum(axis=1) < self.total) & (self.total < upper.sum(axis=1))).all())

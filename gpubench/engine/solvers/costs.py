@@ -8,11 +8,14 @@ from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import WIDE, squared_norms
-from gpubench.engine.problems.program import Problems
+from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.working_sets.rounds import CALLS_A_ROUND
 
 TYPICAL_STEPS = 25  # of the interior point
 CALLS_A_STEP = 80
+# The SMO steps of a problem cost as much as so many more kernel rows. A batch shares their calls.
+SPARE_ROWS, SPARE_ROWS_IN_A_BATCH = 4000.0, 1000.0
+WHOLE_BYTES = 28  # for each value of a whole K: it, its factor, CuPy's third copy, and some room
 MANY_PAIRS = 10
 MAX_HARDNESS = 16.0
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
@@ -37,15 +40,16 @@ class Costs:
 
     def working_sets(self, batch: Problems) -> float:
         """Return the cost for a well-scaled problem. Others can cost any multiple of it."""
-        rates, width = self.device.rates, WIDE if is_sparse(self.X) else self.X.shape[1]
-        steps = 4000.0 if len(batch) == 1 else 1000.0  # a batch runs its SMO steps side by side
+        looked_up = is_sparse(self.X) or self.kernel.precomputed
+        rates, width = self.device.rates, WIDE if looked_up else self.X.shape[1]
+        steps = SPARE_ROWS if len(batch) == 1 else SPARE_ROWS_IN_A_BATCH
         values = float((batch.sizes * (batch.sizes + steps)).sum())
         calls = (10 + batch.width / 500) * CALLS_A_ROUND
         return values * (rates.element + rates.multiply_add * width) + calls * rates.call
 
     def hardness(self) -> float:
         """Return a guess of that multiple, which grows with C times the kernel's values."""
-        if self.batches[0].loss == "hard":
+        if self.batches[0].loss == Loss.HARD:
             return MAX_HARDNESS
         kernel = self.kernel
         if not kernel.definition.polynomial:
@@ -58,6 +62,8 @@ class Costs:
 
     def suits_working_sets(self, hardness: float) -> bool:
         """Of many well-scaled classes most pairs are far apart, and have few support vectors."""
+        if all(batch.trivial for batch in self.batches):
+            return True
         return sum(map(len, self.batches)) >= MANY_PAIRS and hardness < MAX_HARDNESS / 2
 
     def thin(self, rank: Array) -> Array:
@@ -72,7 +78,7 @@ class Costs:
         rates = self.device.rates
         a_step = _WIDTHS**3 * rates.multiply_add / 3 + 12 * _WIDTHS**2 * rates.element
         cost = TYPICAL_STEPS * problems * a_step
-        fits = self.device.free_bytes() > 28 * _WIDTHS**2  # CuPy factorises a third copy
+        fits = self.device.free_bytes() > WHOLE_BYTES * _WIDTHS**2
         return int(_WIDTHS[(cost <= budget) & fits].max(initial=0))
 
     def max_rank(self) -> int:

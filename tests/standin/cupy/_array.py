@@ -12,7 +12,9 @@ def unwrap(value):
         return value._values
     if isinstance(value, np.ndarray):
         raise TypeError(f"Unsupported type {type(value)}: a host array among device operands")
-    return type(value)(map(unwrap, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, list):
+        return list(map(unwrap, value))
+    return tuple(map(unwrap, value)) if isinstance(value, tuple) else value
 
 
 def wrap(values, order="C"):

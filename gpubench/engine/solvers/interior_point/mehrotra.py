@@ -1,147 +1,143 @@
 """Mehrotra's primal-dual interior-point method, for a batch of problems.
 
 Its number of steps hardly depends on the scale of the data, where that of SMO explodes. The linear
-algebra is in `newton` and the work on each row in `steps`.
+algebra is in `newton`, the work on each variable in `steps`, and the last stage in `crossover`.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array
-from gpubench.engine.devices.batches import chunked
 from gpubench.engine.devices.device import Device
-from gpubench.engine.problems.program import GOOD_GAP, Outcome, Problems, relative_gap
-from gpubench.engine.solvers.interior_point import steps as rows
+from gpubench.engine.problems.duality import relative_gap
+from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.solvers.interior_point import steps
 from gpubench.engine.solvers.interior_point.newton import System
+from gpubench.engine.solvers.interior_point.steps import ALPHA, COST, ROOM, SLACK, SURPLUS
+from gpubench.engine.solvers.interior_point.variables import Variables
 
 FINAL_GAP = 1e-9  # small enough to tell the support vectors from the other rows
 MAX_STEPS = 300
-ON_THE_MARGIN = 1e-7  # a surplus under which a row is a support vector, however small its alpha
 CRAWL = 15  # steps that must take a tenth off the complementarity
 TO_BOUNDARY = 0.995  # the share of the longest possible step that is taken
 # Complementarity, as a share of the primal value. Under the first, rounding can matter to the gap.
 # Under the second, further steps only drift away.
 NEARLY_DONE = 1e-5
 EXHAUSTED = 1e-15
-PATIENCE = 4  # steps without a better gap, once nearly done
+IDLE_STEPS = 4  # without a better gap, once nearly done
 
 
-def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
-    return _Path(device, problems, system).follow()
+class Figures(NamedTuple):
+    """Of one iterate, for each problem."""
+
+    complementarity: Array
+    share: Array  # of the objective that the complementarity is
+    primal: Array
+    dual: Array
+    touching: Array
 
 
-class _Path:
+class Progress(NamedTuple):
+    """Of the best iterates, on the host."""
+
+    primal: np.ndarray
+    dual: np.ndarray
+    steps: np.ndarray
+    touching: np.ndarray
+
+
+class CentralPath:
     def __init__(self, device: Device, problems: Problems, system: System) -> None:
         self.device, self.problems, self.system = device, problems, system
-        xp, live = device.xp, problems.cost > 0
-        self.capped = int(problems.loss == "hinge")
-        self.products = live.sum(axis=1) * (1 + self.capped)
-        self.state = state = xp.zeros((rows.FIELDS, *live.shape))
-        self.blocks = state.reshape(rows.FIELDS, *chunked(live).shape)
-        state[rows.COST], state[rows.RIDGE] = problems.cost, problems.ridge
-        state[rows.ALPHA] = xp.where(live, problems.cost / 2, 1.0)
-        state[rows.ROOM] = state[rows.ALPHA] if self.capped else 1.0
-        # Start with as much complementarity as the margins are off by. With less, it would run out
-        # before the point is feasible.
-        size = live * (1 + abs(system.evaluate(state[rows.ALPHA])[0]).max(axis=1, keepdims=True))
-        state[rows.SURPLUS], state[rows.SLACK] = size, 2 * self.capped * size
+        self.variables = variables = Variables(device, problems)
+        xp, state, live = device.xp, variables.state, variables.live
+        self._pairs = live.sum(axis=(1, 2)) * (1 + variables.capped)  # of complementary variables
+        share = 0.5
+        if problems.has_total:
+            share = (problems.total / problems.cost.sum(axis=1))[:, None, None]
+        elif problems.loss == Loss.HARD:  # alpha has no scale but that of 1 / K
+            spread = system.spread()[:, None, None]
+            share = xp.where((spread > 0) & (spread < 1), 0.5 / spread, 0.5)
+        state[ALPHA] = xp.where(live, state[COST] * share, 1.0)
+        state[ROOM] = xp.where(live, state[COST] - state[ALPHA], 1.0) if variables.capped else 1.0
+        if not problems.has_margin:
+            system.start(variables.beta())
+        # Start with as much complementarity as the decision values are off by. With less, it would
+        # run out before the point is feasible.
+        decision, _ = system.evaluate(variables.beta())
+        off = (abs(problems.target - decision) * problems.live).max(axis=1) + problems.epsilon
+        size = live * xp.where(off > 0, off, 1.0)[:, None, None]
+        state[SURPLUS], state[SLACK] = size, (1 + problems.has_margin) * variables.capped * size
 
-    def _launch(self, routine: Any, *arguments: Any) -> None:
-        count, values = self.blocks.shape[1], self.state.size
-        self.device.launch(routine, count, self.blocks, *arguments, values=values)
-
-    def _totals(self, routine: Any, count: int, *arguments: Any) -> tuple[Array, ...]:
-        """Return a routine's results for each problem: sums, but the last is a maximum."""
-        parts = self.device.xp.empty((self.blocks.shape[1], count))
-        self._launch(routine, *arguments, parts)
-        parts = parts.reshape(len(self.problems), -1, count)
-        return *parts[:, :, :-1].sum(axis=1).T, parts[:, :, -1].max(axis=1)
-
-    def _measure(self, closely: bool) -> tuple[Array, Array]:
-        """Return the complementarity, alone and beside its share, primal, gap and "touching"."""
-        xp, alpha, loss = self.device.xp, self.state[rows.ALPHA], self.problems.loss
-        margin, half_norm = self.system.evaluate(alpha)
-        squared = int(loss == "squared-hinge")
-        products, losses, gain, worst = self._totals(rows.weigh, 4, chunked(margin), squared)
-        cost, touching = self.system.dual_cost(alpha, closely or loss == "hard")
-        # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
-        primal = xp.where(worst < 0, half_norm / worst**2, np.inf)
-        if loss != "hard":
-            primal = xp.minimum(primal, half_norm + losses)
-        touching &= worst >= 0
-        share = products / xp.minimum(primal, abs(gain))
-        gap = relative_gap(xp, primal, gain - cost)
-        return products, xp.stack([products, share, primal, gap, touching * float(loss == "hard")])
-
-    def _step(self, products: Array, alive: Array) -> None:
-        xp, state = self.device.xp, self.state
-        direction = self.system.factorise(state[rows.WEIGHT], alive)
-        trial = chunked(direction(state[rows.SIDE], False)[0])
-        second, steepest = self._totals(rows.reach, 2, trial, 0, self.capped)
-        length = 1 / xp.maximum(steepest, 1)
-        left = 1 - length + length**2 * second / products
-        self._launch(rows.aim, trial, self.capped, left**3 * products / self.products)
-
-        d_alpha, d_v = direction(state[rows.SIDE], True)
-        _, steepest = self._totals(rows.reach, 2, chunked(d_alpha), 1, self.capped)
-        length = xp.where(alive, 1 / xp.maximum(steepest / TO_BOUNDARY, 1), 0.0)
-        self._launch(rows.advance, chunked(d_alpha), self.capped, length)
-        self.system.v = xp.where(
-            alive[:, None], self.system.v + length[:, None] * d_v, self.system.v
+    def measure(self, closely: bool) -> tuple[Array, Figures]:
+        """Prepare a step from the present point. Return its decision values and its figures."""
+        xp, problems, variables = self.device.xp, self.problems, self.variables
+        beta, hard = variables.beta(), problems.loss == Loss.HARD
+        decision, primal = self.system.evaluate(beta)
+        squared = int(problems.loss == Loss.SQUARED_HINGE)
+        products, losses, gain, worst = variables.totals(
+            steps.newton_diagonal, 4, variables.blocks(decision), squared
         )
+        cost, touching = self.system.dual_cost(beta, closely or hard or problems.has_total)
+        # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
+        stretched = xp.where((worst < 1) & problems.has_margin, primal / (1 - worst) ** 2, np.inf)
+        primal = stretched if hard else xp.minimum(stretched, primal + losses)
+        touching &= (worst >= 1) if hard else problems.has_total
+        size = xp.minimum(abs(primal), abs(gain)) if problems.has_margin else abs(primal)
+        return decision, Figures(products, products / size, primal, gain - cost, 1.0 * touching)
 
-    def follow(self) -> Outcome:
-        """Step until each problem is solved or stuck, and return its best iterate."""
+    def _step(self, complementarity: Array, alive: Array) -> None:
+        xp, variables, system = self.device.xp, self.variables, self.system
+        step, capped = variables.factorise(system, alive), variables.capped
+        predictor = variables.blocks(step(False)[0])
+        second, steepest = variables.totals(steps.max_step, 2, predictor, 0, capped)
+        length = 1 / xp.maximum(steepest, 1)
+        left = 1 - length + length**2 * second / complementarity
+        aims = left**3 * complementarity / self._pairs
+        variables.launch(steps.corrector, predictor, capped, aims)
+
+        d_beta, d_v = step(True)
+        _, steepest = variables.totals(steps.max_step, 2, variables.blocks(d_beta), 1, capped)
+        length = xp.where(alive, 1 / xp.maximum(steepest / TO_BOUNDARY, 1), 0.0)
+        variables.launch(steps.advance, variables.blocks(d_beta), capped, length)
+        system.v = xp.where(alive[:, None], system.v + length[:, None] * d_v, system.v)
+
+    def follow(self) -> Progress:
+        """Step until each problem is solved or stuck, and go back to its best iterate."""
         device, xp, count = self.device, self.device.xp, len(self.problems)
-        variables = self.state[: rows.SLACK + 1]
-        best, best_v = variables.copy(), self.system.v.copy()
-        objective, gap = np.full(count, np.inf), np.full(count, np.inf)
-        steps, idle = np.zeros(count, int), np.zeros(count, int)
-        alive, inseparable, closely = np.ones(count, bool), np.zeros(count, bool), False
+        iterate = self.variables.state[: steps.ITERATE]
+        best, best_v = iterate.copy(), self.system.v.copy()
+        primal, dual, gap = np.full(count, np.inf), np.zeros(count), np.full(count, np.inf)
+        taken, idle = np.zeros(count, int), np.zeros(count, int)
+        alive, touching, closely = np.ones(count, bool), np.zeros(count, bool), False
         history = []
         for _ in range(MAX_STEPS):
-            products, figures = self._measure(closely)
-            left, share, primal, now, touching = device.get(figures)
-            improved = alive & (now < gap)
-            objective[improved], gap[improved] = primal[improved], now[improved]
-            idle = np.where(improved | (share > NEARLY_DONE) | (not closely), 0, idle + 1)
-            inseparable |= alive & (touching > 0)
-            stuck = ((share < EXHAUSTED) & closely) | (idle >= PATIENCE) | ~np.isfinite(share)
-            history.append(left)
-            if len(history) > CRAWL and self.problems.loss != "hard":
-                stuck |= left > 0.9 * history[-CRAWL]
-            alive &= (gap > FINAL_GAP) & ~stuck & ~inseparable
-            closely = bool((alive & (share < NEARLY_DONE) & (now > 10 * share)).any())
+            _, on_device = self.measure(closely)
+            now = Figures._make(device.get(xp.stack(on_device)))
+            gap_now, touches = relative_gap(np, now.primal, now.dual), alive & (now.touching > 0)
+            improved = (alive & (gap_now < gap)) | touches
+            for kept, new in (primal, now.primal), (dual, now.dual), (gap, gap_now):
+                kept[improved] = new[improved]
+            touching |= touches
+            idle = np.where(improved | (now.share > NEARLY_DONE) | (not closely), 0, idle + 1)
+            history.append(now.complementarity)
+            stuck = ((now.share < EXHAUSTED) & closely) | (idle >= IDLE_STEPS)
+            stuck |= ~np.isfinite(now.complementarity + now.dual)
+            if len(history) > CRAWL and self.problems.loss != Loss.HARD:
+                stuck |= now.complementarity > 0.9 * history[-CRAWL]
+            alive &= (gap > FINAL_GAP) & ~stuck & ~touching
+            closely = bool((alive & (now.share < NEARLY_DONE) & (gap_now > 10 * now.share)).any())
             flags = device.put(np.stack([improved, alive]))
             if improved.any():
-                xp.copyto(best, variables, where=flags[0, :, None])
+                xp.copyto(best, iterate, where=flags[0, :, None, None])
                 xp.copyto(best_v, self.system.v, where=flags[0, :, None])
             if not alive.any():
                 break
             try:
-                self._step(products, flags[1])
+                self._step(on_device.complementarity, flags[1])
             except np.linalg.LinAlgError:
                 break
-            steps += alive
-        self.system.v = best_v
-        return Outcome(*self._solution(*best), objective, gap, steps, gap <= GOOD_GAP, inseparable)
-
-    def _solution(
-        self, alpha: Array, room: Array, surplus: Array, slack: Array
-    ) -> tuple[Array, Array, Array, Array | None]:
-        xp, y = self.device.xp, self.problems.y
-        weights, intercept = self.system.predictor()
-        # No variable reaches 0, so the larger of each complementary pair is the one that is not.
-        size = (alpha * abs(y)).max(axis=1, keepdims=True)
-        supports = ((alpha > surplus * size) | (surplus < ON_THE_MARGIN)) & (y != 0)
-        if self.capped:
-            # With no free row any intercept in an interval is optimal. LIBSVM takes its middle.
-            bounded = room < slack * size
-            error = y * (surplus - slack)
-            rises, falls = (y > 0) != bounded, (y < 0) != bounded
-            low = xp.where(rises & (y != 0), error, np.inf).min(axis=1)
-            high = xp.where(falls & (y != 0), error, -np.inf).max(axis=1)
-            interval = ~(supports & ~bounded).any(axis=1) & (low >= high) & xp.isfinite(low + high)
-            intercept = intercept - xp.where(interval, (low + high) / 2, 0.0)
-        return y * alpha, supports, intercept, weights
+            taken += alive
+        iterate[...], self.system.v = best, best_v
+        return Progress(primal, dual, taken, touching)

@@ -1,44 +1,61 @@
 """The linear algebra of an interior-point step, on a thin factor or on the whole K.
 
-With Q = y K y, a step solves (Q + diag(1 / weight)) d_alpha + y d_b = side, and restores
-y' alpha = 0. Either system keeps its own primal variables v, whose last is the intercept b.
+A step solves (K + diag(1 / weight)) d_beta + d_b = side, and restores sum(beta) = total. Either
+system keeps its own primal variables v, whose last is the intercept b.
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array
-from gpubench.engine.devices.device import Device, long_product
+from gpubench.engine.devices.device import PIECES_A_THREAD, Device, long_product
 from gpubench.engine.problems.program import Problems
 
 EPS = float(np.finfo(float).eps)
 ROUNDING = 4 * EPS  # of a sum, relative to the sum of its terms' sizes
 JITTERS = (1e-15, 1e-13, 1e-11, 1e-9, 1e-6)  # tried in turn on the diagonal, as shares of it
-# Classes whose convex hulls are closer than this, relative to the data, cannot be separated.
-TOUCHING = 1e-11
+TOUCHING = 1e-11  # a w that is this small beside the terms of its sum is 0
 
 Direction = Callable[[Array, bool], tuple[Array, Array]]
+
+
+class Model(NamedTuple):
+    """What v stands for."""
+
+    weights: Array | None
+    intercept: Array
 
 
 class System(Protocol):
     v: Array  # (problems, primal variables)
 
-    def evaluate(self, alpha: Array) -> tuple[Array, Array]:
-        """Return each row's margin, and the predictor's |w|^2 / 2."""
+    def spread(self) -> Array:
+        """Return the mean squared distance of each problem's rows from their centre."""
 
-    def dual_cost(self, alpha: Array, closely: bool) -> tuple[Array, Array]:
-        """Return alpha' Q alpha / 2, and whether it is 0 to within rounding. After `evaluate`.
+    def start(self, beta: Array) -> None:
+        """Set v to the model of this beta, with the intercept that fits the targets on average."""
+
+    def evaluate(self, beta: Array) -> tuple[Array, Array]:
+        """Return each row's decision value, and the primal value without its losses."""
+
+    def dual_cost(self, beta: Array, closely: bool) -> tuple[Array, Array]:
+        """Return beta' K beta / 2, and whether it is 0 to within rounding. After `evaluate`.
 
         Rounding is only allowed for when asked `closely`, which costs another pass.
         """
 
-    def factorise(self, weight: Array, alive: Array) -> Direction:
-        """Return a function of (side, whether to refine) that gives (d_alpha, d_v)."""
+    def mismatch(self) -> Array:
+        """Return how far K beta + b is from the decision values, at most. After `evaluate`."""
 
-    def predictor(self) -> tuple[Array | None, Array]:
-        """Return the weights, if it has them, and the intercept."""
+    def factorise(self, weight: Array, alive: Array) -> Direction:
+        """Return a function of (side, whether to refine) that gives (d_beta, d_v).
+
+        It starts from the point that was evaluated last.
+        """
+
+    def model(self) -> Model: ...
 
 
 def _cholesky(device: Device, build: Callable[[], Array], added: Array) -> Callable[[Array], Array]:
@@ -55,7 +72,7 @@ def _cholesky(device: Device, build: Callable[[], Array], added: Array) -> Calla
 
 
 class ThinSystem:
-    """K = Z Z'. With A = y (Z - centre, 1) a step costs rows x rank^2.
+    """K = Z Z'. With A = (Z - centre, 1) a step costs rows x rank^2.
 
     `orthogonal` changes variables to v = basis u, with a basis from a QR factorisation. That keeps
     the normal equations solvable when columns of Z are nearly collinear.
@@ -64,11 +81,12 @@ class ThinSystem:
     def __init__(
         self, device: Device, problems: Problems, features: Array, orthogonal: bool
     ) -> None:
-        xp, rank, y = device.xp, len(features), problems.y
-        self._device, self._y = device, y
-        self._A = A = xp.empty((len(problems), rank + 1, problems.width))
-        self._centre = xp.empty((len(problems), rank))
-        live, counts = abs(y)[:, :, None], abs(y).sum(axis=1)[:, None, None]
+        xp, rank, count = device.xp, len(features), len(problems)
+        self._device, self._problems = device, problems
+        self._A = A = xp.empty((count, rank + 1, problems.width))
+        self._centre = xp.empty((count, rank))
+        A[:, rank] = problems.live
+        live, counts = A[:, rank, :, None], A[:, rank].sum(axis=1)[:, None, None]
 
         def fill(span: slice) -> None:
             part = xp.take(features[span], problems.rows, axis=1).transpose(1, 0, 2)
@@ -76,25 +94,32 @@ class ThinSystem:
             # Only an offset is taken off. The mean of a skewed column would swamp its small values.
             centre *= 2 * centre**2 > long_product(device, part * part, live) / counts
             part -= centre
-            xp.multiply(part, y[:, None], out=A[:, span])
+            xp.multiply(part, A[:, rank:], out=A[:, span])
             self._centre[:, span] = centre[:, :, 0]
 
-        device.each(fill, device.spans(rank, 2 * y.size))
-        A[:, rank] = y
-        self._penalty = xp.tile(xp.diag(1.0 * (xp.arange(rank + 1) < rank)), (len(problems), 1, 1))
+        device.each(fill, device.spans(rank, 2 * problems.rows.size))
+        # At the optimum, A beta + shift is (w, 0).
+        ends = xp.concatenate([self._centre, -xp.ones((count, 1))], axis=1)
+        self._shift = self._plain_shift = problems.total[:, None] * ends
+        self._penalty = xp.tile(xp.diag(1.0 * (xp.arange(rank + 1) < rank)), (count, 1, 1))
         self._plain, self._basis = A, None
         if orthogonal:
-            stacked = xp.concatenate([A, self._penalty], axis=2).transpose(0, 2, 1)
-            triangles = xp.linalg.qr(stacked, mode="r").transpose(0, 2, 1)
-            self._basis = xp.stack([device.solve_lower(t, xp.eye(rank + 1)) for t in triangles])
-            self._A = xp.stack(
-                [device.solve_lower(t, a.copy()) for t, a in zip(triangles, A, strict=True)]
-            )
-            self._penalty = self._basis @ self._penalty @ self._basis.transpose(0, 2, 1)
+            self._change_basis()
         # A few long runs of rows, for the products that only stream A.
-        values = min(A.size / 4, 3.9 * device.tile_values())
+        values = min(A.size / 4, PIECES_A_THREAD * device.tile_values())
         self._runs = device.spans(problems.width, values / problems.width)
-        self.v = xp.zeros((len(problems), rank + 1))
+        self.v = xp.zeros((count, rank + 1))
+
+    def _change_basis(self) -> None:
+        device, xp, A = self._device, self._device.xp, self._plain
+        stacked = xp.concatenate([A, self._penalty], axis=2).transpose(0, 2, 1)
+        self._triangles = triangles = xp.linalg.qr(stacked, mode="r").transpose(0, 2, 1)
+        self._basis = basis = xp.stack([device.solve_lower(t, xp.eye(len(t))) for t in triangles])
+        self._A = xp.stack(
+            [device.solve_lower(t, a.copy()) for t, a in zip(triangles, A, strict=True)]
+        )
+        self._penalty = basis @ self._penalty @ basis.transpose(0, 2, 1)
+        self._shift = (basis @ self._shift[:, :, None])[:, :, 0]
 
     def _along_rows(self, v: Array, A: Array) -> Array:
         parts = self._device.each(lambda span: (v[:, None] @ A[:, :, span])[:, 0], self._runs)
@@ -113,25 +138,52 @@ class ThinSystem:
     def _plain_v(self) -> Array:
         return self.v if self._basis is None else (self.v[:, None] @ self._basis)[:, 0]
 
-    def evaluate(self, alpha: Array) -> tuple[Array, Array]:
-        self._pull, v = self._across_rows(self._A, alpha), self._plain_v()
-        return self._along_rows(v, self._plain), (v[:, :-1] ** 2).sum(axis=1) / 2
+    def spread(self) -> Array:
+        return self._problems.mean((self._plain[:, :-1] ** 2).sum(axis=1))
 
-    def dual_cost(self, alpha: Array, closely: bool) -> tuple[Array, Array]:
-        device, xp, A = self._device, self._device.xp, self._plain
-        pull = abs(self._pull if self._basis is None else self._across_rows(A, alpha))
+    def start(self, beta: Array) -> None:
+        problems, v = self._problems, self._across_rows(self._plain, beta) + self._plain_shift
+        v[:, -1] = 0
+        v[:, -1] = problems.mean(problems.target - self._along_rows(v, self._plain))
+        self.v = v if self._basis is None else (v[:, None] @ self._triangles)[:, 0]
+
+    def evaluate(self, beta: Array) -> tuple[Array, Array]:
+        self._pull = self._plain_pull = self._across_rows(self._A, beta) + self._shift
+        if self._basis is not None:
+            self._plain_pull = self._across_rows(self._plain, beta) + self._plain_shift
+        v = self._plain_v()
+        value = (v[:, :-1] ** 2).sum(axis=1) / 2
+        if self._problems.has_total:
+            value -= (v * self._plain_shift).sum(axis=1)
+        return self._along_rows(v, self._plain), value
+
+    def dual_cost(self, beta: Array, closely: bool) -> tuple[Array, Array]:
+        device, xp, A, pull = self._device, self._device.xp, self._plain, abs(self._plain_pull)
         touching = xp.zeros(len(pull), bool)
         if closely:
 
             def sizes(span: slice) -> Array:
-                return long_product(device, abs(A[:, :, span]), alpha[:, span, None])
+                return long_product(device, abs(A[:, :, span]), abs(beta[:, span, None]))
 
-            size: Array = sum(device.each(sizes, device.spans(A.shape[2], A[:, :, 0].size)))
-            touching = (pull <= TOUCHING * size[:, :, 0]).all(axis=1)
-            pull = xp.maximum(pull - ROUNDING * size[:, :, 0], 0)
-        # What is left of y' alpha would change the dual by b times as much.
+            parts: Array = sum(device.each(sizes, device.spans(A.shape[2], A[:, :, 0].size)))
+            size = parts[:, :, 0] + abs(self._plain_shift)
+            if self._problems.has_total:  # the origin may also lie on a face of the hull
+                size[:, :-1] = xp.maximum(size[:, :-1], size[:, :-1].max() * TOUCHING**0.5)
+            touching = (pull <= TOUCHING * size).all(axis=1)
+            pull = xp.maximum(pull - ROUNDING * size, 0)
+        # What is left of sum(beta) - total would change the dual by b times as much.
         unbalanced = pull[:, -1] * abs(self._plain_v()[:, -1])
         return (pull[:, :-1] ** 2).sum(axis=1) / 2 + unbalanced, touching
+
+    def mismatch(self) -> Array:
+        # The dual's w is the pull, and what is left of the sum times the centre.
+        error = self._plain_pull[:, :-1] + self._plain_pull[:, -1:] * self._centre
+        error -= self._plain_v()[:, :-1]
+        at_centre = (error * self._centre).sum(axis=1, keepdims=True)
+        errors = self._along_rows(
+            self._device.xp.concatenate([error, at_centre], axis=1), self._plain
+        )
+        return abs(errors).max(axis=1)
 
     def factorise(self, weight: Array, alive: Array) -> Direction:
         device, xp, A, root = self._device, self._device.xp, self._A, weight**0.5
@@ -147,66 +199,81 @@ class ThinSystem:
         normal = sum(device.each(gram, self._runs), self._penalty)
         normal = xp.where(alive[:, None, None], normal, xp.eye(A.shape[1]))
         solve = _cholesky(device, normal.copy, xp.zeros(self.v.shape))
-        off = self._pull - self._penalised(self.v)
+        weight = weight.copy()
 
         def direction(side: Array, refine: bool) -> tuple[Array, Array]:
-            d_alpha, d_v = weight * side, xp.zeros_like(self.v)
+            d_beta, d_v = weight * side, xp.zeros_like(self.v)
+            residual = self._pull - self._penalised(self.v)
             for _ in range(1 + refine):
-                change = solve(off + self._across_rows(A, d_alpha) - self._penalised(d_v))
-                d_alpha -= weight * self._along_rows(change, A)
+                change = solve(residual + self._across_rows(A, d_beta) - self._penalised(d_v))
+                d_beta -= weight * self._along_rows(change, A)
                 d_v += change
-            return d_alpha, d_v
+            return d_beta, d_v
 
         return direction
 
-    def predictor(self) -> tuple[Array, Array]:
+    def model(self) -> Model:
         v = self._plain_v()
-        return v[:, :-1], v[:, -1] - (v[:, :-1] * self._centre).sum(axis=1)
+        return Model(v[:, :-1], v[:, -1] - (v[:, :-1] * self._centre).sum(axis=1))
 
 
 class WholeSystem:
     """K held whole, so a step costs rows^3."""
 
     def __init__(self, device: Device, problems: Problems, K: Array, radial: bool) -> None:
-        self._device, self._y, self._Q, self._radial = device, problems.y, K, radial
-        self._Q *= self._y[:, :, None]
-        self._Q *= self._y[:, None, :]
-        diagonal = self._device.xp.arange(problems.width)
-        self._lengths = self._Q[:, diagonal, diagonal] ** 0.5
-        self.v = self._device.xp.zeros((len(problems), 1))
+        self._device, self._problems, self._K, self._radial = device, problems, K, radial
+        self._ones = 1.0 * problems.live
+        self._K *= self._ones[:, :, None]
+        self._K *= self._ones[:, None, :]
+        diagonal = device.xp.arange(problems.width)
+        self._lengths = abs(self._K[:, diagonal, diagonal]) ** 0.5
+        self.v = device.xp.zeros((len(problems), 1))
 
     def _times(self, values: Array) -> Array:
-        return (self._Q @ values[:, :, None])[:, :, 0]
+        return (self._K @ values[:, :, None])[:, :, 0]
 
-    def evaluate(self, alpha: Array) -> tuple[Array, Array]:
-        pull, self._off = self._times(alpha), (self._y * alpha).sum(axis=1, keepdims=True)
-        self._half_norm = self._device.xp.maximum((alpha * pull).sum(axis=1) / 2, 0)
-        return pull + self._y * self.v, self._half_norm
+    def spread(self) -> Array:
+        means = self._times(self._ones) / self._ones.sum(axis=1, keepdims=True)
+        return self._problems.mean(self._lengths**2 - means)
 
-    def dual_cost(self, alpha: Array, closely: bool) -> tuple[Array, Array]:
-        # Distinct rows can always be separated by an RBF kernel, however large alpha must be.
-        touching = self._half_norm < EPS * (alpha * self._lengths).sum(axis=1) ** 2 / 100
-        return self._half_norm + abs(self._off * self.v)[:, 0], touching & (not self._radial)
+    def start(self, beta: Array) -> None:
+        self.v = self._problems.mean(self._problems.target - self._times(beta))[:, None]
+
+    def evaluate(self, beta: Array) -> tuple[Array, Array]:
+        sums, total = self._times(beta), self._problems.total
+        self._excess = beta.sum(axis=1, keepdims=True) - total[:, None]
+        self._half_norm = self._device.xp.maximum((beta * sums).sum(axis=1) / 2, 0)
+        return sums + self._ones * self.v, self._half_norm + total * self.v[:, 0]
+
+    def dual_cost(self, beta: Array, closely: bool) -> tuple[Array, Array]:
+        touching = self._half_norm < EPS * (abs(beta) * self._lengths).sum(axis=1) ** 2 / 100
+        if self._problems.has_total:  # w = 0 shows nothing unless beta is feasible
+            touching &= abs(self._excess[:, 0]) <= TOUCHING * self._problems.total
+        # Distinct rows can always be separated by an RBF kernel, however large beta must be.
+        return self._half_norm + abs(self._excess * self.v)[:, 0], touching & (not self._radial)
+
+    def mismatch(self) -> Array:
+        return self._device.xp.zeros(len(self.v))
 
     def factorise(self, weight: Array, alive: Array) -> Direction:
-        xp, y = self._device.xp, self._y
-        spring = xp.where(alive[:, None], 1 / weight, 1 + self._lengths**2)
-        solve = _cholesky(self._device, self._Q.copy, spring)
-        along_y = solve(y)
+        xp, ones = self._device.xp, self._ones
+        added = xp.where(alive[:, None], 1 / weight, 1 + self._lengths**2)
+        solve = _cholesky(self._device, self._K.copy, added)
+        along_ones = solve(ones)
 
         def direction(side: Array, refine: bool) -> tuple[Array, Array]:
-            d_alpha, d_b, left = xp.zeros_like(side), xp.zeros_like(self.v), side
+            d_beta, d_b, left = xp.zeros_like(side), xp.zeros_like(self.v), side
             for again in range(1 + refine):
                 if again:
-                    left = side - self._times(d_alpha) - spring * d_alpha - y * d_b
-                d_alpha += solve(left)
-                off = self._off + (y * d_alpha).sum(axis=1, keepdims=True)
-                change = off / (y * along_y).sum(axis=1, keepdims=True)
-                d_alpha -= along_y * change
+                    left = side - self._times(d_beta) - added * d_beta - ones * d_b
+                d_beta += solve(left)
+                excess = self._excess + d_beta.sum(axis=1, keepdims=True)
+                change = excess / along_ones.sum(axis=1, keepdims=True)
+                d_beta -= along_ones * change
                 d_b += change
-            return d_alpha, d_b
+            return d_beta, d_b
 
         return direction
 
-    def predictor(self) -> tuple[None, Array]:
-        return None, self.v[:, 0]
+    def model(self) -> Model:
+        return Model(None, self.v[:, 0])

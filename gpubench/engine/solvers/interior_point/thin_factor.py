@@ -6,8 +6,10 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device, long_product
-from gpubench.engine.problems.program import GOOD_GAP, Outcome, Problems, single_problem
-from gpubench.engine.solvers.interior_point.mehrotra import interior_point
+from gpubench.engine.problems.duality import GOOD_GAP
+from gpubench.engine.problems.outcome import Outcome
+from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.solvers.interior_point.crossover import interior_point
 from gpubench.engine.solvers.interior_point.newton import ThinSystem
 from gpubench.engine.solvers.interior_point.screening import settle
 
@@ -21,38 +23,39 @@ def solve_thin(device: Device, batch: Problems, features: Array, residual: Array
     outcome = Outcome.joined(device.xp, parts)
     if residual is None:
         return outcome
-    bound = (abs(outcome.beta) * residual[batch.rows] ** 0.5).sum(axis=1) ** 2 / 2
-    gap = outcome.gap + device.get(bound) / outcome.objective
-    return replace(outcome, gap=gap, solved=gap <= GOOD_GAP)
+    # The dual is lower by beta' E beta / 2, and K beta differs from Z w by E beta.
+    roots = residual[batch.rows] ** 0.5
+    length, widest = device.get(device.xp.stack([(abs(outcome.beta) * roots).sum(1), roots.max(1)]))
+    dual, mismatch = outcome.dual - length**2 / 2, outcome.mismatch + length * widest
+    outcome = replace(outcome, dual=dual, mismatch=mismatch)
+    return replace(outcome, solved=outcome.gap <= GOOD_GAP)
 
 
 def _solve(device: Device, problems: Problems, features: Array) -> Outcome:
     plain = interior_point(device, problems, ThinSystem(device, problems, features, False))
-    if plain.gap.max() < GOOD_GAP / 100 or plain.inseparable.any():
+    if plain.gap.max() < GOOD_GAP / 100 or plain.touching.any():
         return plain
     again = interior_point(device, problems, ThinSystem(device, problems, features, True))
-    return again if again.gap.max() < plain.gap.max() or again.inseparable.any() else plain
+    return again if again.gap.max() < plain.gap.max() or again.touching.any() else plain
 
 
 def _screened(device: Device, problems: Problems, features: Array) -> Outcome:
-    """A sample of a very tall problem gives the rough boundary that `screening` starts from."""
+    """A sample of a very tall problem gives the rough solution that `screening` starts from."""
     xp, n = device.xp, problems.width
     # The sample's error and the band of rows that must be kept balance at about this size.
     size = int(((len(features) + 2) * n) ** (2 / 3))
-    if len(problems) == 1 and problems.loss == "hinge" and n >= MIN_SAVING * size:
+    if len(problems) == 1 and problems.loss == Loss.HINGE and n >= MIN_SAVING * size:
         sample = device.put(np.random.default_rng(0).choice(n, size, replace=False))
-        rows, y, cost = (a[0, sample] for a in (problems.rows, problems.y, problems.cost))
-        if float(y.min() * y.max()) < 0:
-            rough = _solve(
-                device, single_problem(xp, y, cost * n / size, "hinge"), features[:, rows]
-            )
+        cost = problems.cost[0, sample] * n / size
+        small = problems.on_rows(xp, problems.target[0, sample], problems.sign[0, sample], cost)
+        if small.has_interior():
+            rough = _solve(device, small, features[:, problems.rows[0, sample]])
 
             def near(distance: Array) -> Array:
                 return distance <= xp.sort(distance[sample])[size * size // n]
 
-            outcome = settle(
-                device, problems, _Features(device, problems, features), rough, near, n // 3
-            )
+            space = _Features(device, problems, features)
+            outcome = settle(device, problems, space, rough, near, n // 3)
             if outcome and outcome.solved.all():
                 return outcome
     return _solve(device, problems, features)
@@ -67,7 +70,7 @@ class _Features:
     def solve_short(self, short: Problems, shares: Array, kept: Array) -> Outcome:
         xp, rows = self.device.xp, self.problem.rows[0]
         spread = xp.zeros((self.features.shape[1] + 1, len(shares)))
-        spread[xp.where(self.problem.y[0] != 0, rows, -1)] = shares.T  # padding goes to a spare row
+        spread[xp.where(self.problem.live[0], rows, -1)] = shares.T  # padding goes to a spare row
         means = long_product(self.device, self.features[None], spread[None, :-1])[0]
         return _solve(
             self.device, short, xp.concatenate([means, self.features[:, rows[kept]]], axis=1)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_blocks, kernel_sums
-from gpubench.engine.problems.program import Outcome, Problems
-from gpubench.engine.solvers.interior_point.mehrotra import interior_point
+from gpubench.engine.problems.outcome import Outcome
+from gpubench.engine.problems.program import Problems
+from gpubench.engine.solvers.interior_point.crossover import interior_point
 from gpubench.engine.solvers.interior_point.newton import WholeSystem
 from gpubench.engine.solvers.interior_point.screening import MERGED, settle
 
@@ -32,7 +33,7 @@ def finish(points: Points, batch: Problems, rough: Outcome, limit: int) -> Outco
     for p in range(len(batch)):
         problem, part = batch[p : p + 1], rough[p : p + 1]
         if not part.solved.all():
-            free = part.supports[0] & (abs(part.beta[0]) != problem.cost[0])
+            free = (part.beta[0] != 0) & (abs(part.beta[0]) != problem.cost[0])
             count = min(int(FREE_FACTOR * int(free.sum())) + SPARE_ROWS, batch.width)
             if count > limit:
                 return None

@@ -1,0 +1,9 @@
+from .engine.estimators.matrix import kernel_matrix as kernel_matrix
+from .engine.estimators.one_class import OneClassSVM as OneClassSVM
+from .engine.estimators.svc import SVC as SVC
+from .engine.estimators.svr import SVR as SVR
+from .engine.problems.solution import InseparableError as InseparableError
+from .runner.run import run as run
+from .store.reader import load as load
+from .study.model import Study as Study
+from .tuning.search import tune as tune

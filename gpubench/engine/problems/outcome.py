@@ -1,0 +1,92 @@
+"""What a method found: for one batch of problems, and for all batches of a fit."""
+
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.kernels.factors import Factor
+from gpubench.engine.problems.duality import relative_gap
+from gpubench.engine.problems.program import Problems
+
+
+class Method(StrEnum):
+    THIN_FACTOR = "thin-factor"
+    WORKING_SETS = "working-sets"
+    WHOLE_KERNEL = "whole-kernel"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """Each array has an entry or a row for each problem. The first three are on the device."""
+
+    beta: Array  # exactly 0 outside the support
+    intercept: Array
+    weights: Array | None = None  # w, when it predicts through a factor
+    objective: np.ndarray
+    dual: np.ndarray
+    steps: np.ndarray
+    solved: np.ndarray
+    # The two classes' convex hulls touch, or the one class's hull holds the origin, so w = 0.
+    touching: np.ndarray
+    drift: np.ndarray  # how far the values behind `objective` were seen to be from the model's
+    mismatch: np.ndarray  # how far K beta + b is from the model's values
+
+    @property
+    def gap(self) -> np.ndarray:
+        return relative_gap(np, self.objective, self.dual)
+
+    def __getitem__(self, span: slice) -> Self:
+        arrays = {name: array for name, array in vars(self).items() if array is not None}
+        return replace(self, **{name: array[span] for name, array in arrays.items()})
+
+    @classmethod
+    def joined(cls, xp: Any, parts: list[Self]) -> Self:
+        def join(name: str) -> Array:
+            arrays = [getattr(part, name) for part in parts]
+            if len(arrays) == 1 or arrays[0] is None:
+                return arrays[0]
+            return (np if isinstance(arrays[0], np.ndarray) else xp).concatenate(arrays)
+
+        return cls(**{field.name: join(field.name) for field in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Fit:
+    batches: list[Problems]
+    outcomes: list[Outcome]
+    method: Method
+    real: type = np.float64
+    factor: Factor | None = None
+    withheld: frozenset[int] = frozenset()  # ids of problems whose K beta + b is not the model
+
+    def each(self, name: str) -> np.ndarray:
+        """Return a host field of the outcomes, in the order of the problems' ids."""
+        return np.concatenate([getattr(outcome, name) for outcome in self.outcomes])[self.order]
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return np.argsort(np.concatenate([batch.ids for batch in self.batches]))
+
+    @property
+    def solved(self) -> bool:
+        return all(outcome.solved.all() for outcome in self.outcomes)
+
+    @property
+    def objective(self) -> float:
+        objective = float(self.each("objective").sum())
+        return objective if np.isfinite(objective) else np.inf
+
+    def part(self, start: int, stop: int) -> Self:
+        """Return the fit of the problems with ids from `start` to `stop`, numbered from 0."""
+        batches, outcomes = [], []
+        for batch, outcome in zip(self.batches, self.outcomes, strict=True):
+            span = slice(*map(int, np.searchsorted(batch.ids, [start, stop])))
+            if span.start < span.stop:
+                batches.append(replace(batch[span], ids=batch.ids[span] - start))
+                outcomes.append(outcome[span])
+        withheld = frozenset(k - start for k in self.withheld if start <= k < stop)
+        return replace(self, batches=batches, outcomes=outcomes, withheld=withheld)

@@ -1,0 +1,159 @@
+"""Makes a fit's figures those of the model that is returned.
+
+A method judges itself on its own decision values. The model's differ from those by drift and by
+rounding. Where that could matter, the model predicts the training rows, and is judged on that.
+Where even its own kernel sums may be noise, they are computed a second time with other roundings.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.device import Device, lowest
+from gpubench.engine.kernels.factors import Monomials
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.problems import duality
+from gpubench.engine.problems.duality import GOOD_GAP
+from gpubench.engine.problems.model import Model, kernel_expansion
+from gpubench.engine.problems.outcome import Fit, Outcome
+from gpubench.engine.problems.program import Problems
+
+ROUNDING = 8 * float(np.finfo(float).eps)  # of a kernel sum, relative to its terms' sizes
+# Errors in a decision value, relative to its unit and its size. Under the first they need not be
+# measured. Over the second, K beta + b is not the model.
+HARMLESS, TOO_LARGE = 1e-4, 3e-3
+COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**22, 128  # in the second computation of the sums
+MAX_VIOLATION = 4e-3  # of the KKT conditions, where there is no gap to go by
+
+
+@dataclass(frozen=True)
+class Certifier:
+    """`sizes` are the `Points.sizes` of the training rows X."""
+
+    device: Device
+    kernel: Kernel
+    X: Array
+    sizes: Array
+    tol: float
+
+    def certified(self, fit: Fit, always: bool = False) -> Fit:
+        """Return the fit with figures that hold for its model. `always` computes them afresh."""
+        errors = [self._errors(*pair) for pair in zip(fit.batches, fit.outcomes, strict=True)]
+        in_objective, in_expansion = np.concatenate(errors, axis=1)
+        audit = _Audit(self, fit)
+        if always or not (in_objective <= GOOD_GAP).all():
+            fit = audit.judged()
+        if not (in_expansion <= HARMLESS).all() and fit.each("solved").any():
+            fit = _without(fit, audit.expansion_errors() > TOO_LARGE)
+        return fit
+
+    def _errors(self, problems: Problems, outcome: Outcome) -> np.ndarray:
+        """Return bounds on the relative errors of the objective, and of K beta + b."""
+        xp, sizes = self.device.xp, self.sizes[problems.rows]
+        largest = (sizes * problems.live).max(axis=1)
+        terms = own_terms = (abs(outcome.beta) * sizes).sum(axis=1)
+        if outcome.weights is not None:
+            own_terms = (outcome.weights**2).sum(axis=1) ** 0.5
+        cost = (problems.cost * (outcome.beta != 0)).sum(axis=1)
+        figures = terms * largest, own_terms * largest, cost, problems.unit(outcome.intercept)
+        terms, own_terms, cost, unit = self.device.get(xp.stack(figures))
+        # A stretch by 1 + e makes up for errors of e in a classifier's values.
+        leverage = 2.0 if problems.has_margin else cost / abs(outcome.objective)
+        in_objective = leverage * (outcome.drift + ROUNDING * own_terms)
+        in_expansion = (outcome.mismatch + ROUNDING * terms) / unit
+        return np.where((cost > 0) & ~outcome.touching, np.stack([in_objective, in_expansion]), 0)
+
+
+def _without(fit: Fit, unfaithful: np.ndarray) -> Fit:
+    """Say of these problems that K beta + b is not their model. Only monomials can stand alone."""
+    if isinstance(fit.factor, Monomials):
+        return replace(fit, withheld=fit.withheld | frozenset(np.flatnonzero(unfaithful).tolist()))
+    outcomes = [
+        replace(outcome, solved=outcome.solved & ~unfaithful[batch.ids])
+        for batch, outcome in zip(fit.batches, fit.outcomes, strict=True)
+    ]
+    return replace(fit, outcomes=outcomes)
+
+
+@dataclass(frozen=True)
+class _Audit:
+    of: Certifier
+    fit: Fit
+
+    @cached_property
+    def model(self) -> Model:
+        return Model.of(self.of.device, self.of.kernel, self.of.X, self.fit)
+
+    def judged(self) -> Fit:
+        """Return the fit as its model's decision values on the training rows show it."""
+        device, xp, X, batches = self.of.device, self.of.device.xp, self.of.X, self.fit.batches
+        decide = self.model.predictor.decider(False)
+        decisions = [xp.zeros(batch.rows.shape) for batch in batches]
+        for span in self.model.blocks(X):
+            values = decide(X[span])
+            for batch, decision in zip(batches, decisions, strict=True):
+                within = (batch.rows >= span.start) & (batch.rows < span.stop)
+                places = device.put(batch.ids)[:, None], (batch.rows - span.start) * within
+                xp.copyto(decision, values[places], where=within)
+        outcomes = list(map(self._judged, batches, self.fit.outcomes, decisions))
+        return replace(self.fit, outcomes=outcomes)
+
+    def _judged(self, problems: Problems, outcome: Outcome, decision: Array) -> Outcome:
+        device, xp, beta = self.of.device, self.of.device.xp, outcome.beta
+        sums = decision - outcome.intercept[:, None]
+        half_norm = (beta * sums).sum(axis=1) / 2
+        dual = duality.dual_value(problems, half_norm, beta)
+        if outcome.weights is not None:  # its dual was taken from the factor, which is more exact
+            half_norm, dual = (outcome.weights**2).sum(axis=1) / 2, device.put(outcome.dual)
+        primal = duality.primal_value(xp, problems, half_norm, decision, outcome.intercept)
+        if problems.has_margin and self.of.kernel.convex:
+            _, stretched = duality.stretched_primal(xp, problems, half_norm, decision, beta, 1e-15)
+            primal = xp.minimum(primal, stretched)
+        gradient = decision - problems.target + problems.ridge * beta
+        rise, fall = duality.slopes(xp, beta, *problems.bounds, gradient, problems.epsilon)
+        violation = xp.maximum(fall, -rise).max(axis=1)
+        primal, dual, violation = device.get(xp.stack([primal, dual, violation]))
+        judged = replace(outcome, objective=primal, dual=dual, drift=np.zeros(len(problems)))
+        if self.of.kernel.convex:
+            holds = judged.gap <= 2 * GOOD_GAP
+        else:
+            holds = (violation <= max(self.of.tol, MAX_VIOLATION)) & np.isfinite(primal)
+        return replace(judged, solved=outcome.solved & holds)
+
+    def expansion_errors(self) -> np.ndarray:
+        """Return how far K beta + b is from each of the functions, on rows that round worst."""
+        device, xp, model, sizes = self.of.device, self.of.device.xp, self.model, self.of.sizes
+        count = max(FEWEST_COMPARED_ROWS, COMPARED_VALUES // len(model.coefficients.values))
+        rows = xp.arange(0, len(sizes), max(1, len(sizes) // count))
+        if len(rows) < len(sizes):
+            rows = xp.concatenate([rows, lowest(device, -sizes, count // 2)])
+        X = self.of.X[rows]
+        parts = model.support, model.vectors, model.coefficients, model.intercept
+        expansion = kernel_expansion(self.of.kernel, *parts)
+        points = Points.of(device, self.of.kernel, X, expansion.centre)
+        support, points = _rounded_otherwise(expansion.support, points)
+        values, again = model.predictor.decider(False)(X), expansion.summer(support)(points)
+        units = [
+            b.unit(o.intercept) for b, o in zip(self.fit.batches, self.fit.outcomes, strict=True)
+        ]
+        unit = xp.concatenate(units)[device.put(self.fit.order)]
+        errors = device.get((abs(again - values) / (unit[:, None] + abs(values))).max(axis=1))
+        return np.where(self.fit.each("touching"), 0, np.nan_to_num(errors, nan=np.inf))
+
+
+def _rounded_otherwise(left: Points, right: Points) -> tuple[Points, Points]:
+    """Return points with the same kernel values between them, and other rounding errors."""
+    if left.kernel.precomputed:
+        return left, right
+    if left.kernel.definition.radial:
+        return replace(left, direct=True), replace(right, direct=True)
+    return _scaled(left, 1.1), _scaled(right, 1 / 1.1)
+
+
+def _scaled(points: Points, factor: float) -> Points:
+    coordinates = points.coordinates.copy()
+    (coordinates.data if is_sparse(coordinates) else coordinates)[...] *= factor
+    return replace(points, coordinates=coordinates)

@@ -1,0 +1,154 @@
+"""From the interior point's last iterate to a model with a support.
+
+No variable of an iterate is at a bound, and at large scales even the tiny ones count in K beta. So
+those on their way to a bound are put there, and Newton steps of the free ones make up for that.
+Where this spoils the solution, every row stays a support vector.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device
+from gpubench.engine.problems.duality import GOOD_GAP, best_intercept, relative_gap
+from gpubench.engine.problems.outcome import Outcome
+from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.solvers.interior_point.mehrotra import CentralPath, Progress
+from gpubench.engine.solvers.interior_point.newton import System
+from gpubench.engine.solvers.interior_point.steps import ALPHA, COST, RIGHT_SIDE, SIGN, TREND
+from gpubench.engine.solvers.interior_point.variables import Step
+
+NEWTON_STEPS = 3
+HARMLESS_GAP = 1e-6  # that a crossover may leave, however good the iterate was
+EXACT = 1e-6  # a mismatch, in units of the decision values, that needs no further step
+CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be worth it
+
+
+class _Point(NamedTuple):
+    """A candidate for each problem. The last three are on the host."""
+
+    beta: Array
+    v: Array
+    decision: Array
+    primal: np.ndarray
+    dual: np.ndarray
+    mismatch: np.ndarray
+
+
+def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
+    path = CentralPath(device, problems, system)
+    progress = path.follow()
+    point = _Crossover(path, progress).best()
+    system.v = point.v
+    weights, intercept = system.model()
+    if problems.loss == Loss.HINGE:
+        intercept = intercept + _intercept_shift(device, problems, point)
+    primal, dual = point.primal, point.dual
+    if problems.has_total:  # where the hull holds the origin, the optimum is exactly 0
+        primal, dual = (np.where(progress.touching, 0.0, value) for value in (primal, dual))
+        outside = device.put(~progress.touching)
+        intercept = device.xp.where(outside, intercept, 0.0)
+        weights = weights if weights is None else weights * outside[:, None]
+    return Outcome(
+        beta=point.beta,
+        intercept=intercept,
+        weights=weights,
+        objective=primal,
+        dual=dual,
+        steps=progress.steps,
+        solved=relative_gap(np, primal, dual) <= GOOD_GAP,
+        touching=progress.touching,
+        drift=np.zeros(len(problems)),
+        mismatch=point.mismatch,
+    )
+
+
+def _intercept_shift(device: Device, problems: Problems, point: _Point) -> Array:
+    """With no free row, any intercept in an interval is optimal. LIBSVM takes its middle."""
+    xp, size = device.xp, abs(point.beta)
+    none_free = ((size == 0) | (size == problems.cost)).all(axis=1)
+    shift, violation = best_intercept(xp, problems, point.beta, point.decision - problems.target)
+    return xp.where(none_free & (violation <= 0), shift, 0.0)
+
+
+class _Crossover:
+    def __init__(self, path: CentralPath, progress: Progress) -> None:
+        self.path, self.device, self.state = path, path.device, path.variables.state
+        gap = relative_gap(np, progress.primal, progress.dual)
+        self.allowed_gap = np.maximum(2 * gap, HARMLESS_GAP)
+        self.wanted = (gap <= GOOD_GAP) & ~progress.touching
+        self.exact = EXACT * self.device.get(path.problems.unit(path.system.model().intercept))
+
+    def best(self) -> _Point:
+        xp, state, variables = self.device.xp, self.state, self.path.variables
+        alpha, iterate = state[ALPHA].copy(), self._evaluate()
+        if not self.wanted.any():
+            return iterate
+        with suppress(np.linalg.LinAlgError):
+            step = variables.factorise(self.path.system, self.device.put(self.wanted))
+            free = state[TREND] == 0
+            state[ALPHA] = xp.where(free, alpha, state[COST] * (state[TREND] > 0))
+            sparse = self._restore(step, free, iterate.decision)
+            if (self._sound(sparse) & (sparse.mismatch <= self.exact) | ~self.wanted).all():
+                return self._either(self._sound(sparse), sparse, iterate)
+            state[ALPHA], self.path.system.v = alpha, iterate.v
+            dense = self._restore(step, True, iterate.decision)
+            closer = self._sound(dense) & (dense.mismatch < iterate.mismatch)
+            dense = self._either(closer, dense, iterate)
+            close = sparse.mismatch <= np.maximum(self.exact, CLEAR_GAIN * dense.mismatch)
+            return self._either(self._sound(sparse) & close, sparse, dense)
+        return iterate
+
+    def _restore(self, step: Step, free: Array, aim: Array) -> _Point:
+        """Move the free variables until beta is feasible, and their rows have the values `aim`."""
+        xp, state, system = self.device.xp, self.state, self.path.system
+        cap = state[COST] if self.path.variables.capped else np.inf
+        decision, _ = system.evaluate(self.path.variables.beta())
+        best = None
+        for _ in range(NEWTON_STEPS):
+            state[RIGHT_SIDE] = (aim - decision)[:, None] * (abs(state[SIGN]) * free)
+            d_beta, d_v = step(True)
+            state[ALPHA] = xp.minimum(
+                xp.maximum(state[ALPHA] + free * state[SIGN] * d_beta, 0), cap
+            )
+            system.v = system.v + d_v
+            point = self._evaluate()
+            if best:
+                point_is_better = self._sound(point) & ~(point.mismatch > best.mismatch)
+                best = self._either(point_is_better | ~self._sound(best), point, best)
+            else:
+                best = point
+            if (self._sound(best) & (best.mismatch <= self.exact) | ~self.wanted).all():
+                break
+            decision = point.decision
+        return best or point
+
+    def _evaluate(self) -> _Point:
+        path, xp = self.path, self.device.xp
+        for closely in (False, True):
+            decision, figures = path.measure(closely)
+            values = figures.primal, figures.dual, path.system.mismatch()
+            primal, dual, mismatch = self.device.get(xp.stack(values))
+            if (relative_gap(np, primal, dual) <= HARMLESS_GAP).all():
+                break
+        return _Point(path.variables.beta(), path.system.v, decision, primal, dual, mismatch)
+
+    def _sound(self, point: _Point) -> np.ndarray:
+        gap = relative_gap(np, point.primal, point.dual)
+        return self.wanted & (gap <= np.minimum(self.allowed_gap, GOOD_GAP))
+
+    def _either(self, first: np.ndarray, one: _Point, other: _Point) -> _Point:
+        """Return, for each problem, the one point where `first` holds, and else the other."""
+        if first.all() or not first.any():
+            return one if first.all() else other
+        where, flags = self.device.xp.where, self.device.put(first)[:, None]
+        return _Point(
+            beta=where(flags, one.beta, other.beta),
+            v=where(flags, one.v, other.v),
+            decision=where(flags, one.decision, other.decision),
+            primal=np.where(first, one.primal, other.primal),
+            dual=np.where(first, one.dual, other.dual),
+            mismatch=np.where(first, one.mismatch, other.mismatch),
+        )

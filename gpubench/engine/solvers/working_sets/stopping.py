@@ -1,0 +1,95 @@
+"""Whether working sets have solved a batch, and if not, whether their tolerance is too loose.
+
+LIBSVM stops at a KKT violation of `tol`. That says little when C or the kernel's values are
+extreme, so here the duality gap must be small too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device
+from gpubench.engine.problems import duality
+from gpubench.engine.problems.duality import GOOD_GAP
+from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.solvers.working_sets.rounds import Rows
+
+TIGHTER = 8  # divides a tolerance that is too loose
+RESOLUTION = 1e-12  # of a float64 gradient, relative to its largest value
+SPARE = (
+    1 / 16
+)  # of the tolerance: how far a stretch goes beyond the margin, for the gradient's drift
+MOST_TIGHTENING = 1e-3  # of `tol`, for the loss that a stretch would remove if the cap allowed it
+
+
+class Standing(NamedTuple):
+    """How far each problem has come, on the host."""
+
+    plain: np.ndarray  # the primal value
+    stretch: np.ndarray  # see `duality.stretched_primal`
+    stretched: np.ndarray
+    fullness: np.ndarray  # the largest |beta| as a share of its cap
+    dual: np.ndarray
+    curvature: np.ndarray  # beta' (K + ridge) beta
+    violation: np.ndarray
+    resolution: np.ndarray  # the least violation that means anything
+
+    @property
+    def _stretch_matters(self) -> np.ndarray:
+        return self.plain - self.stretched > GOOD_GAP * abs(self.stretched)
+
+    @property
+    def factor(self) -> np.ndarray:
+        """What the model is multiplied by: its stretch, where that takes no beta past its cap."""
+        allowed = self._stretch_matters & (self.fullness * self.stretch < 1)
+        return np.where(allowed, self.stretch, 1.0)
+
+    @property
+    def objective(self) -> np.ndarray:
+        return np.where(self._stretch_matters, self.stretched, self.plain)
+
+    def unbounded(self, loss: Loss) -> np.ndarray:
+        """Where beta has no cap, a direction of negative curvature leads down for ever."""
+        return (~(self.curvature >= 0) | (self.fullness >= 1)) & (loss != Loss.HINGE)
+
+    def solved(self, tol: float, convex: bool) -> np.ndarray:
+        solved = (self.violation <= np.maximum(tol, self.resolution)) & np.isfinite(self.objective)
+        close = duality.relative_gap(np, self.objective, self.dual) <= GOOD_GAP
+        return solved & (close | (not convex))
+
+    def next_tolerances(self, tolerances: np.ndarray, tol: float, convex: bool) -> np.ndarray:
+        """Tighten those that have been met in vain, as far as float64 can tell."""
+        needless_loss = self._stretch_matters & (self.factor == 1)
+        in_vain = ~self.solved(tol, convex) | (needless_loss & (tolerances > MOST_TIGHTENING * tol))
+        met = (self.resolution < self.violation) & (self.violation <= tolerances)
+        tighter = np.minimum(tolerances / TIGHTER, self.violation / 2)
+        return np.where(in_vain & met, np.maximum(tighter, self.resolution), tolerances)
+
+
+def standing(
+    device: Device, problems: Problems, state: Rows, tolerances: np.ndarray, convex: bool
+) -> tuple[Array, Standing]:
+    """Return the intercepts, on the device, and the figures that go with them."""
+    xp, beta = device.xp, state.beta
+    intercept, violation = duality.best_intercept(xp, problems, beta, state.gradient)
+    sums = state.gradient + problems.target - state.ridge * beta
+    half_norm, decision = (beta * sums).sum(axis=1) / 2, sums + intercept[:, None]
+    plain = stretched = duality.primal_value(xp, problems, half_norm, decision, intercept)
+    stretch = xp.ones(len(problems))
+    if problems.has_margin and convex:
+        spare = SPARE * min(float(tolerances.max()), GOOD_GAP)
+        stretch, stretched = duality.stretched_primal(
+            xp, problems, half_norm, decision, beta, spare
+        )
+    figures = Standing(
+        plain=plain,
+        stretch=stretch,
+        stretched=stretched,
+        fullness=(abs(beta) / (state.upper - state.lower + ~problems.live)).max(axis=1),
+        dual=duality.dual_value(problems, half_norm, beta),
+        curvature=2 * half_norm + (state.ridge * beta * beta).sum(axis=1),
+        violation=violation,
+        resolution=RESOLUTION * abs(state.gradient * problems.live).max(axis=1),
+    )
+    return intercept, Standing._make(device.get(xp.stack(figures)))
