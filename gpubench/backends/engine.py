@@ -1,5 +1,6 @@
 """gpubench's own engine. On the CPU this is the `numpy` backend."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,17 @@ from gpubench.backends.adapter import Adapter, Fitted, Problem, kernel_arguments
 from gpubench.backends.libsvm_layout import read_decisions
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.estimators.matrix import kernel_matrix
+from gpubench.engine.estimators.one_class import OneClassSVM
 from gpubench.engine.estimators.svc import SVC
+from gpubench.engine.estimators.svr import SVR
 from gpubench.engine.estimators.warmup import warm_up
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
-ESTIMATORS = {"svm": partial(SVC, decision_function_shape="ovo")}
+ESTIMATORS: dict[str, Callable[..., Any]] = {
+    "svm": partial(SVC, decision_function_shape="ovo"),
+    "svr": SVR,
+    "one-class": OneClassSVM,
+}
 
 
 class Engine(Adapter):

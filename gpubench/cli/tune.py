@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     C=Option(LIST, "Price of slack.", "0.01 to 1000, in steps of ten"),
     gamma=OPTIONS["gamma"]._replace(default="0.0001 to 10, in steps of ten"),
     backend=Option("NAME", "numpy, cupy, or auto for the GPU if there is one.", "auto"),
-    task=None,
+    epsilon=OPTIONS["epsilon"]._replace(default="0.1,0.3"),
+    nu=OPTIONS["nu"]._replace(default="0.01,0.03,0.1,0.3,0.5"),
+    task=Option("NAME", "What to fit: any task below that has scores.", "svm"),
     timeout=None,
 )
 def tune(
     study: "Study",
-    folds: Annotated[int, typer.Option(metavar="K", help="Stratified folds.")] = 5,
+    folds: Annotated[int, typer.Option(metavar="K", help="Folds, stratified for classes.")] = 5,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="For the scores, map and pipeline. [default: runs/TIME]"),
@@ -30,15 +32,18 @@ def tune(
 ) -> None:
     """Find the best setting by cross-validation.
 
-    It searches every combination of normalization, scale, kernel, C, gamma, degree, coef0 and
-    loss. A LIST is values separated by commas. The other axes take one value each.
+    It searches every combination of normalization, scale, kernel, gamma, degree, coef0 and the
+    task's own axes, by the first of the task's scores. A LIST is values separated by commas. The
+    other axes take one value each.
     """
     from rich.console import Console
     from rich.progress import Progress as Bar
 
     from gpubench.report.tuned import print_tuning, require_room, write_tuning
     from gpubench.runner.progress import Progress
+    from gpubench.study.tasks import TASKS
     from gpubench.tuning import search
+    from gpubench.tuning.space import strength_axis
 
     require_room(out)
     console = Console(stderr=True)
@@ -49,4 +54,4 @@ def tune(
             say("The timeout does not apply: tune lets every fit finish.")
         result = search.tune(study, folds, say=say, advance=advance)
     print_tuning(result, Console())
-    typer.echo(f"C x gamma map: {write_tuning(result, out)}")
+    typer.echo(f"{strength_axis(TASKS[result.task])} x gamma map: {write_tuning(result, out)}")

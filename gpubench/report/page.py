@@ -84,16 +84,17 @@ def write_report(directory: str | Path) -> Path:
     )
 
 
-def write_tuning_map(scores: pd.DataFrame, path: str | Path) -> Path:
+def write_tuning_map(scores: pd.DataFrame, path: str | Path, task: str = "svm") -> Path:
     """Write the C x gamma maps of `tune`'s scores as a page, and return its path."""
-    caption = "Mean accuracy over the folds. Hover for its standard deviation."
+    score = TASKS[task].metrics[0].title
+    caption = f"Mean {score} over the folds. Hover for its standard deviation."
     return _write(
         Path(path),
         title="Tuning",
         description="",
         facts=[count(len(scores), "setting")],
         findings={},
-        sections=[Section("Cross-validated accuracy", caption, [tuning_map(scores)])],
+        sections=[Section(f"Cross-validated {score}", caption, [tuning_map(scores, task)])],
         table={},
         machine={},
     )

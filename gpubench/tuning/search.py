@@ -3,27 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.prepare import prepare
-from gpubench.data.split import Split, split
+from gpubench.data.split import Fold, Split, split
 from gpubench.engine.devices.device import Device
-from gpubench.engine.estimators.inputs import like, placed
-from gpubench.engine.estimators.path import fit_path
-from gpubench.engine.estimators.svc import SVC
 from gpubench.errors import InputError
 from gpubench.study.cells import Cell
 from gpubench.study.model import Study
+from gpubench.study.tasks import TASKS, Task
+from gpubench.tuning.folds import Rows, divide, rows_to_divide
 from gpubench.tuning.processes import results_of
-from gpubench.tuning.recipe import pipeline_source, svc_arguments
-from gpubench.tuning.space import SEARCHED, choose_device, search_plan
+from gpubench.tuning.recipe import pipeline_source
+from gpubench.tuning.space import choose_device, search_plan, searched_axes, strength_axis
+from gpubench.tuning.trial import Trial, prepared, run_trial
 
-Fold = tuple[np.ndarray, np.ndarray]
+# For each cell and fold: the score, and whether the fit converged.
+FoldResults = dict[Cell, list[tuple[float, bool]]]
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,51 @@ class Tuning:
 
     Attributes
     ----------
+    task, metric : str
+        The study's task, and what it is searched by: ``accuracy``, ``r2`` or ``roc_auc``.
     scores : pandas.DataFrame
-        A row for each setting, best first: its axes, ``accuracy`` (the mean over the folds),
-        ``accuracy_std``, ``fold_accuracies`` and ``converged``.
+        A row for each setting, best first. It has the axes, ``converged``, and the metric's mean,
+        standard deviation and list over the folds: ``accuracy``, ``accuracy_std`` and
+        ``fold_accuracies``, or such as ``r2``, ``r2_std`` and ``fold_r2``.
     best : dict
         The first row's setting, without the axes that its kernel ignores.
-    test_accuracy : float
-        Of that setting, fitted on all training rows, on test rows that the search never saw.
+    test_scores : dict
+        Every metric of the task for that setting, fitted on all training rows, on test rows that
+        the search never saw. `test_score` is that of `metric`.
     pipeline : str
         Python source of the scikit-learn pipeline for that setting.
-    split, folds
-        The training and test rows before normalization, and each fold's positions in the former.
+    split : Split
+        The training and test rows before normalization.
+    rows : (X, y)
+        What the folds divide: the training rows, and for outlier detection the outliers too.
+    folds : list of (train, held_out)
+        Each fold's positions in `rows`. An outlier detector learns the normal rows of `train`.
+    device : str
+        Where the fits ran.
     """
 
+    task: str
+    metric: str
     scores: pd.DataFrame = field(repr=False)
     best: dict[str, Any]
-    test_accuracy: float
+    test_scores: dict[str, float]
     pipeline: str
     split: Split = field(repr=False)
+    rows: Rows = field(repr=False)
     folds: list[Fold] = field(repr=False)
     device: str
+
+    @property
+    def test_score(self) -> float:
+        """The best setting's `metric` on the test rows."""
+        return self.test_scores[self.metric]
+
+    @property
+    def test_accuracy(self) -> float:
+        """The best classifier's accuracy on the test rows."""
+        if "accuracy" not in self.test_scores:
+            raise AttributeError(f"The task {self.task} has no accuracy. Use test_score.")
+        return self.test_scores["accuracy"]
 
 
 def tune(
@@ -66,12 +91,17 @@ def tune(
     Parameters
     ----------
     study : Study
-        One dataset, size and seed. Where it gives no ``kernel``, ``C`` or ``gamma``, a wide grid
-        is searched.
+        One task, dataset, size and seed. Where it gives no ``kernel``, ``gamma``, ``C``,
+        ``epsilon`` or ``nu``, a wide grid is searched.
     folds : int or a scikit-learn splitter
-        A number means stratified folds. Each fold fits its own imputer, encoder and scaler.
+        A number means stratified folds, or plain ones for regression. Each fold fits its own
+        imputer, encoder and scaler, and standardizes its own target.
     say, advance : callable
         Told what was read, and what share of the work each finished piece was.
+
+    Returns
+    -------
+    Tuning
     """
     if not isinstance(study, Study):
         raise InputError(
@@ -79,39 +109,28 @@ def tune(
         )
     device, plan = choose_device(study), search_plan(study)
     (dataset,), first = plan.datasets.values(), plan.cells[0]
-    whole = split(dataset, first.size, first.seed)
-    positions = _folds(whole, folds)
+    task, rows = TASKS[first.task], rows_to_divide(dataset, first)
+    positions = divide(dataset, rows, folds, task.metrics[0])
     for line in (*plan.accounts(), *plan.notices):
         say(line)
     say(f"{len(plan.cells):,} settings in {len(positions)} folds, on the {device.name.upper()}.")
     results = _cross_validate(device, dataset, plan.cells, positions, study.tol, advance)
-    scores = _ranked(plan.cells, results)
-    best = plan.cells[scores.index[0]]
+    scores = _ranked(task, results)
+    best, whole = plan.cells[scores.index[0]], split(dataset, first.size, first.seed)
+    ((test_scores, _),) = run_trial(Trial(device, prepared(device, whole, best), [best], study.tol))
+    setting = {axis: getattr(best, axis) for axis in searched_axes(task)}
     return Tuning(
-        scores.reset_index(drop=True),
-        {axis: value for axis in SEARCHED if (value := getattr(best, axis)) is not None},
-        _test_accuracy(device, whole, best, study.tol),
-        pipeline_source(best, study.tol),
-        whole,
-        positions,
-        device.name,
+        task=task.name,
+        metric=task.metrics[0].name,
+        scores=scores.reset_index(drop=True),
+        best={axis: value for axis, value in setting.items() if value is not None},
+        test_scores=test_scores,
+        pipeline=pipeline_source(best, study.tol),
+        split=whole,
+        rows=rows,
+        folds=positions,
+        device=device.name,
     )
-
-
-def _folds(whole: Split, folds: Any) -> list[Fold]:
-    counts = np.bincount(whole.y_train, minlength=len(whole.classes))
-    if isinstance(folds, int) and not 2 <= folds <= counts.max():
-        raise InputError(f"--folds must be from 2 to {counts.max():,} for this data, not {folds}.")
-    if counts.min() < 2:
-        raise InputError(
-            f"The class {whole.classes[counts.argmin()]!r} has too few training rows to be both "
-            "learnt and scored. Use a larger --size, or remove its rows."
-        )
-    splitter = check_cv(folds, whole.y_train, classifier=True)
-    positions = list(splitter.split(whole.X_train, whole.y_train))
-    if any(len(np.unique(whole.y_train[train])) < len(counts) for train, _ in positions):
-        raise InputError("A fold has no training rows of some class. Use stratified folds.")
-    return positions
 
 
 def _cross_validate(
@@ -121,60 +140,44 @@ def _cross_validate(
     folds: list[Fold],
     tol: float,
     advance: Callable[[float], None],
-) -> dict[Cell, list[tuple[float, bool]]]:
-    """Return each cell's accuracy in each fold, and whether that fit converged."""
-    paths: dict[tuple[Any, ...], dict[Cell, list[Cell]]] = {}
-    for cell in sorted(cells, key=lambda cell: cell.C or 0):
-        paths.setdefault(cell.preparation, {}).setdefault(cell._replace(C=None), []).append(cell)
-    results: dict[Cell, list[tuple[float, bool]]] = {cell: [] for cell in cells}
-
-    for group in paths.values():
-        cell = next(iter(group))
-        parts = [_arrays(device, split(dataset, cell.size, cell.seed, f), cell) for f in folds]
-        tasks = list(product(parts, group.values()))
-        jobs = [
-            (SVC(**svc_arguments(path[0], tol), device=device.name), [c.C for c in path], *part)
-            for part, path in tasks
-        ]
-        done = results_of(_score_path, jobs) if device.name == "cpu" else map(_score_path, jobs)
-        for (_, path), scores in zip(tasks, done, strict=True):
-            for member, score in zip(path, scores, strict=True):
-                results[member].append(score)
-            advance(len(path) / len(cells) / len(folds))
+) -> FoldResults:
+    metric = TASKS[cells[0].task].metrics[0].name
+    results: FoldResults = {cell: [] for cell in cells}
+    for paths in _paths_by_preparation(cells):
+        cell = paths[0][0]
+        parts = [prepared(device, split(dataset, cell.size, cell.seed, f), cell) for f in folds]
+        trials = [Trial(device, rows, path, tol) for rows, path in product(parts, paths)]
+        done = results_of(run_trial, trials) if device.name == "cpu" else map(run_trial, trials)
+        for trial, outcomes in zip(trials, done, strict=True):
+            for member, (scores, converged) in zip(trial.path, outcomes, strict=True):
+                results[member].append((scores[metric], converged))
+            advance(len(trial.path) / len(cells) / len(folds))
     return results
 
 
-def _score_path(job: tuple[Any, ...]) -> list[tuple[float, bool]]:
-    """Return the accuracy on the held-out rows for each C, and whether that fit converged."""
-    estimator, values, X, labels, held_out, truth = job
-    return [
-        (float((model.predict(held_out) == truth).mean()), model.converged_)
-        for model in fit_path(estimator, values, X, labels)
-    ]
+def _paths_by_preparation(cells: list[Cell]) -> list[list[list[Cell]]]:
+    """Group the cells that share their arrays, and within those the ones that make a path."""
+    axis = strength_axis(TASKS[cells[0].task])
+    groups: dict[tuple[Any, ...], dict[Cell, list[Cell]]] = {}
+    for cell in sorted(cells, key=attrgetter(axis)):
+        paths = groups.setdefault(cell.preparation, {})
+        paths.setdefault(cell._replace(**{axis: None}), []).append(cell)
+    return [list(paths.values()) for paths in groups.values()]
 
 
-def _arrays(device: Device, part: Split, cell: Cell) -> tuple[Any, Any, Any, Any]:
-    ready = prepare(part, cell.distortion, cell.normalization, cell.scale, cell.dtype, cell.seed)
-    if ready.note:
-        raise InputError(ready.note)
-    X = placed(device, ready.X_train)
-    held_out = like(placed(device, ready.X_test), X)
-    return X, device.put(part.y_train), held_out, device.put(part.y_test)
-
-
-def _ranked(cells: list[Cell], results: dict[Cell, list[tuple[float, bool]]]) -> pd.DataFrame:
-    """Best first. Among equals, the smallest C wins; a setting that did not converge is last."""
-    accuracies, converged = np.array([results[cell] for cell in cells]).transpose(2, 0, 1)
-    scores = pd.DataFrame(cells)[list(SEARCHED)].assign(
-        accuracy=accuracies.mean(axis=1).round(12),
-        accuracy_std=accuracies.std(axis=1),
-        fold_accuracies=accuracies.tolist(),
-        converged=converged.all(axis=1),
+def _ranked(task: Task, results: FoldResults) -> pd.DataFrame:
+    """Best first. Among equals the smallest C or nu wins, and what did not converge is last."""
+    metric = task.metrics[0]
+    values, converged = np.array(list(results.values())).transpose(2, 0, 1)
+    each = "fold_accuracies" if metric.name == "accuracy" else f"fold_{metric.name}"
+    columns = {
+        metric.name: values.mean(axis=1).round(12),
+        f"{metric.name}_std": values.std(axis=1),
+        each: values.tolist(),
+        "converged": converged.all(axis=1),
+    }
+    scores = pd.DataFrame(list(results))[searched_axes(task)].assign(**columns)
+    return scores.sort_values(
+        ["converged", metric.name, strength_axis(task)],
+        ascending=[False, not metric.higher_is_better, True],
     )
-    return scores.sort_values(["converged", "accuracy", "C"], ascending=[False, False, True])
-
-
-def _test_accuracy(device: Device, whole: Split, best: Cell, tol: float) -> float:
-    X, y, X_test, y_test = _arrays(device, whole, best)
-    model = SVC(**svc_arguments(best, tol), device=device.name).fit(X, y)
-    return float((model.predict(X_test) == y_test).mean())

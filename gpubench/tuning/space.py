@@ -7,16 +7,20 @@ from gpubench.backends.availability import choose_backends, find_gpu, obstacles
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.device import Device
 from gpubench.errors import InputError
+from gpubench.study.axes import AXES, axes_of
 from gpubench.study.model import Study
+from gpubench.study.options import Role
 from gpubench.study.plan import Plan, make_plan
+from gpubench.study.tasks import TASKS, Task
 
-SEARCHED = ("normalization", "scale", "kernel", "C", "gamma", "degree", "coef0", "loss")
-# Scores of different rows could not be compared, so these take one value.
-FIXED = ("data", "size", "distortion", "dtype", "seed")
+# Scores of different rows, or of different tasks, could not be compared, so these take one value.
+FIXED = ("task", *(axis for axis in axes_of(Role.DATA) if axis not in ("normalization", "scale")))
 DEFAULTS: dict[str, Any] = {
     "kernel": ["linear", "rbf"],
     "C": [0.01, 0.1, 1, 10, 100, 1000],
     "gamma": [0.0001, 0.001, 0.01, 0.1, 1, 10],
+    "epsilon": [0.1, 0.3],
+    "nu": [0.01, 0.03, 0.1, 0.3, 0.5],
 }
 DEVICE_OF = {"auto": "auto", "numpy": "cpu", "cupy": "gpu"}
 
@@ -32,16 +36,29 @@ def choose_device(study: Study) -> Device:
     return get_device(DEVICE_OF[names.pop()])
 
 
+def searched_axes(task: Task) -> list[str]:
+    """The axes in which the settings of a search can differ."""
+    others = {*FIXED, "backend", *axes_of(Role.TASK)} - {*task.axes}
+    return [axis for axis in AXES if axis not in others]
+
+
+def strength_axis(task: Task) -> str:
+    """C or nu: the axis along which fits share their work, and the map's horizontal one."""
+    return task.axes[0]
+
+
 def search_plan(study: Study) -> Plan:
-    plan = make_plan(Study(**DEFAULTS | study.given()), ["numpy"])
+    task = TASKS[study.grids()[0].task[0]]
+    if task.target is None:
+        raise InputError(f"--task {task.name} fits no model, so there is nothing to tune.")
+    defaults = {axis: DEFAULTS[axis] for axis in searched_axes(task) if axis in DEFAULTS}
+    plan = make_plan(Study(**defaults | study.given()), ["numpy"])
     cells = plan.cells
     if not any(grid.size for grid in study.grids()):  # a generator's default sizes: take the last
         cells = [cell for cell in cells if cell.size == cells[-1].size]
     for axis in FIXED:
         if len(values := {str(getattr(cell, axis)) for cell in cells}) > 1:
             raise InputError(f"tune takes one value of --{axis}, not {', '.join(sorted(values))}.")
-    if any(cell.task != "svm" for cell in cells):
-        raise InputError("tune searches SVMs. Leave out --task.")
     if any(math.inf == cell.C for cell in cells):
         raise InputError("tune needs finite values of --C. A large one is close to a hard margin.")
     return Plan(plan.datasets, cells, plan.notices)

@@ -1,4 +1,4 @@
-"""Cross-validated accuracy over C and gamma."""
+"""Cross-validated scores over gamma and C, or nu."""
 
 from math import ceil
 
@@ -12,10 +12,12 @@ from gpubench.report.figures.chart import (
     panel_chart,
 )
 from gpubench.report.figures.lines import line
-from gpubench.report.wording import describe, value_text
-from gpubench.results.settings import grouped, varying
+from gpubench.report.wording import LARGE_SCORE, describe, score_text, value_text
+from gpubench.results.settings import grouped, varying, without
+from gpubench.study.metrics import Metric
+from gpubench.study.tasks import TASKS
+from gpubench.tuning.space import searched_axes, strength_axis
 
-PANEL_AXES = ["kernel", "degree", "coef0", "normalization", "scale"]
 MOST_TICKS = 6
 # Most of the colours go to the top of the range, where the choice is made.
 NEAR_THE_BEST = [
@@ -27,32 +29,66 @@ NEAR_THE_BEST = [
 ]
 
 
-def tuning_map(scores: pd.DataFrame) -> Chart:
-    """The C x gamma map of each normalization and kernel; a line over C where gamma is ignored.
+def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
+    """A map over gamma and C, or nu, for each value of the other axes. Without gamma, a line.
 
     Parameters
     ----------
     scores
-        A row for each setting: `normalization`, `scale`, `kernel`, `C`, `gamma`, `degree`,
-        `coef0`, and the mean `accuracy` over folds with its `accuracy_std`.
+        `Tuning.scores`: a row for each setting, with its axes and its mean score over the folds.
+    task
+        The task that was tuned.
     """
+    metric, along = TASKS[task].metrics[0], strength_axis(TASKS[task])
+    apart = [a for a in without(searched_axes(TASKS[task]), along, "gamma") if a in scores]
     scores = scores.reset_index(drop=True)
-    best = scores["accuracy"].idxmax()
+    best = _winner(scores, metric)
     scores = scores.assign(
-        label=scores["C"].map(value_text),
+        label=scores[along].map(value_text),
         mark=(scores.index == best),
-        hover=[_hover(row) for row in scores.to_dict("records")],
+        hover=[_hover(row, along, metric) for row in scores.to_dict("records")],
     )
-    named = {"normalization", "kernel", *varying(scores, PANEL_AXES)}
+    named = {"normalization", "kernel", *varying(scores, apart)}
     panels = [
-        (_line if part["gamma"].isna().all() else _map)(describe(part.iloc[0], named), part)
-        for _, part in grouped(scores.sort_values("kernel", kind="stable"), PANEL_AXES)
+        (_line if part["gamma"].isna().all() else _map)(
+            describe(part.iloc[0], named), part.sort_values(along), along, metric
+        )
+        for _, part in grouped(scores.sort_values(["kernel", *apart], kind="stable"), apart)
     ]
     top = scores.loc[best]
-    colours = {"colorscale": NEAR_THE_BEST, "colorbar": {"tickformat": "~%", "thickness": 12}}
-    title = f"Best (star): {top['accuracy']:.2%} with {describe(top, {*named, 'C', 'gamma'})}"
-    x = _categories(scores["C"].sort_values()) | {"title": "C", "tickangle": 0}
-    return panel_chart(title, panels, x, {}, 260, coloraxis=colours)
+    setting = describe(top, {*named, along, "gamma"})
+    title = f"Best (star): {titled(top[metric.name], metric)} with {setting}"
+    x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
+    return panel_chart(title, panels, x, {}, 260, coloraxis=_colours(scores[metric.name], metric))
+
+
+def fine_score(value: float, metric: Metric) -> str:
+    """With a digit more than in a report, since the best settings lie close together."""
+    if abs(value) >= LARGE_SCORE:
+        return score_text(value, metric)
+    return f"{value:.2%}" if metric.in_percent else f"{value:z.4f}"
+
+
+def titled(value: float, metric: Metric) -> str:
+    return ("" if metric.in_percent else f"{metric.title} ") + fine_score(value, metric)
+
+
+def _winner(scores: pd.DataFrame, metric: Metric) -> int:
+    """As in the ranking, a setting that did not converge wins only if none did."""
+    if "converged" in scores and scores["converged"].any():
+        scores = scores[scores["converged"]]
+    return (metric.sign * scores[metric.name]).idxmax()
+
+
+def _colours(values: pd.Series, metric: Metric) -> dict:
+    colours: dict = {"colorscale": NEAR_THE_BEST, "colorbar": _ticks(metric) | {"thickness": 12}}
+    if values.min() < 0 < values.max():  # one hopeless fit would leave the rest a single colour
+        colours |= {"cmin": 0, "cmax": values.max()}
+    return colours
+
+
+def _ticks(metric: Metric) -> dict:
+    return {"tickformat": "~%" if metric.in_percent else "~g"}
 
 
 def _categories(values: pd.Series) -> dict:
@@ -64,41 +100,37 @@ def _categories(values: pd.Series) -> dict:
     return {"type": "category", "showgrid": False, "tickvals": places, "ticktext": short}
 
 
-def _hover(row: dict) -> str:
-    score = f"{row['accuracy']:.2%} ± {row['accuracy_std']:.2%}"
-    return literal(f"{describe(row, ['C', 'gamma'])}\n{score}")
+def _hover(row: dict, along: str, metric: Metric) -> str:
+    mean, deviation = (fine_score(row[metric.name + end], metric) for end in ("", "_std"))
+    return literal(f"{describe(row, [along, 'gamma'])}\n{mean} ± {deviation}")
 
 
-def _line(title: str, part: pd.DataFrame) -> Panel:
-    part = part.sort_values("C")
+def _line(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
     hover = {"hovertext": part["hover"].tolist(), "hoverinfo": "text"}
     traces = [
-        line(part.to_dict("records"), "label", "accuracy", "", COLOURS[0], **hover),
-        _star(part, "accuracy"),
+        line(part.to_dict("records"), "label", metric.name, "", COLOURS[0], **hover),
+        _star(part, metric.name),
     ]
-    return Panel(f"{title}\naccuracy against C", traces, y={"tickformat": "~%"})
+    return Panel(f"{title}\n{metric.title} against {along}", traces, y=_ticks(metric))
 
 
-def _map(title: str, part: pd.DataFrame) -> Panel:
+def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
     part = part.assign(
         row=part["gamma"].map(value_text), order=pd.to_numeric(part["gamma"], errors="coerce")
     )
-    rows, columns = (
-        part.sort_values("order")["row"].unique(),
-        part.sort_values("C")["label"].unique(),
-    )
-    cells = part.pivot(index="row", columns="label", values=["accuracy", "hover"])
+    rows, columns = part.sort_values("order")["row"].unique(), part["label"].unique()
+    cells = part.pivot(index="row", columns="label", values=[metric.name, "hover"])
     trace = {
         "type": "heatmap",
         "x": list(columns),
         "y": list(rows),
-        "z": cells["accuracy"].loc[rows, columns].to_numpy().tolist(),
+        "z": cells[metric.name].loc[rows, columns].to_numpy().tolist(),
         "hovertext": cells["hover"].loc[rows, columns].to_numpy().tolist(),
         "hoverinfo": "text",
         "coloraxis": "coloraxis",
     }
     y = _categories(part.sort_values("order")["gamma"])
-    return Panel(f"{title}\ngamma against C", [trace, _star(part, "row")], y=y)
+    return Panel(f"{title}\ngamma against {along}", [trace, _star(part, "row")], y=y)
 
 
 def _star(part: pd.DataFrame, y: str) -> dict:
