@@ -16,23 +16,32 @@ class Malformed(Exception):
     """The solution is no model of its problem. The message says why."""
 
 
-def require_model(solution: Solution, kernel: Kernel, functions: int, columns: int) -> None:
-    """Raise `Malformed` unless every number is finite, and any polynomial is the kernel's."""
+def checked_solution(solution: Solution, kernel: Kernel, functions: int, columns: int) -> Solution:
+    """Return the solution, less monomials that have no weight. Raise `Malformed` if it is none."""
     if len(solution.expansions) != functions:
         raise Malformed(f"It has {len(solution.expansions)} decision functions, not {functions}.")
     numbers = [np.append(e.coefficients, e.intercept) for e in solution.expansions]
-    if polynomial := solution.polynomial:
-        variables, weights = polynomial
-        numbers.append(weights)
-        if not (
-            has_monomials(kernel)
-            and (not len(variables) or variables.shape[1] == kernel.degree)
-            and weights.shape == (functions, len(variables))
-            and ((variables >= CONSTANT) & (variables < columns)).all()
-        ):
-            raise Malformed("The weights are not those of this kernel's monomials.")
+    if solution.polynomial:
+        numbers.append(solution.polynomial.weights)
+        polynomial = _checked_polynomial(solution.polynomial, kernel, functions, columns)
+        solution = replace(solution, polynomial=polynomial)
     if not all(np.isfinite(array).all() for array in numbers):
         raise Malformed("The coefficients are not finite.")
+    return solution
+
+
+def _checked_polynomial(
+    polynomial: Polynomial, kernel: Kernel, functions: int, columns: int
+) -> Polynomial:
+    variables, weights = polynomial
+    if weights.shape == (functions, len(variables)):
+        used = weights.any(axis=0)
+        if not used.any():  # w = 0 is a model of any kernel
+            return Polynomial(np.empty((0, kernel.degree), int), weights[:, used])
+        known = ((variables >= CONSTANT) & (variables < columns)).all()
+        if has_monomials(kernel) and variables.shape[1] == kernel.degree and known:
+            return Polynomial(variables[used], weights[:, used])
+    raise Malformed("The weights are not those of this kernel's monomials.")
 
 
 def spread_over(rows: np.ndarray, expansion: Expansion) -> np.ndarray:

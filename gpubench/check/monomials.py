@@ -98,7 +98,7 @@ def in_features(kernel: Kernel, polynomial: Polynomial) -> tuple[Features, np.nd
     A monomial that is listed twice counts once, with the sum of its weights. One that the kernel
     lacks has an infinite w.
     """
-    listed = np.sort(polynomial.variables, axis=1).reshape(len(polynomial.variables), kernel.degree)
+    listed = np.sort(polynomial.variables, axis=1)
     if kernel.degree == 1:  # ten times as quick without an axis
         variables, places = np.unique(listed, return_inverse=True)
         variables = variables[:, None]

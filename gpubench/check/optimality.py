@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubench.backends.adapter import Problem
-from gpubench.check.inputs import Malformed, in_float64, require_model, spread_over
+from gpubench.check.inputs import Malformed, checked_solution, in_float64, spread_over
 from gpubench.check.model import Model
 from gpubench.check.predictions import Scored, compare
 from gpubench.check.spaces import choose_space, explicit_weights, terms_length
@@ -88,7 +88,7 @@ def _judge(
     scored: Scored | None,
 ) -> Verdict:
     task, kernel = TASKS[problem.task](problem), problem.kernel
-    require_model(solution, kernel, task.n_functions, X.shape[1])
+    solution = checked_solution(solution, kernel, task.n_functions, X.shape[1])
     epsilon = float(np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps)
     X, X_test, solution = in_float64(X, scored.X_test if scored else X[:0], solution)
     unit = task.unit(y, solution.expansions[0].intercept)
