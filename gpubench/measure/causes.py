@@ -39,9 +39,7 @@ def causes(record: Mapping[Any, Any]) -> list[str]:
     if isinstance(erased := record.get("erased_features"), str):
         return [f"the cast to {record['dtype']} erased {erased}"]
     if origin_is_inside(record):
-        return [
-            "the origin lies inside the data, so the optimum is w = 0; use rbf, or do not centre"
-        ]
+        return ["the origin lies inside the data, so the optimum is w = 0; try rbf, or minmax"]
     mean, spread = record.get("kernel_mean", nan), record.get("kernel_spread", nan)
     found = []
     if record["kernel"] == "rbf" and mean < IDENTITY_MEAN:

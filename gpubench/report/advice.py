@@ -104,8 +104,10 @@ def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     groups = grouped(collapses(frame), ["task", "data", "kernel", "reason"])
     for (task, *_, reason), fits in sorted(groups, key=lambda group: -len(group[1])):
         metric, worst = metric_of(fits), fits.loc[(signs(fits) * fits["score"]).idxmin()]
-        symptoms = fits["symptom"].str.replace("one ", "predicting one ").value_counts()
-        tally = [f"{count(n, 'fit')} {symptom}" for symptom, n in symptoms.items()]
+        tally = [
+            f"{count(n, 'fit')} {'' if 'baseline' in symptom else 'predicting '}{symptom}"
+            for symptom, n in fits["symptom"].value_counts().items()
+        ]
         evidence = (
             f"{listed(tally)}. The worst scores {titled_score(worst['score'], metric)} against a "
             f"{TASKS[task].baseline} of {score_text(worst['baseline'], metric)} "

@@ -3,6 +3,7 @@
 Every string goes in as `Text`, so that Rich reads no markup in a user's names.
 """
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -49,6 +50,7 @@ MOST_DATASETS = 2
 MOST_FINDINGS = 4
 # In characters: the row labels of the table of scores, and each of its columns.
 LABEL_WIDTH, COLUMN_WIDTH = 16, 9
+HEADER_WIDTH = 11
 
 
 def print_summary(frame: pd.DataFrame, console: Console) -> None:
@@ -59,7 +61,7 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
     if frame.empty:
         return
     if len(frame) <= MOST_ROWS:
-        parts = [*_cells(frame)]
+        parts = [*_cells(frame, console.width)]
     else:
         parts = [*_scores(frame, console.width), *_times(frame)]
     parts.append("")
@@ -73,35 +75,42 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
         console.print(part)
 
 
-def _cells(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    axes, metrics = varying(frame, NAMED), _listed_metrics(frame)
-    pairs = speedups(frame)
+def _cells(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+    """A row a cell, with every metric if there is room, and else the one that its task goes by."""
+    used, metrics = set(with_scores(frame)["metric"]), recorded_metrics(frame)
+    rows = _cell_rows(frame, metrics)
+    if _width(rows) > width:
+        rows = rows.drop(columns=[_header(metric) for metric in metrics if metric.name not in used])
+    parameters = [axis for task in frame["task"].unique() for axis in TASKS[task].axes[:1]]
+    named = ["data", "normalization", "kernel", "gamma", *parameters, "n_train"]
+    yield _heading(shared(frame, named))
+    yield _table(rows, labels=["setting", "backend", "status"])
+
+
+def _cell_rows(frame: pd.DataFrame, metrics: list[Metric]) -> pd.DataFrame:
+    axes, pairs = varying(frame, NAMED), speedups(frame)
     pairs = {_key(pair): pair for pair in pairs[pairs["bound"] != "upper"].to_dict("records")}
-    rows = [
+    return pd.DataFrame(
         {
             "setting": describe(cell, axes),
             "backend": cell["backend"],
             "status": cell["status"],
-            **{m.title: precise_score(cell[m.name], m) for m in metrics if pd.notna(cell[m.name])},
+            **{_header(metric): precise_score(cell[metric.name], metric) for metric in metrics},
             "fit": duration(cell["fit_s"]) if pd.notna(cell["fit_s"]) else "",
             **_one_speedup(pairs.get(_key(cell))),
         }
         for cell in in_order(frame).sort_values("n_train", kind="stable").to_dict("records")
-    ]
-    labels = ["setting", "backend", "status"]
-    table = pd.DataFrame(rows)
-    columns = dict.fromkeys([*labels, *(m.title for m in metrics if m.title in table), *table])
-    parameters = [axis for task in frame["task"].unique() for axis in TASKS[task].axes[:1]]
-    yield _heading(
-        shared(frame, ["data", "normalization", "kernel", "gamma", *parameters, "n_train"])
-    )
-    yield _table(table[list(columns)], labels)
+    ).fillna("")
 
 
-def _listed_metrics(frame: pd.DataFrame) -> list[Metric]:
-    """There is room for the metric that each task goes by. The report has the others."""
-    used = set(with_scores(frame)["metric"])
-    return [metric for metric in recorded_metrics(frame) if metric.name in used]
+def _header(metric: Metric) -> str:
+    return textwrap.fill(metric.title, HEADER_WIDTH)
+
+
+def _width(rows: pd.DataFrame) -> int:
+    """The characters that a table of these texts takes if nothing in it is folded."""
+    filled = [name for name in rows if rows[name].any()]
+    return sum(max(map(len, [*name.splitlines(), *rows[name]])) + 2 for name in filled)
 
 
 def _key(cell: dict) -> str:

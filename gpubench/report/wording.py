@@ -80,6 +80,8 @@ def score_gap(value: float, metric: Metric) -> str:
 
 def precise_score(value: float, metric: Metric) -> str:
     """With enough digits to tell one test row's worth."""
+    if pd.isna(value):
+        return ""
     return f"{100 * value:.6g}%" if metric.in_percent else f"{value:z,.6g}"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from gpubench.measure.status import Status
-from gpubench.results.intervals import paired_margin, standard_error
+from gpubench.results.intervals import paired_margin, standard_errors
 from gpubench.results.scores import SCORES, metric_of, recorded_metrics, signs, with_scores
 from gpubench.results.settings import (
     PROBLEM,
@@ -152,8 +152,7 @@ def _against(
 
 def _only_leader_learnt(metric: Metric, leader: pd.DataFrame, entry: pd.DataFrame) -> bool:
     """A few wild predictions can ruin a score and make its interval so wide that it seems tied."""
-    gain, rival_gain = (
-        metric.sign * (fits["score"] - fits["baseline"]) for fits in (leader, entry)
-    )
-    errors = [standard_error(metric, fit) for _, fit in leader.iterrows()]
-    return bool(errors and (gain / CLEAR_ERRORS > errors).all() and (rival_gain < 0).all())
+    gain = metric.sign * (leader["score"] - leader["baseline"])
+    rival_gain = metric.sign * (entry["score"] - entry["baseline"])
+    on_each_seed = (gain > CLEAR_ERRORS * standard_errors(metric, leader)) & (rival_gain < 0)
+    return bool(len(on_each_seed) and on_each_seed.all())

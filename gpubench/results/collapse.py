@@ -9,7 +9,7 @@ from gpubench.data.origin import Target
 from gpubench.measure.causes import causes, origin_is_inside
 from gpubench.measure.status import Status
 from gpubench.results.accuracy import answers
-from gpubench.results.intervals import standard_error
+from gpubench.results.intervals import standard_errors
 from gpubench.results.scores import metric_of, signs
 from gpubench.results.settings import grouped
 from gpubench.study.metrics import METRICS, Interval
@@ -36,8 +36,8 @@ def collapses(frame: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        Their rows, with a `symptom` (`one class`, `one value`, `below the baseline` or
-        `at the baseline`) and a `reason` in words.
+        Their rows, with a `symptom` (`one class`, `one value`, `only noise`,
+        `below the baseline` or `at the baseline`) and a `reason` in words.
     """
     fits = answers(frame)
     fits = fits[fits["score"].notna()]
@@ -55,7 +55,8 @@ def _symptoms(fits: pd.DataFrame) -> np.ndarray:
     flat = fits["decision_range"] <= (FLAT_RANGE if target is Target.VALUES else 0)
     tests = {
         "one class": (fits["n_predicted_classes"] == 1) & (target is Target.CLASSES),
-        "one value": flat | origin_is_inside(fits),
+        "one value": flat,
+        "only noise": origin_is_inside(fits),
     }
     if metric.interval is not None:
         tests |= {"below the baseline": gain < 0, "at the baseline": _within_noise(fits, gain)}
@@ -65,8 +66,7 @@ def _symptoms(fits: pd.DataFrame) -> np.ndarray:
 def _within_noise(fits: pd.DataFrame, gain: pd.Series) -> pd.Series:
     metric = metric_of(fits)
     if metric.interval is Interval.JACKKNIFE:
-        errors = [standard_error(metric, {"jackknife": stored}) for stored in fits["jackknife"]]
-        return gain <= np.clip(NOISE * np.nan_to_num(errors), *GAIN_RANGE)
+        return gain <= (NOISE * standard_errors(metric, fits)).fillna(0).clip(*GAIN_RANGE)
     noise = NOISE * (fits["baseline"] * (1 - fits["baseline"]) / fits["n_test"]) ** 0.5
     # With a rare class, a useful model can be barely more accurate than the baseline.
     return (gain <= noise) & (fits["balanced_accuracy"] <= 1 / fits["n_classes"] + noise)

@@ -38,10 +38,11 @@ def paired_margin(metric: Metric, one: pd.DataFrame, other: pd.DataFrame, level:
     return margin
 
 
-def standard_error(metric: Metric, fit: Any) -> float:
-    """Of one fit's score, from the jackknife. NaN if its test rows were too few for one."""
-    replicates = _replicates(metric, fit["jackknife"])
-    return _jackknife_error(replicates) if len(replicates) else math.nan
+def standard_errors(metric: Metric, fits: pd.DataFrame) -> pd.Series:
+    """Of each fit's score, from the jackknife. NaN where the test rows were too few for one."""
+    stored = (_replicates(metric, jackknife) for jackknife in fits["jackknife"])
+    errors = [_jackknife_error(values) if len(values) else math.nan for values in stored]
+    return pd.Series(errors, fits.index, float)
 
 
 def _mcnemar(one: pd.DataFrame, other: pd.DataFrame, level: float) -> float:

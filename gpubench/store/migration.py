@@ -25,12 +25,11 @@ def with_default_axes(frame: "pd.DataFrame") -> "pd.DataFrame":
 
     Such a record is older than the axis, so a new axis needs no new format.
     """
-    gaps = frame[list(AXES)].isna()
-    for (task, kernel), rows in frame.groupby(["task", "kernel"]).indices.items():
-        ignored = ignored_axes(task, kernel)
-        for name, axis in AXES.items():
-            if name in ignored or not (lacking := rows[gaps[name].to_numpy()[rows]]).size:
-                continue
-            if defaults := axis.default_value():
-                frame.loc[frame.index[lacking], name] = defaults[0]
+    kinds = frame.groupby(["task", "kernel"]).indices
+    for name, axis in AXES.items():
+        lacking = frame[name].isna().to_numpy(copy=True)
+        for kind, rows in kinds.items():
+            lacking[rows] &= name not in ignored_axes(*kind)
+        if lacking.any() and (defaults := axis.default_value()):
+            frame[name] = frame[name].mask(lacking, defaults[0])
     return frame

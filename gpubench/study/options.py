@@ -51,7 +51,7 @@ class Option(Generic[Value, Given]):
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name, self.types = name, get_args(owner.__annotations__[name])
-        self.__doc__ = self.help
+        self.__doc__ = self.help.removesuffix(":")
 
     @overload
     def __get__(self, table: None, owner: type) -> Self: ...

@@ -7,7 +7,6 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Union
 
 from gpubench.errors import InputError
@@ -107,6 +106,8 @@ def whole(axis: str, least: int, most: int = _LARGEST_SEED) -> Callable[[Any], i
 
 
 def size(value: Any) -> int | str:
+    from decimal import Decimal
+
     text = str(value).lower().replace("_", "")
     if text == "all":
         return text

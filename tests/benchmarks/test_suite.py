@@ -11,11 +11,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from sklearn.svm import SVC
+from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC, OneClassSVM
 
 from benchmarks import gpu_machine, grid
 from gpubench import Study
 from gpubench.backends.availability import find_gpu
+from gpubench.data.origin import Target
 from gpubench.data.source import Source, read
 from gpubench.data.split import split
 
@@ -36,6 +38,10 @@ scale = [1, 100]
 
 [[grid]]
 task = "kernel-matrix"
+
+[[grid]]
+task = "one-class"
+kernel = "rbf"
 """
 
 
@@ -73,6 +79,13 @@ def test_the_error_rate_is_scikit_learns(measured):
     assert len(measured.figure("normalization_time", "none", 400)) == 2
 
 
+def test_another_task_has_the_error_of_its_own_metric(measured):
+    rows = split(read(Source("blobs", target=Target.OUTLIERS)), 400, 0)
+    decisions = OneClassSVM(gamma=0.0001, nu=0.1).fit(rows.X_train).decision_function(rows.X_test)
+    errors = measured.figure("one_class_error", 1, "none", "rbf", 400, "sklearn")
+    assert errors == pytest.approx([roc_auc_score(rows.y_test, decisions)] * 2)
+
+
 def test_a_stall_is_a_figure_that_asv_calls_worse(measured):
     stalled, skipped = ((100, "none", "poly", size, "sklearn") for size in (200, 400))
     assert measured.figure("fit_time", *stalled) == [0.3, 0.3]
@@ -103,6 +116,33 @@ def test_profiles_give_the_grid_under_their_own_names(monkeypatch, profile, larg
     assert {"cupy", "cuml"} < set(benchmark.params[4])
 
 
+@pytest.mark.parametrize(
+    ("profile", "svm", "kernel_matrix", "normalization"),
+    [
+        ("quick", "daeed3c99e579727", "b310317bb6f44612", "bb3649f15737691b"),
+        ("large", "a03be270c9d4b974", "03bbfd6e43594b34", "0ee3f7574b631313"),
+        ("smoke", "a93a428b174bbf61", "d6969efe7e97274d", "6169ad24ee418749"),
+    ],
+)
+def test_the_benchmarks_of_the_first_release_keep_their_history(
+    monkeypatch, profile, svm, kernel_matrix, normalization
+):
+    """asv files results under a name, a version and parameters. These are gpubench 0.1.0's."""
+    suite = load_suite(monkeypatch, profile)
+    versions = {
+        **dict.fromkeys(["fit_time", "predict_time", "error_rate", "peak_memory", "status"], svm),
+        **dict.fromkeys(["kernel_matrix_time", "kernel_matrix_status"], kernel_matrix),
+        "normalization_time": normalization,
+    }
+    for name, version in versions.items():
+        benchmark = getattr(suite, f"track_{name}")
+        assert benchmark.benchmark_name == f"{profile}.track_{name}"
+        assert benchmark.version == f"1-{version}"
+    assert suite.track_status.param_names == ["scale", "normalization", "kernel", "size", "backend"]
+    assert suite.track_normalization_time.param_names == ["normalization", "size"]
+    assert suite.track_svr_error.unit == "1 - r2"
+
+
 def test_any_axis_that_varies_becomes_a_parameter():
     view = grid.views(Study(kernel="linear,rbf", gamma=[1, 2], backend="numpy"))["svm"]
     linear = {axis: values[0] for axis, values in view.axes.items()} | {"gamma": None}
@@ -116,6 +156,7 @@ def test_history_ends_only_when_a_hidden_setting_changes():
 
     assert version(size=[100, 200]) == version(size=300, description="reworded")
     assert len({version(), version(C=2), version(data="moons"), version(timeout=1)}) == 4
+    assert len({grid.views(Study(task="svr", epsilon=e))["svr"].version for e in (0.1, 1)}) == 2
 
 
 def test_each_gpu_is_a_machine_of_its_own(monkeypatch, tmp_path):

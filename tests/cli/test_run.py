@@ -10,25 +10,9 @@ import psutil
 import pytest
 
 from gpubench import Study, load
-from gpubench.cli import main
 from tests.runner.processes import has_ended, stored_lines, wait_until
 
 GPUBENCH = [sys.executable, "-m", "gpubench"]
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process and an empty folder. Returns (code, stdout, stderr)."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["gpubench", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.mark.parametrize(

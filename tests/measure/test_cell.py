@@ -2,10 +2,17 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    mean_absolute_error,
+    r2_score,
+    roc_auc_score,
+    root_mean_squared_error,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 from gpubench import Study
 from gpubench.backends.registry import BACKENDS
@@ -53,6 +60,57 @@ def test_a_record_has_the_figures_of_a_plain_script():
     assert agreement(record["predictions"], "".join(map(str, predicted))) == 1
     assert record["fit_s"] == np.median(record["fit_samples"])
     assert record.keys() <= set(COLUMNS)
+
+
+def test_a_regression_has_the_figures_of_a_plain_script():
+    axes = {"data": "diabetes", "task": "svr", "normalization": "standard", "epsilon": 0.3, "C": 2}
+    record = measure(**axes)
+    rows = split(plan_of(**axes)[1], "all", 0)
+    pipeline = make_pipeline(StandardScaler(), SVR(gamma="auto", C=2, epsilon=0.3))
+    model = TransformedTargetRegressor(pipeline, transformer=StandardScaler())
+    predicted = model.fit(rows.X_train, rows.y_train).predict(rows.X_test)
+    expected = {
+        "r2": r2_score(rows.y_test, predicted),
+        "rmse": root_mean_squared_error(rows.y_test, predicted),
+        "mae": mean_absolute_error(rows.y_test, predicted),
+        "train_r2": model.score(rows.X_train, rows.y_train),
+        "baseline_mae": np.abs(rows.y_test - rows.y_train.mean()).mean(),
+    }
+    assert record["status"] == "ok"
+    assert {name: record[name] for name in expected} == pytest.approx(expected, rel=1e-3)
+    assert record.keys() <= set(COLUMNS) - {"accuracy"}
+
+
+def test_an_outlier_detector_has_the_figures_of_a_plain_script():
+    axes = {"data": "breast_cancer", "task": "one-class", "normalization": "standard", "nu": 0.2}
+    record = measure(**axes)
+    rows = split(plan_of(**axes)[1], "all", 0)
+    model = make_pipeline(StandardScaler(), OneClassSVM(gamma="auto", nu=0.2)).fit(rows.X_train)
+    flagged = model.predict(rows.X_test) == -1
+    expected = {
+        "roc_auc": roc_auc_score(rows.y_test, -model.decision_function(rows.X_test)),
+        "detection_rate": flagged[rows.y_test == 1].mean(),
+        "false_alarm_rate": flagged[rows.y_test == 0].mean(),
+        "baseline_roc_auc": 0.5,
+    }
+    assert record["status"] == "ok"
+    assert {name: record[name] for name in expected} == pytest.approx(expected)
+    assert record["train_false_alarm_rate"] == pytest.approx(0.2, abs=0.02)
+    assert agreement(record["predictions"], "".join(map(str, flagged.astype(int)))) == 1
+
+
+def test_decision_values_that_are_not_the_models_are_not_ok():
+    class Flipped(type(BACKENDS["sklearn"].load())):
+        def decisions(self, model, X):
+            return -super().decisions(model, X)
+
+    assert measure(Flipped(), task="one-class")["status"] == "unconverged"
+
+
+def test_a_tube_that_holds_every_target_predicts_one_value():
+    record = measure(data=(X, X[:, 0]), task="svr", epsilon=10)
+    assert (record["status"], record["n_support"]) == ("ok", 0)
+    assert "predicts one value" in record["message"]
 
 
 def test_a_short_fit_is_repeated_within_the_budget():
@@ -106,8 +164,11 @@ def test_a_one_class_predictor_is_flagged_with_its_reason(rows, gamma, words):
     assert np.isfinite(record["gamma_value"])
 
 
-def test_a_cast_that_erases_the_data_is_named():
-    assert "float32 lost the data" in measure(data=(X + 1e8, y), dtype="float32")["message"]
+@pytest.mark.parametrize("task", ["svm", "svr", "one-class"])
+def test_a_cast_that_erases_the_data_is_named(task):
+    record = measure(data=(X + np.array([0, 0, 1e8, 0]), 1 * y), dtype="float32", task=task)
+    assert "float32 lost the data" in record["message"]
+    assert record["erased_features"] == "'x3'"
 
 
 def test_an_input_cache_never_serves_the_arrays_of_another_cell():

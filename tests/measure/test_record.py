@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from gpubench.measure.predictions import encode_predictions
+from gpubench.measure.predictions import encode_predictions, encode_values
 from gpubench.measure.record import agreement
 
 
@@ -20,3 +20,8 @@ def test_with_more_classes_only_a_doubt_that_could_change_the_vote_counts():
 def test_agreement_is_judged_where_both_decide():
     assert agreement("0101 0", "0100  ") == 0.75
     assert math.isnan(agreement("0 ", " 1"))
+
+
+def test_values_agree_within_a_fiftieth_of_the_targets_deviation_or_of_their_size():
+    one = encode_values(np.array([0.0, 0.0, 100.0, 1e9]))
+    assert agreement(one, encode_values(np.array([0.015, 0.03, 101.0, np.nan]))) == 0.5

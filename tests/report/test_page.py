@@ -117,6 +117,28 @@ def test_names_from_the_data_stay_text(page):
     assert {COLUMN, "<i>y</i>", *(f"class {label}" for label in LABELS)} <= legends
 
 
+def test_each_task_has_its_own_figures_and_columns(open_page, tmp_path):
+    study = gpubench.Study(
+        size=60,
+        normalization="standard",
+        kernel="rbf",
+        gamma=1,
+        epsilon=[0, 0.1, 1],
+        nu=[0.1, 0.2, 0.5],
+        backend="sklearn",
+        grid=[{"task": "svr", "data": "sinc"}, {"task": "one-class", "data": "moons"}],
+    )
+    frame = gpubench.run(study, tmp_path, quiet=True)
+    page, faults = open_page(write_report(tmp_path))
+    drawn = page.locator(".figure:has(.main-svg .trace, .main-svg .hm) h2").all_inner_texts()
+    scores = ["R²", "R² against epsilon", "ROC AUC", "ROC AUC against nu"]
+    assert drawn == [*scores, "Decision boundaries"]
+    assert page.locator(".figure").last.locator("option").count() == 2
+    shown = page.locator("#cells td").all_inner_texts()
+    assert {f"{frame['r2'].max():.3f}", f"{100 * frame['detection_rate'].max():g}%"} <= set(shown)
+    assert faults == []
+
+
 def test_the_tuning_page_is_drawn(open_page, tmp_path):
     scores = pd.DataFrame({"C": [1.0, np.inf], "gamma": 0.5, "accuracy": [0.8, 0.9]}).assign(
         normalization="none", scale=1.0, kernel="rbf", degree=None, coef0=None, accuracy_std=0.01

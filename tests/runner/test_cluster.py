@@ -73,6 +73,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(client, 
     assert client.status == "running"
 
 
+def test_one_dataset_reaches_a_worker_once_for_each_task(client, tmp_path):
+    study = Study(
+        data="wine",
+        task="svm,one-class",
+        normalization="standard",
+        kernel="rbf",
+        gamma="scale",
+        backend="sklearn",
+    )
+    remote = run(study, tmp_path / "cluster", client=client[0], quiet=True)
+    local = run(study, tmp_path / "local", quiet=True)
+    compared = ["task", "n_train", "status", "accuracy", "roc_auc"]
+    pd.testing.assert_frame_equal(remote[compared], local[compared])
+    assert remote["n_train"].tolist() == [133, 53]
+
+
 def test_a_scheduler_that_cannot_be_reached_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.5)
     with socket.socket() as unused:

@@ -15,7 +15,7 @@ from gpubench.study.plan import make_plan
 from tests.runner.processes import has_ended
 
 CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
-SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
+SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING, SLOW_MESH = range(106, 112)
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +27,13 @@ def pool(tmp_path_factory):
         yield b
 
 
-def measure(pool, timeout=30, stage_timeout=None, **axes):
+def measure(pool, timeout=30, stage_timeout=None, draw=False, **axes):
     defaults = {"size": 60, "normalization": "minmax", "kernel": "rbf", "gamma": 1}
     plan = make_plan(Study(**defaults | axes), ["sklearn"])
     return pool.measure(
-        plan.cells[0], plan.datasets["blobs"], Rules(timeout, stage_timeout=stage_timeout)
+        plan.cells[0],
+        plan.datasets["blobs"],
+        Rules(timeout, stage_timeout=stage_timeout, draw=draw),
     )
 
 
@@ -55,6 +57,13 @@ def test_a_slow_later_stage_keeps_what_was_measured(pool, fault, kept):
     assert record["status"] == "unchecked"
     assert "did not end within 0.5 s" in record["message"]
     assert record[kept] > 0
+
+
+def test_a_boundary_that_takes_too_long_is_left_out_and_the_fit_stands(pool):
+    assert "boundary" in measure(pool, draw=True)
+    record = measure(pool, stage_timeout=0.5, draw=True, C=SLOW_MESH)
+    assert (record["status"], "boundary" in record) == ("ok", False)
+    assert "Drawing the boundary did not end within 0.5 s" in record["message"]
 
 
 @pytest.mark.parametrize(

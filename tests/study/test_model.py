@@ -46,6 +46,12 @@ def test_a_file_may_have_a_comma_in_its_name(tmp_path):
         ({"grid": [{"kernal": "rbf"}]}, "Did you mean 'kernel'"),
         ({"grid": [{"timeout": 1}]}, "whole study"),
         ({"grid": {"kernel": "rbf"}}, r"\[\[grid\]\]"),
+        ({"task": "svc"}, "unknown task 'svc'.*svm, svr, one-class, kernel-matrix"),
+        ({"nu": 0}, "nu cannot be 0"),
+        ({"nu": 1.5}, "at most 1"),
+        ({"epsilon": -1}, "epsilon cannot be -1"),
+        ({"header": "maybe"}, "true or false"),
+        ({"label": ["a", "b"]}, "one name"),
         ({"C": -1}, "C cannot be -1.*above 0"),
         ({"C": "nan"}, "C cannot be nan"),
         ({"C": True}, "C cannot be True"),
@@ -70,3 +76,8 @@ def test_a_bad_value_is_named_with_its_remedy(fields, words):
 def test_the_stored_form_is_strict_json_and_gives_the_study_back():
     study = Study(C=[1, "inf"], gamma="1/scale^2", timeout=5, grid=[{"size": "1k", "drop": [2]}])
     assert Study(**json.loads(json.dumps(study.stored(), allow_nan=False))) == study
+
+
+def test_a_study_cannot_be_changed():
+    with pytest.raises(AttributeError, match="Make a new Study"):
+        Study().scale = 2

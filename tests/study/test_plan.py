@@ -92,3 +92,57 @@ def test_a_default_that_cannot_stay_sparse_is_left_out_but_a_named_one_refused(m
 def test_too_many_cells_are_refused_before_they_are_listed():
     with pytest.raises(InputError, match="126,000,000,000 cells"):
         planned(seed=range(1000), scale=range(1, 1001), C=range(1, 1001))
+
+
+def test_each_task_has_its_own_axes_and_default_data():
+    cells = planned(task="svm,svr,one-class", C=[1, 2], epsilon=[0, 1], nu=0.5).cells
+    assert {(c.task, c.data, c.C, c.loss, c.epsilon, c.nu) for c in cells} == {
+        *(("svm", "blobs", C, "hinge", None, None) for C in (1, 2)),
+        *(("svr", "friedman", C, None, epsilon, None) for C in (1, 2) for epsilon in (0, 1)),
+        ("one-class", "blobs", None, None, None, 0.5),
+    }
+
+
+def test_one_table_is_read_for_each_task_under_one_name():
+    data = np.arange(80.0).reshape(40, 2), np.arange(40) % 4
+    result = planned(data=data, task="svm,svr,one-class,kernel-matrix")
+    assert {cell.data for cell in result.cells} == {"arrays"}
+    rows = {cell.task: result.datasets[cell.dataset_key].rows for cell in result.cells}
+    assert rows == {"svm": 30, "svr": 30, "one-class": 8, "kernel-matrix": 30}
+
+
+FEATURES = np.random.default_rng(0).normal(size=(60, 2))
+
+
+@pytest.mark.parametrize(
+    ("data", "wrong", "right"),
+    [
+        ((FEATURES, FEATURES[:, 0]), "svm", "svr"),
+        ((FEATURES, FEATURES[:, 0]), "one-class", "svr"),
+        ((FEATURES, ["a"] * 60), "svm", "one-class"),
+        ((FEATURES, ["a"] * 60), "svr", "one-class"),
+        ((FEATURES, ["a", "b"] * 30), "svr", "svm"),
+        ("diabetes", "svm", "svr"),
+        ("friedman", "one-class", "svr"),
+        ("iris", "svr", "svm"),
+        ("moons", "svr", "svm"),
+    ],
+)
+def test_labels_for_another_task_name_it_and_serve_any_kernel_matrix(data, wrong, right):
+    with pytest.raises(InputError, match=rf"use --task {right}\.$"):
+        planned(data=data, task=wrong)
+    assert {c.task for c in planned(data=data, task=[right, "kernel-matrix"]).cells} == {
+        right,
+        "kernel-matrix",
+    }
+
+
+def test_a_single_training_class_names_its_task_whatever_the_test_file_has():
+    with pytest.raises(InputError, match="use --task one-class"):
+        planned(data=(FEATURES, ["a"] * 60), test_data=(FEATURES, ["a", "b"] * 30))
+
+
+def test_an_option_of_a_task_that_is_not_run_gets_a_notice():
+    assert planned(nu=0.2, normal="1", C=2).notices == [
+        f"--{option} has no effect here. It is for --task one-class." for option in ("nu", "normal")
+    ]

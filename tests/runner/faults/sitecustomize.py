@@ -13,9 +13,9 @@ import numpy as np
 from sklearn.svm import SVC
 
 CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
-SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING = range(106, 111)
+SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING, SLOW_MESH = range(106, 112)
 
-real_fit, real_predict = SVC.fit, SVC.predict
+real_fit, real_predict, real_decision_function = SVC.fit, SVC.predict, SVC.decision_function
 
 
 def hang():
@@ -58,4 +58,10 @@ def predict(self, X):
     return predicted
 
 
-SVC.fit, SVC.predict = fit, predict
+def decision_function(self, X):
+    if self.C == SLOW_MESH and len(X) > 2000:  # more than the test rows
+        hang()
+    return real_decision_function(self, X)
+
+
+SVC.fit, SVC.predict, SVC.decision_function = fit, predict, decision_function
