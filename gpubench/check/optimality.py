@@ -14,7 +14,7 @@ import numpy as np
 from gpubench.backends.adapter import Problem
 from gpubench.check.inputs import Malformed, checked_solution, in_float64, spread_over
 from gpubench.check.model import Model
-from gpubench.check.predictions import Scored, compare
+from gpubench.check.predictions import Allowance, Scored, compare
 from gpubench.check.spaces import choose_space, explicit_weights, terms_length
 from gpubench.check.tasks import TASKS, Task
 from gpubench.check.textbook import is_convex
@@ -44,6 +44,7 @@ class _Figures(NamedTuple):
     """Of one decision function."""
 
     primal: float
+    spread: float  # the standard deviation of its values over its training rows
     gap: float = np.nan
     gap_rounding: float = 0.0
     violation: float = 0.0
@@ -99,7 +100,8 @@ def _judge(
     figures = [_figures(task, model, k, *part) for k, part in enumerate(task.functions(y))]
     verdict = _verdict(task, figures)
     if verdict.optimal and scored:
-        message = compare(task, model, scored._replace(X_test=X_test), unit, epsilon)
+        allowance = Allowance(epsilon, unit, np.array([each.spread for each in figures]))
+        message = compare(task, model, scored._replace(X_test=X_test), allowance)
         return replace(verdict, optimal=not message, message=message)
     return verdict
 
@@ -115,22 +117,23 @@ def _figures(task: Task, model: Model, number: int, rows: np.ndarray, y: np.ndar
         w = space.weights(X, beta)
     decisions = w.values + expansion.intercept
     primal = task.primal(y, decisions, w.norm, expansion.intercept)
+    figures = _Figures(primal, spread=float(w.values.std()))
     if not is_convex(model.kernel):
-        return _Figures(primal, violation=dual.violation(beta, decisions))
+        return figures._replace(violation=dual.violation(beta, decisions))
 
     feasible = dual.feasible(beta)
     dual_norm = space.dual_norm(X, feasible, None if model.explicit else (beta, w))
     bound = max(dual.value(feasible, dual_norm), task.least_objective)
     gap, rounding = np.divide([abs(primal - bound), w.rounding], abs(primal))
-    gap = np.inf if np.isnan(gap) else gap
+    figures = figures._replace(gap=np.inf if np.isnan(gap) else gap, gap_rounding=rounding)
     if gap + rounding <= task.max_gap:
-        return _Figures(primal, gap, rounding)
+        return figures
     # No gap is small beside an optimum of 0.
-    terms = terms_length(model.kernel, X, feasible)
-    if max(abs(primal), abs(bound)) <= task.floor(y, (space.resolution * terms) ** 2):
-        return _Figures(primal, gap=0.0)
-    only_noise = bound < 0 <= primal and dual_norm <= (NOISE * terms) ** 2
-    return _Figures(primal, gap, rounding, only_noise=only_noise)
+    floor = task.floor(y, space.rounding_floor(X, feasible))
+    if np.max(np.abs([primal, bound])) <= floor < np.inf:
+        return figures._replace(gap=0.0, gap_rounding=0.0)
+    cancelled = abs(dual_norm) ** 0.5 <= NOISE * terms_length(model.kernel, X, feasible)
+    return figures._replace(only_noise=cancelled and bound < 0 <= primal)
 
 
 def _verdict(task: Task, figures: list[_Figures]) -> Verdict:

@@ -17,8 +17,8 @@ from gpubench.engine.kernels.formulas import Kernel
 INDEPENDENT_ROWS = 3_000  # training rows up to which nothing is borrowed: a fraction of a second
 MAX_MONOMIALS = 400  # with more, kernel sums are quicker
 ROUNDING = 8 * textbook.EPS  # of a sum's absolute terms
-# Alphas in float64 can cancel w to a few 1e-12 of sum_i |beta_i z(x_i)|, and not much further.
-CANCELLED = 1e-10
+# A feature this much smaller than the largest is lost in any solver's sums, however it cancels.
+LOST = 1e-10
 NEGLIGIBLE = 1e-6  # a share of a norm that is not worth a second kernel sum
 
 
@@ -33,10 +33,6 @@ class Weights(NamedTuple):
 class Space(Protocol):
     """X holds the training rows of one function, and beta has an entry for each."""
 
-    @property
-    def resolution(self) -> float:
-        """The share of sum_i |beta_i z(x_i)| below which |w| cannot be told from 0."""
-
     def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
         """Return K(targets, sources) @ weights, with a column for each column of weights."""
 
@@ -46,6 +42,9 @@ class Space(Protocol):
         self, X: Array, feasible: np.ndarray, near: tuple[np.ndarray, Weights] | None
     ) -> float:
         """Return |w|^2 for beta = `feasible`. `near` is a beta close to it, with its weights."""
+
+    def rounding_floor(self, X: Array, beta: np.ndarray) -> float:
+        """Return the |w|^2 up to which float64 cannot tell this beta's w from 0."""
 
 
 def choose_space(
@@ -65,7 +64,6 @@ def choose_space(
 @dataclass(frozen=True)
 class FeatureSpace:
     features: Features
-    resolution = CANCELLED
 
     def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
         return self.features.times(targets, self.features.combine(sources, weights))
@@ -81,16 +79,25 @@ class FeatureSpace:
         On large values no alphas in float64 could do better. They are then a bound for features
         that differ from the true ones in the last digit.
         """
-        rows, beta = _support(X, feasible)
-        rounding = ROUNDING * self.features.combine(abs(rows), abs(beta))
-        return float(np.sum(np.maximum(abs(self.features.combine(rows, beta)) - rounding, 0) ** 2))
+        w, terms = self._with_terms(X, feasible)
+        return float(np.sum(np.maximum(abs(w) - ROUNDING * terms, 0) ** 2))
+
+    def rounding_floor(self, X: Array, beta: np.ndarray) -> float:
+        """Every feature must cancel, lest one with large values hide the others."""
+        w, terms = self._with_terms(X, beta)
+        floors = ROUNDING**0.5 * terms + LOST * terms.max()
+        return float(np.sum(floors**2)) if (abs(w) <= floors).all() else 0.0
+
+    def _with_terms(self, X: Array, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return w, and what each of its entries would be if nothing cancelled."""
+        rows, used = _support(X, beta)
+        return self.features.combine(rows, used), self.features.combine(abs(rows), abs(used))
 
 
 @dataclass(frozen=True)
 class KernelSpace:
     kernel: Kernel
     kernel_sums: Callable[[Array, np.ndarray, Array], np.ndarray]
-    resolution = ROUNDING**0.5  # it is |w|^2 that is summed
 
     def sums(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
         if not len(weights):
@@ -111,11 +118,14 @@ class KernelSpace:
         if near:
             beta, w = near
             step = feasible - beta
-            bound = terms_length(self.kernel, X, step) ** 2
+            bound = float(np.square(terms_length(self.kernel, X, step)))
             if bound <= NEGLIGIBLE * w.norm:
                 return w.norm + 2 * float(step @ w.values) + bound
         rows, used = _support(X, feasible)
         return float(used[:, 0] @ self.sums(rows, used, rows)[:, 0])
+
+    def rounding_floor(self, X: Array, beta: np.ndarray) -> float:
+        return float(ROUNDING * np.square(terms_length(self.kernel, X, beta)))
 
 
 def explicit_weights(features: Features, X: Array, w: np.ndarray) -> Weights:

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 import gpubench
 from gpubench.errors import InputError
@@ -45,6 +47,72 @@ def test_the_printed_pipeline_reproduces_the_test_score(axes):
     assert score == pytest.approx(result.test_accuracy, abs=2e-3)
 
 
+def test_regression_scores_are_those_of_a_grid_search_on_the_same_folds(device):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(240, 3))
+    y = 5e4 + 1e3 * (np.sin(X[:, 0]) + X[:, 1] + rng.standard_t(3, 240) / 4)
+    axes = {"C": [0.1, 1, 10, 100], "epsilon": [0.05, 0.5], "gamma": [0.03, 0.3]}
+    backend = {"cpu": "numpy", "gpu": "auto"}[device]
+    study = gpubench.Study(
+        data=(X, y), task="svr", normalization="standard", kernel="rbf", backend=backend, **axes
+    )
+    result = gpubench.tune(study, folds=3)
+    regressor = make_pipeline(StandardScaler(), SVR())
+    model = TransformedTargetRegressor(regressor, transformer=StandardScaler())
+    grid = {f"regressor__svr__{name}": values for name, values in axes.items()}
+    search = GridSearchCV(model, grid, cv=3).fit(result.split.X_train, result.split.y_train)
+    scores = result.scores.sort_values(["C", "epsilon", "gamma"])
+    np.testing.assert_allclose(scores["r2"], search.cv_results_["mean_test_score"], atol=1e-3)
+    assert {name: result.best[name] for name in axes} == {
+        name.rpartition("__")[2]: value for name, value in search.best_params_.items()
+    }
+
+    scope, rows = {}, result.split
+    exec(result.pipeline, scope)
+    printed = scope["model"].fit(rows.X_train, rows.y_train)
+    assert printed.score(rows.X_test, rows.y_test) == pytest.approx(result.test_score, abs=1e-3)
+    rmse = root_mean_squared_error(rows.y_test, printed.predict(rows.X_test))
+    assert rmse == pytest.approx(result.test_scores["rmse"], rel=2e-3)
+    assert not hasattr(result, "test_accuracy")
+
+
+def test_outlier_scores_are_those_of_a_plain_script_on_the_same_folds(device):
+    axes = {"nu": [0.05, 0.1, 0.3, 0.5], "gamma": [0.01, 0.1], "normalization": "standard"}
+    backend = {"cpu": "numpy", "gpu": "auto"}[device]
+    study = gpubench.Study(
+        data="breast_cancer", task="one-class", kernel="rbf", backend=backend, **axes
+    )
+    result = gpubench.tune(study, folds=3)
+
+    def auc(model, X_normal, X, is_outlier):
+        return roc_auc_score(is_outlier, -model.fit(X_normal).decision_function(X))
+
+    X, y = result.rows
+    np.testing.assert_array_equal(X[y == 0], result.split.X_train)
+    for row in result.scores.itertuples():
+        model = make_pipeline(StandardScaler(), OneClassSVM(nu=row.nu, gamma=row.gamma))
+        expected = [auc(model, X[a][y[a] == 0], X[b], y[b]) for a, b in result.folds]
+        np.testing.assert_allclose(row.fold_roc_auc, expected, atol=2e-3)
+    assert result.scores["roc_auc"].is_monotonic_decreasing
+
+    scope, rows = {}, result.split
+    exec(result.pipeline, scope)
+    printed = auc(scope["model"], rows.X_train, rows.X_test, rows.y_test)
+    assert printed == pytest.approx(result.test_score, abs=2e-3)
+
+
+def test_outlier_detection_needs_outliers_to_score_its_folds_on():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) >= 55
+    study = gpubench.Study(data=(X[:50], y[:50]), test_data=(X[50:], y[50:]), task="one-class")
+    with pytest.raises(InputError, match="training rows have 0"):
+        gpubench.tune(study)
+
+
+def test_a_fold_whose_score_is_not_defined_is_refused():
+    with pytest.raises(InputError, match="not defined"):
+        gpubench.tune(gpubench.Study(task="svr", size=20), folds=20)
+
+
 def test_each_fold_fits_its_own_scaler():
     # One huge value flattens the telling column under minmax, but only where it is trained on.
     rng = np.random.default_rng(0)
@@ -64,6 +132,8 @@ def test_each_fold_fits_its_own_scaler():
         ({"seed": "0,1"}, 5, "one value of --seed"),
         ({"backend": "sklearn"}, 5, "engine"),
         ({"C": "1,inf"}, 5, "finite"),
+        ({"task": "svm,one-class"}, 5, "one value of --task"),
+        ({"task": "kernel-matrix"}, 5, "nothing to tune"),
         ({}, 1, "--folds"),
         ({"size": 3}, 5, "--folds"),
     ],
