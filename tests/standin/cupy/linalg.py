@@ -18,7 +18,7 @@ def cholesky(a):
 
 
 def qr(a, mode="reduced"):
-    if mode != "r":
-        raise NotImplementedError("The stand-in has only the triangle.")
+    if mode == "reduced":
+        return tuple(map(_array.wrap, _np.linalg.qr(_array.unwrap(a))))
     triangles = _np.linalg.qr(_array.unwrap(a), "r")
     return _array.wrap(triangles.swapaxes(-1, -2)).transpose(*range(a.ndim - 2), -1, -2)

@@ -5,7 +5,6 @@ those on their way to a bound are put there, and Newton steps of the free ones m
 Where this spoils the solution, every row stays a support vector.
 """
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +16,19 @@ from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point.mehrotra import CentralPath, Progress
 from gpubench.engine.solvers.interior_point.newton import System
-from gpubench.engine.solvers.interior_point.steps import ALPHA, COST, RIGHT_SIDE, SIGN, TREND
+from gpubench.engine.solvers.interior_point.steps import (
+    ALPHA,
+    COST,
+    RIGHT_SIDE,
+    SIGN,
+    TREND,
+    WEIGHT,
+)
 from gpubench.engine.solvers.interior_point.variables import Step
 
 NEWTON_STEPS = 3
 HARMLESS_GAP = 1e-6  # that a crossover may leave, however good the iterate was
-EXACT = 1e-6  # a mismatch, in units of the decision values, that needs no further step
+EXACT = 1e-5  # a mismatch, in units of the decision values, that needs no further step
 CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be worth it
 
 
@@ -82,48 +88,56 @@ class _Crossover:
         self.exact = EXACT * self.device.get(path.problems.unit(path.system.model().intercept))
 
     def best(self) -> _Point:
-        xp, state, variables = self.device.xp, self.state, self.path.variables
-        alpha, iterate = state[ALPHA].copy(), self._evaluate()
+        xp, state, system = self.device.xp, self.state, self.path.system
+        variables, alpha, iterate = self.path.variables, state[ALPHA].copy(), self._evaluate()
         if not self.wanted.any():
             return iterate
-        with suppress(np.linalg.LinAlgError):
-            step = variables.factorise(self.path.system, self.device.put(self.wanted))
-            free = state[TREND] == 0
-            state[ALPHA] = xp.where(free, alpha, state[COST] * (state[TREND] > 0))
-            sparse = self._restore(step, free, iterate.decision)
-            if (self._sound(sparse) & (sparse.mismatch <= self.exact) | ~self.wanted).all():
-                return self._either(self._sound(sparse), sparse, iterate)
-            state[ALPHA], self.path.system.v = alpha, iterate.v
-            dense = self._restore(step, True, iterate.decision)
-            closer = self._sound(dense) & (dense.mismatch < iterate.mismatch)
-            dense = self._either(closer, dense, iterate)
-            close = sparse.mismatch <= np.maximum(self.exact, CLEAR_GAIN * dense.mismatch)
-            return self._either(self._sound(sparse) & close, sparse, dense)
-        return iterate
+        free = (state[TREND] == 0) & variables.live
+        state[WEIGHT] *= free
+        try:
+            step = variables.factorise(system.factorise_support, self.device.put(self.wanted))
+        except np.linalg.LinAlgError:
+            return iterate
+        state[ALPHA] = xp.where(state[TREND] == 0, alpha, state[COST] * (state[TREND] > 0))
+        sparse = self._restored(step, free, iterate.decision)
+        if self._all(self._exact(sparse)):
+            return self._either(self.wanted, sparse, iterate)
+        state[ALPHA], system.v = alpha, iterate.v
+        dense = self._restored(step, free, iterate.decision)
+        dense = self._either(
+            self._sound(dense) & (dense.mismatch < iterate.mismatch), dense, iterate
+        )
+        close = sparse.mismatch <= np.maximum(self.exact, CLEAR_GAIN * dense.mismatch)
+        return self._either(self._sound(sparse) & close, sparse, dense)
 
-    def _restore(self, step: Step, free: Array, aim: Array) -> _Point:
-        """Move the free variables until beta is feasible, and their rows have the values `aim`."""
-        xp, state, system = self.device.xp, self.state, self.path.system
-        cap = state[COST] if self.path.variables.capped else np.inf
-        decision, _ = system.evaluate(self.path.variables.beta())
-        best = None
-        for _ in range(NEWTON_STEPS):
-            state[RIGHT_SIDE] = (aim - decision)[:, None] * (abs(state[SIGN]) * free)
-            d_beta, d_v = step(True)
-            state[ALPHA] = xp.minimum(
-                xp.maximum(state[ALPHA] + free * state[SIGN] * d_beta, 0), cap
-            )
-            system.v = system.v + d_v
-            point = self._evaluate()
-            if best:
-                point_is_better = self._sound(point) & ~(point.mismatch > best.mismatch)
-                best = self._either(point_is_better | ~self._sound(best), point, best)
-            else:
-                best = point
-            if (self._sound(best) & (best.mismatch <= self.exact) | ~self.wanted).all():
-                break
+    def _restored(self, step: Step, free: Array, aim: Array) -> _Point:
+        """Take Newton steps of the free variables, whose rows should keep the values `aim`."""
+        decision, _ = self.path.system.evaluate(self.path.variables.beta())
+        points: list[_Point] = []
+        while len(points) < NEWTON_STEPS and not (points and self._all(self._exact(points[-1]))):
+            self.state[RIGHT_SIDE] = (aim - decision)[:, None] * free
+            point = self._moved(step, free)
             decision = point.decision
-        return best or point
+            if points:
+                last = points[-1]
+                closer = self._sound(point) & (point.mismatch <= last.mismatch)
+                point = self._either(closer | ~self._sound(last), point, last)
+            points.append(point)
+        return points[-1]
+
+    def _exact(self, point: _Point) -> np.ndarray:
+        return self._sound(point) & (point.mismatch <= self.exact)
+
+    def _moved(self, step: Step, free: Array) -> _Point:
+        xp, state, system = self.device.xp, self.state, self.path.system
+        d_beta, d_v = step(True)
+        alpha = xp.maximum(state[ALPHA] + free * state[SIGN] * d_beta, 0)
+        state[ALPHA] = xp.minimum(alpha, state[COST]) if self.path.variables.capped else alpha
+        system.v = system.v + d_v
+        return self._evaluate()
+
+    def _all(self, holds: np.ndarray) -> bool:
+        return bool(holds[self.wanted].all())
 
     def _evaluate(self) -> _Point:
         path, xp = self.path, self.device.xp

@@ -89,7 +89,7 @@ class CentralPath:
 
     def _step(self, complementarity: Array, alive: Array) -> None:
         xp, variables, system = self.device.xp, self.variables, self.system
-        step, capped = variables.factorise(system, alive), variables.capped
+        step, capped = variables.factorise(system.factorise, alive), variables.capped
         predictor = variables.blocks(step(False)[0])
         second, steepest = variables.totals(steps.max_step, 2, predictor, 0, capped)
         length = 1 / xp.maximum(steepest, 1)

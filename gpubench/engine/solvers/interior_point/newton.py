@@ -17,6 +17,7 @@ EPS = float(np.finfo(float).eps)
 ROUNDING = 4 * EPS  # of a sum, relative to the sum of its terms' sizes
 JITTERS = (1e-15, 1e-13, 1e-11, 1e-9, 1e-6)  # tried in turn on the diagonal, as shares of it
 TOUCHING = 1e-11  # a w that is this small beside the terms of its sum is 0
+LEAST_WEIGHT = 1e-150  # holds a row still, and has a reciprocal
 
 Direction = Callable[[Array, bool], tuple[Array, Array]]
 
@@ -55,6 +56,9 @@ class System(Protocol):
         It starts from the point that was evaluated last.
         """
 
+    def factorise_support(self, weight: Array, alive: Array) -> Direction:
+        """The same where only the support has a weight, for a step that removes the mismatch."""
+
     def model(self) -> Model: ...
 
 
@@ -69,6 +73,12 @@ def _cholesky(device: Device, build: Callable[[], Array], added: Array) -> Calla
         except np.linalg.LinAlgError:
             continue
     raise np.linalg.LinAlgError("The Newton system is not positive definite.")
+
+
+def _inverses(device: Device, triangles: Array) -> Array:
+    """Return the inverses of a batch of lower triangular matrices."""
+    xp = device.xp
+    return xp.stack([device.solve_lower(triangle, xp.eye(len(triangle))) for triangle in triangles])
 
 
 class ThinSystem:
@@ -114,7 +124,7 @@ class ThinSystem:
         device, xp, A = self._device, self._device.xp, self._plain
         stacked = xp.concatenate([A, self._penalty], axis=2).transpose(0, 2, 1)
         self._triangles = triangles = xp.linalg.qr(stacked, mode="r").transpose(0, 2, 1)
-        self._basis = basis = xp.stack([device.solve_lower(t, xp.eye(len(t))) for t in triangles])
+        self._basis = basis = _inverses(device, triangles)
         self._A = xp.stack(
             [device.solve_lower(t, a.copy()) for t, a in zip(triangles, A, strict=True)]
         )
@@ -138,6 +148,9 @@ class ThinSystem:
     def _plain_v(self) -> Array:
         return self.v if self._basis is None else (self.v[:, None] @ self._basis)[:, 0]
 
+    def _from_plain(self, v: Array) -> Array:
+        return v if self._basis is None else (v[:, None] @ self._triangles)[:, 0]
+
     def spread(self) -> Array:
         return self._problems.mean((self._plain[:, :-1] ** 2).sum(axis=1))
 
@@ -145,7 +158,7 @@ class ThinSystem:
         problems, v = self._problems, self._across_rows(self._plain, beta) + self._plain_shift
         v[:, -1] = 0
         v[:, -1] = problems.mean(problems.target - self._along_rows(v, self._plain))
-        self.v = v if self._basis is None else (v[:, None] @ self._triangles)[:, 0]
+        self.v = self._from_plain(v)
 
     def evaluate(self, beta: Array) -> tuple[Array, Array]:
         self._pull = self._plain_pull = self._across_rows(self._A, beta) + self._shift
@@ -185,6 +198,29 @@ class ThinSystem:
         )
         return abs(errors).max(axis=1)
 
+    def factorise_support(self, weight: Array, alive: Array) -> Direction:
+        """By QR, since the normal equations lose the directions that the support does not span."""
+        device, xp = self._device, self._device.xp
+        count = max(int((weight > 0).sum(axis=1).max()), 1)
+        problems, rows = xp.arange(len(weight))[:, None], xp.argsort(-weight, axis=1)[:, :count]
+        root = weight[problems, rows] ** 0.5
+        features = self._plain.transpose(0, 2, 1)[problems, rows] * root[:, :, None]
+        penalty = xp.tile(xp.eye(self.v.shape[1]), (len(weight), 1, 1))
+        penalty[:, -1, -1] = ~(root > 0).any(
+            axis=1
+        )  # the intercept has none, unless nothing holds it
+        Q, R = xp.linalg.qr(xp.concatenate([features, penalty], axis=1))
+        inverses = _inverses(device, R.transpose(0, 2, 1))
+
+        def direction(side: Array, refine: bool) -> tuple[Array, Array]:
+            residual = self._plain_pull.copy()
+            residual[:, :-1] -= self._plain_v()[:, :-1]
+            change, d_beta = inverses @ residual[:, :, None], xp.zeros_like(side)
+            d_beta[problems, rows] = -root * (Q[:, :count] @ change)[:, :, 0]
+            return d_beta, self._from_plain((change.transpose(0, 2, 1) @ inverses)[:, 0])
+
+        return direction
+
     def factorise(self, weight: Array, alive: Array) -> Direction:
         device, xp, A, root = self._device, self._device.xp, self._A, weight**0.5
 
@@ -198,7 +234,7 @@ class ThinSystem:
 
         normal = sum(device.each(gram, self._runs), self._penalty)
         normal = xp.where(alive[:, None, None], normal, xp.eye(A.shape[1]))
-        solve = _cholesky(device, normal.copy, xp.zeros(self.v.shape))
+        solve = _cholesky(self._device, normal.copy, xp.zeros(self.v.shape))
         weight = weight.copy()
 
         def direction(side: Array, refine: bool) -> tuple[Array, Array]:
@@ -274,6 +310,9 @@ class WholeSystem:
             return d_beta, d_b
 
         return direction
+
+    def factorise_support(self, weight: Array, alive: Array) -> Direction:
+        return self.factorise(self._device.xp.maximum(weight, LEAST_WEIGHT), alive)
 
     def model(self) -> Model:
         return Model(None, self.v[:, 0])

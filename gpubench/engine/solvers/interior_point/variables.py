@@ -12,7 +12,7 @@ from gpubench.engine.devices.batches import chunked
 from gpubench.engine.devices.device import Device
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point import steps
-from gpubench.engine.solvers.interior_point.newton import Direction, System
+from gpubench.engine.solvers.interior_point.newton import Direction
 from gpubench.engine.solvers.interior_point.steps import ALPHA, COST, RIGHT_SIDE, SIGN, WEIGHT
 
 Step = Callable[[bool], tuple[Array, Array]]
@@ -60,18 +60,19 @@ class Variables:
         signed = self.state[SIGN] * self.state[ALPHA]
         return signed[:, 0] + signed[:, 1] if self.two_sided else signed[:, 0]
 
-    def factorise(self, system: System, alive: Array) -> Step:
+    def factorise(self, factorise: Callable[[Array, Array], Direction], alive: Array) -> Step:
         """Return a function of whether to refine, which solves for RIGHT_SIDE as it then is.
 
         It gives the changes of the variables, signed, and of the system's v.
         """
         xp, weight, side = self.device.xp, self.state[WEIGHT], self.state[RIGHT_SIDE]
         if not self.two_sided:
-            direction: Direction = system.factorise(weight[:, 0], alive)
+            direction = factorise(weight[:, 0], alive)
             return lambda refine: _with_sides(*direction(side[:, 0], refine))
         plus, minus = (weight[:, k] * self.live[:, k] for k in (0, 1))
-        together = plus + minus + ~(self.live[:, 0] | self.live[:, 1])
-        direction = system.factorise(together, alive)
+        together = plus + minus
+        direction = factorise(together + ~self.live.any(axis=1), alive)
+        together += together == 0
         plus, minus, exchange = plus / together, minus / together, plus * (minus / together)
 
         def step(refine: bool) -> tuple[Array, Array]:
