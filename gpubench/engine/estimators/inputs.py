@@ -24,6 +24,10 @@ MAX_VALUE = 1e150  # whose square leaves float64 room for a sum
 
 def checked_rows(device: Device, X: Array) -> Array:
     """Return finite float rows on the device, dense or CSR."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size:
+        with np.errstate(all="ignore"):
+            if np.isfinite(X.sum()):  # `check_array` takes as long as a small prediction
+                return device.put(X)
     if not on_gpu(X):
         return placed(device, check_array(X, accept_sparse="csr", dtype=FLOATS))
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind == "c":

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
@@ -102,7 +102,9 @@ class KernelMachine(BaseEstimator, ABC):
         return self
 
     def _training(self, X: Array, y: Array, sample_weight: Array | None) -> Training:
-        self._validate_params()
+        # `_validate_params` would inspect the signature, for a tenth of a small fit's time.
+        given = {name: getattr(self, name) for name in self._parameter_constraints}
+        validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
         if self.__sklearn_is_fitted__():  # a fit that fails leaves no mixture of old and new
             del self._model
         device = get_device(self.device, X, y, sample_weight)

@@ -19,7 +19,8 @@ def encode(device: Device, y: Array, rows: int) -> tuple[np.ndarray, Array]:
         check_classification_targets(y)
     distinct = xp.unique(y)
     classes = device.get(distinct) if on_gpu(y) else distinct
-    assert_all_finite(classes, input_name="y")
+    if classes.dtype.kind in "fO":
+        assert_all_finite(classes, input_name="y")
     if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
         raise ValueError("Unknown label type: continuous. For regression, use SVR.")
     if len(classes) < 2:
@@ -69,7 +70,8 @@ def regression_targets(device: Device, y: Array, rows: int) -> Array:
 
 
 def _a_value_a_row(y: Array, rows: int) -> Array:
-    y = y.reshape(-1) if on_gpu(y) else column_or_1d(y, warn=True)
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
+    y = y.reshape(-1) if plain or on_gpu(y) else column_or_1d(y, warn=True)
     if len(y) != rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(y)}.")
     return y

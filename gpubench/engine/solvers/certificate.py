@@ -25,7 +25,7 @@ ROUNDING = 8 * float(np.finfo(float).eps)  # of a kernel sum, relative to its te
 # Errors in a decision value, relative to its unit and its size. Under the first they need not be
 # measured. Over the second, K beta + b is not the model.
 HARMLESS, TOO_LARGE = 1e-4, 3e-3
-COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**22, 128  # in the second computation of the sums
+COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**19, 128  # in the second computation of the sums
 MAX_VIOLATION = 4e-3  # of the KKT conditions, where there is no gap to go by
 
 

@@ -29,6 +29,7 @@ from gpubench.engine.solvers.interior_point.variables import Step
 NEWTON_STEPS = 3
 HARMLESS_GAP = 1e-6  # that a crossover may leave, however good the iterate was
 EXACT = 1e-5  # a mismatch, in units of the decision values, that needs no further step
+ROUNDINGS = 10  # nor does one within so many times what rounding beta causes
 CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be worth it
 
 
@@ -89,21 +90,25 @@ class _Crossover:
 
     def best(self) -> _Point:
         xp, state, system = self.device.xp, self.state, self.path.system
-        variables, alpha, iterate = self.path.variables, state[ALPHA].copy(), self._evaluate()
+        variables, alpha, v = self.path.variables, state[ALPHA].copy(), system.v
         if not self.wanted.any():
-            return iterate
+            return self._evaluate()
+        aim, _ = self.path.measure(closely=False)
         free = (state[TREND] == 0) & variables.live
         state[WEIGHT] *= free
         try:
             step = variables.factorise(system.factorise_support, self.device.put(self.wanted))
         except np.linalg.LinAlgError:
-            return iterate
+            return self._evaluate()
         state[ALPHA] = xp.where(state[TREND] == 0, alpha, state[COST] * (state[TREND] > 0))
-        sparse = self._restored(step, free, iterate.decision)
-        if self._all(self._exact(sparse)):
+        sparse = self._restored(step, free, aim)
+        if self._exact(sparse).all():
+            return sparse
+        state[ALPHA], system.v = alpha, v
+        iterate = self._evaluate()
+        if self._exact(sparse)[self.wanted].all():
             return self._either(self.wanted, sparse, iterate)
-        state[ALPHA], system.v = alpha, iterate.v
-        dense = self._restored(step, free, iterate.decision)
+        dense = self._restored(step, free, aim)
         dense = self._either(
             self._sound(dense) & (dense.mismatch < iterate.mismatch), dense, iterate
         )
@@ -113,17 +118,20 @@ class _Crossover:
     def _restored(self, step: Step, free: Array, aim: Array) -> _Point:
         """Take Newton steps of the free variables, whose rows should keep the values `aim`."""
         decision, _ = self.path.system.evaluate(self.path.variables.beta())
-        points: list[_Point] = []
-        while len(points) < NEWTON_STEPS and not (points and self._all(self._exact(points[-1]))):
+        best = None
+        for _ in range(NEWTON_STEPS):
             self.state[RIGHT_SIDE] = (aim - decision)[:, None] * free
             point = self._moved(step, free)
-            decision = point.decision
-            if points:
-                last = points[-1]
-                closer = self._sound(point) & (point.mismatch <= last.mismatch)
-                point = self._either(closer | ~self._sound(last), point, last)
-            points.append(point)
-        return points[-1]
+            if best is None:
+                best = point
+                if (point.mismatch > self.exact).any():
+                    least = self.device.get(self.path.system.least_mismatch(point.beta))
+                    self.exact = np.maximum(self.exact, ROUNDINGS * least)
+            closer = self._sound(point) & (point.mismatch <= best.mismatch)
+            best, decision = self._either(closer | ~self._sound(best), point, best), point.decision
+            if self._exact(best)[self.wanted].all():
+                break
+        return best or point
 
     def _exact(self, point: _Point) -> np.ndarray:
         return self._sound(point) & (point.mismatch <= self.exact)
@@ -135,9 +143,6 @@ class _Crossover:
         state[ALPHA] = xp.minimum(alpha, state[COST]) if self.path.variables.capped else alpha
         system.v = system.v + d_v
         return self._evaluate()
-
-    def _all(self, holds: np.ndarray) -> bool:
-        return bool(holds[self.wanted].all())
 
     def _evaluate(self) -> _Point:
         path, xp = self.path, self.device.xp

@@ -80,11 +80,14 @@ class CentralPath:
             steps.newton_diagonal, 4, variables.blocks(decision), squared
         )
         cost, touching = self.system.dual_cost(beta, closely or hard or problems.has_total)
-        # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
-        stretched = xp.where((worst < 1) & problems.has_margin, primal / (1 - worst) ** 2, np.inf)
-        primal = stretched if hard else xp.minimum(stretched, primal + losses)
+        if problems.has_margin:
+            # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
+            stretched = xp.where(worst < 1, primal / (1 - worst) ** 2, np.inf)
+            primal = stretched if hard else xp.minimum(stretched, primal + losses)
+            size = xp.minimum(primal, abs(gain))
+        else:
+            size = abs(primal := primal + losses)
         touching &= (worst >= 1) if hard else problems.has_total
-        size = xp.minimum(abs(primal), abs(gain)) if problems.has_margin else abs(primal)
         return decision, Figures(products, products / size, primal, gain - cost, 1.0 * touching)
 
     def _step(self, complementarity: Array, alive: Array) -> None:
@@ -129,7 +132,9 @@ class CentralPath:
             alive &= (gap > FINAL_GAP) & ~stuck & ~touching
             closely = bool((alive & (now.share < NEARLY_DONE) & (gap_now > 10 * now.share)).any())
             flags = device.put(np.stack([improved, alive]))
-            if improved.any():
+            if improved.all():  # a plain copy is several times as quick
+                best[...], best_v[...] = iterate, self.system.v
+            elif improved.any():
                 xp.copyto(best, iterate, where=flags[0, :, None, None])
                 xp.copyto(best_v, self.system.v, where=flags[0, :, None])
             if not alive.any():

@@ -50,24 +50,27 @@ class System(Protocol):
     def mismatch(self) -> Array:
         """Return how far K beta + b is from the decision values, at most. After `evaluate`."""
 
-    def factorise(self, weight: Array, alive: Array) -> Direction:
-        """Return a function of (side, whether to refine) that gives (d_beta, d_v).
+    def least_mismatch(self, beta: Array) -> Array:
+        """Return the mismatch that rounding beta to float64 could cause by itself."""
 
-        It starts from the point that was evaluated last.
-        """
+    def factorise(self, weight: Array, alive: Array) -> Direction:
+        """Return a function of (side, whether to refine) that gives (d_beta, d_v)."""
 
     def factorise_support(self, weight: Array, alive: Array) -> Direction:
-        """The same where only the support has a weight, for a step that removes the mismatch."""
+        """The same where only the support has a weight, for steps that remove the mismatch.
+
+        Each starts from the point that was evaluated last.
+        """
 
     def model(self) -> Model: ...
 
 
 def _cholesky(device: Device, build: Callable[[], Array], added: Array) -> Callable[[Array], Array]:
     """Factorise build() + diag(added), with as little jitter as keeps it positive definite."""
-    diagonal = device.xp.arange(added.shape[1])
     for jitter in JITTERS:
         matrices = build()
-        matrices[:, diagonal, diagonal] = (matrices[:, diagonal, diagonal] + added) * (1 + jitter)
+        diagonals = matrices.reshape(len(matrices), -1)[:, :: matrices.shape[1] + 1]
+        diagonals[...] = (diagonals + added) * (1 + jitter)
         try:
             return device.cholesky(matrices)
         except np.linalg.LinAlgError:
@@ -132,11 +135,15 @@ class ThinSystem:
         self._shift = (basis @ self._shift[:, :, None])[:, :, 0]
 
     def _along_rows(self, v: Array, A: Array) -> Array:
+        if len(self._runs) == 1:
+            return (v[:, None] @ A)[:, 0]
         parts = self._device.each(lambda span: (v[:, None] @ A[:, :, span])[:, 0], self._runs)
-        return parts[0] if len(parts) == 1 else self._device.xp.concatenate(parts, axis=1)
+        return self._device.xp.concatenate(parts, axis=1)
 
     def _across_rows(self, A: Array, values: Array) -> Array:
         device = self._device
+        if len(self._runs) == 1:
+            return long_product(device, A, values[:, :, None])[:, :, 0]
         work = device.each(
             lambda s: long_product(device, A[:, :, s], values[:, s, None]), self._runs
         )
@@ -198,6 +205,11 @@ class ThinSystem:
         )
         return abs(errors).max(axis=1)
 
+    def least_mismatch(self, beta: Array) -> Array:
+        centre = (self._centre**2).sum(axis=1, keepdims=True)
+        lengths = (self._plain[:, :-1] ** 2).sum(axis=1) + centre
+        return EPS * ((beta * beta * lengths).sum(axis=1) * self._problems.mean(lengths)) ** 0.5
+
     def factorise_support(self, weight: Array, alive: Array) -> Direction:
         """By QR, since the normal equations lose the directions that the support does not span."""
         device, xp = self._device, self._device.xp
@@ -234,13 +246,14 @@ class ThinSystem:
 
         normal = sum(device.each(gram, self._runs), self._penalty)
         normal = xp.where(alive[:, None, None], normal, xp.eye(A.shape[1]))
-        solve = _cholesky(self._device, normal.copy, xp.zeros(self.v.shape))
-        weight = weight.copy()
+        solve = _cholesky(self._device, normal.copy, 0.0)
+        residual = self._pull - self._penalised(self.v)
 
         def direction(side: Array, refine: bool) -> tuple[Array, Array]:
-            d_beta, d_v = weight * side, xp.zeros_like(self.v)
-            residual = self._pull - self._penalised(self.v)
-            for _ in range(1 + refine):
+            d_beta = weight * side
+            d_v = solve(residual + self._across_rows(A, d_beta))
+            d_beta -= weight * self._along_rows(d_v, A)
+            if refine:
                 change = solve(residual + self._across_rows(A, d_beta) - self._penalised(d_v))
                 d_beta -= weight * self._along_rows(change, A)
                 d_v += change
@@ -290,6 +303,9 @@ class WholeSystem:
 
     def mismatch(self) -> Array:
         return self._device.xp.zeros(len(self.v))
+
+    def least_mismatch(self, beta: Array) -> Array:
+        return self.mismatch()
 
     def factorise(self, weight: Array, alive: Array) -> Direction:
         xp, ones = self._device.xp, self._ones

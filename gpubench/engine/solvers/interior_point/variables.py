@@ -47,6 +47,8 @@ class Variables:
         """Return a routine's results for each problem: sums, but the last is a maximum."""
         parts = self.device.xp.empty((self._blocks.shape[1], count))
         self.launch(routine, *arguments, parts)
+        if len(parts) == len(self.live):
+            return tuple(parts.T)
         parts = parts.reshape(len(self.live), -1, count)
         return *parts[:, :, :-1].sum(axis=1).T, parts[:, :, -1].max(axis=1)
 

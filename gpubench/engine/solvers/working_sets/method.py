@@ -21,6 +21,7 @@ from gpubench.engine.solvers.working_sets.stopping import standing
 
 NO_LIMIT = 2**52  # steps
 MAX_NOISE = 1e-3  # that float32 may leave in a decision value, however loose the tolerance
+ONE_ROW = 3  # an error in one row alone weighs this much less than one in all
 SPOT_ROWS = 32  # of each of two kinds; a quarter of that where float32 is known to be safe
 # A squared hinge that is not convex can have no optimum. A slack of this size shows that.
 RUNAWAY_SLACK = 1e4
@@ -114,7 +115,7 @@ class WorkingSets:
         )
 
     def _drift(self) -> np.ndarray:
-        """Return the gradient's worst error among the rows that round worst and an even sample."""
+        """Return the gradient's error among the rows that round worst and an even sample."""
         device, xp, state, exact = self.device, self.device.xp, self.rounds.state, self._exact
         limit = min(self._tolerances.min(), MAX_NOISE)
         terms = abs(state.beta) * exact.sizes[state.rows]
@@ -133,7 +134,7 @@ class WorkingSets:
         worst, squares = device.get(xp.stack([error.max(axis=1), (error**2).mean(axis=1)]))
         typical = squares.max() ** 0.5
         self.too_noisy = self.rounds.cache.points.real is np.float32 and not typical < limit
-        return worst
+        return np.maximum(squares**0.5, worst / ONE_ROW)
 
 
 def _likely_outliers(points: Points, problems: Problems) -> Array:
