@@ -25,3 +25,8 @@ def verdict(model, X, y):
     classes, labels = np.unique(y, return_inverse=True)
     problem = Problem("svm", kernel, model.tol, {"C": model.C, "loss": model.loss}, len(classes))
     return check(X, labels, problem, model.solution_, get_device("cpu"))
+
+
+def values(model, X):
+    """The decision values of any task's estimator, ours or scikit-learn's."""
+    return model.decision_function(X) if hasattr(model, "decision_function") else model.predict(X)

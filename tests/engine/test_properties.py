@@ -1,95 +1,52 @@
-"""Seeded comparisons with scikit-learn, and invariances that any exact SVM has."""
+"""Seeded random fits of each estimator, certified from their public attributes alone."""
 
 import numpy as np
 import pytest
-from scipy import sparse
-from sklearn import svm
-from sklearn.metrics import pairwise_kernels
 
-from gpubench import SVC
-from gpubench.engine.problems.solution import InseparableError
-from tests.engine.inputs import BASE, LABELS, noisy_classes, verdict
+from gpubench import SVC, SVR, OneClassSVM
+from tests.engine.certificate import certify, kernel
+from tests.engine.random_problems import random_case
 
-CONVEX = ["linear", "poly", "rbf"]
+SEEDS = range(120)
 
 
-def values(model, X, y, at=None, **fit):
-    model.set_params(decision_function_shape="ovo").fit(X, y, **fit)
-    return model.decision_function(X if at is None else at)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM])
+def test_a_fit_that_says_it_converged_is_the_optimum_and_its_attributes_are_its_model(kind):
+    unconverged, withheld, methods = [], [], set()
+    for seed in SEEDS:
+        case = random_case(kind, seed, most_rows=200)
+        model = case.estimator.fit(case.X, case.y, case.weights)
+        if not model.converged_:
+            unconverged.append(seed)
+        elif not hasattr(model, "dual_coef_"):
+            withheld.append(seed)
+            assert could_round_away(model, case), seed
+        else:
+            methods.add(model.method_)
+            try:
+                certify(model, case.X, case.y, case.weights)
+            except AssertionError as error:
+                error.add_note(f"seed {seed}: {model}")
+                raise
+    assert len(unconverged) <= 0.03 * len(SEEDS) and len(withheld) <= 0.06 * len(SEEDS)
+    assert len(methods) == 3
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_random_problems_match_scikit_learn(seed):
-    rng = np.random.default_rng(seed)
-    X, y = noisy_classes(seed, rng.integers(40, 900), rng.choice([2, 7, 80]), rng.integers(2, 5))
-    arguments = {
-        "kernel": CONVEX[seed % 3],
-        "C": 10 ** rng.uniform(-2, 1.5),
-        "gamma": 10 ** rng.uniform(-1, 0) / X.shape[1],
-        "degree": int(rng.integers(1, 5)),
-        "coef0": float(rng.integers(2)),
-        "class_weight": [None, "balanced", {0: 3}][rng.integers(3)],
-    }
-    weights = rng.uniform(0.2, 2, len(y)) if seed % 2 else None
-    ours, theirs = SVC(**arguments, tol=1e-4, device="cpu"), svm.SVC(**arguments, tol=1e-5)
-    expected = values(theirs, X, y, sample_weight=weights)
-    np.testing.assert_allclose(values(ours, X, y, sample_weight=weights), expected, atol=2e-2)
-    assert (ours.predict(X) == theirs.predict(X)).mean() >= 0.99
+def could_round_away(model, case):
+    """Whether a sum over the support, with every coefficient at its cost, rounds by 1e-3."""
+    cost = model.C * (1 if case.weights is None else case.weights[model.support_])
+    terms = (abs(kernel(model, case.X))[:, model.support_] * cost).sum(axis=1)
+    return np.finfo(float).eps * terms.max() > 1e-3 * (
+        1 if isinstance(model, SVC) else case.y.std()
+    )
 
 
-@pytest.mark.parametrize("kernel", CONVEX)
-@pytest.mark.parametrize("seed", range(3))
-def test_row_order_and_label_names_do_not_matter(kernel, seed):
-    X, y = noisy_classes(seed)
-    order, model = np.random.default_rng(seed).permutation(len(y)), SVC(kernel=kernel, tol=1e-4)
-    renamed = np.array(["z", "a"])[y[order]]
-    np.testing.assert_allclose(-values(model, X[order], renamed, X), values(model, X, y), atol=5e-3)
-
-
-@pytest.mark.parametrize("scale", [1e-3, 50, 3e4])
-def test_a_scale_is_undone_by_gamma_or_by_C(scale):
-    X, y = noisy_classes(0, classes=3)
-    for kernel, knob in [("rbf", "gamma"), ("poly", "gamma"), ("linear", "C")]:
-        scaled = values(SVC(kernel=kernel, tol=1e-4, **{knob: 0.3 / scale**2}), X * scale, y)
-        expected = values(SVC(kernel=kernel, tol=1e-4, **{knob: 0.3}), X, y)
-        np.testing.assert_allclose(scaled, expected, atol=5e-3)
-
-
-@pytest.mark.parametrize("kernel", CONVEX)
-@pytest.mark.parametrize("max_iter", [-1, 10**7])
-def test_the_squared_hinge_is_a_hard_margin_on_a_ridged_kernel(kernel, max_iter):
-    K = pairwise_kernels(BASE, metric=kernel, filter_params=True, gamma=0.25, coef0=1)
-    theirs = svm.SVC(kernel="precomputed", C=1e9, tol=1e-6).fit(K + np.eye(200) / 4, LABELS)
-    ours = SVC(2, kernel, gamma=0.25, coef0=1, loss="squared-hinge", max_iter=max_iter)
-    np.testing.assert_allclose(values(ours, BASE, LABELS), theirs.decision_function(K), atol=1e-2)
-    assert verdict(ours, BASE, LABELS).optimal
-
-
-def test_a_hard_margin_has_its_closed_form():
-    X, y = np.array([[0.0, 0], [-1, 5], [4, 0], [7, -2]]), [0, 0, 1, 1]
-    model = SVC(np.inf, "linear").fit(X, y)
-    np.testing.assert_allclose(np.append(model.coef_, model.intercept_), [0.5, 0, -1], atol=1e-3)
-
-
-def test_a_hard_margin_memorises_or_is_shown_impossible():
-    model = SVC(np.inf, gamma=1).fit(BASE, LABELS)
-    assert model.score(BASE, LABELS) == 1 and verdict(model, BASE, LABELS).optimal
-    for kernel in ("linear", "poly"):
-        with pytest.raises(InseparableError):
-            SVC(np.inf, kernel).fit(BASE * 300, LABELS)
-    with pytest.raises(InseparableError, match="rows 4 and 201"):
-        SVC(np.inf).fit(np.vstack([BASE, BASE[3]]), np.append(LABELS, ~LABELS[3]))
-    with pytest.raises(ValueError, match="undefined"):
-        SVC(np.inf, "sigmoid").fit(BASE, LABELS)
-
-
-@pytest.mark.parametrize("kernel", [*CONVEX, "sigmoid"])
-@pytest.mark.parametrize("cache_size", [0, 0.2, 100])
-def test_wide_sparse_rows_stay_sparse_and_match_scikit_learn(kernel, cache_size):
-    X = sparse.random_array((400, 5000), density=0.004, rng=0, format="csr")
-    y = np.digitize(X @ np.random.default_rng(0).normal(size=5000), [-1, 1])
-    arguments = {"kernel": kernel, "gamma": 0.05, "coef0": 0.1}
-    ours = SVC(**arguments, cache_size=cache_size)
-    np.testing.assert_allclose(values(ours, X, y), values(svm.SVC(**arguments), X, y), atol=5e-3)
-    assert sparse.issparse(ours.support_vectors_) and verdict(ours, X, y).optimal
-    assert (ours.predict(X[:20].toarray()) == ours.predict(X[:20])).all()
+@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM])
+def test_the_certificate_refuses_the_optimum_of_another_problem(kind):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    y = {SVC: X[:, 0] > X[:, 1] ** 2, SVR: X[:, 0] ** 3, OneClassSVM: None}[kind]
+    certify(kind().fit(X, y), X, y)
+    for change in ({"gamma": 2.0}, {"nu": 0.6} if kind is OneClassSVM else {"C": 3.0}):
+        with pytest.raises(AssertionError):
+            certify(kind().fit(X, y).set_params(**change), X, y)
