@@ -24,7 +24,7 @@ from gpubench.engine.kernels.points import Points, centre_for
 # with a probability of 0.99. The fewest are for the hundreds of small sums of many classes.
 SPOT_SHARE, FEWEST_SPOTS, MOST_SPOTS = 0.02, 16, 256
 ROUNDING = 64 * textbook.EPS  # of a sum's absolute terms; two honest sums differ by less
-FACTOR_FROM = 2**25  # kernel values; fewer take no longer than the search for a thin factor
+FACTOR_FROM = 2**22  # kernel values; fewer take no longer than the search for a thin factor
 MAX_RANK = 128  # a wider factor is no quicker than the sums themselves
 
 

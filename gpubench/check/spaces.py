@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from gpubench.check import textbook
 from gpubench.check.borrowed import VerifiedSums
@@ -107,9 +108,7 @@ class KernelSpace:
     def weights(self, X: Array, beta: np.ndarray) -> Weights:
         rows, used = _support(X, beta)
         values = self.sums(rows, used, X)[:, 0]
-        # The errors of the terms beta_i beta_j K_ij are independent, so their squares add up.
-        squares = float(np.sum((used[:, 0] * textbook.lengths(self.kernel, rows)) ** 2))
-        return Weights(values, float(beta @ values), textbook.EPS * squares)
+        return Weights(values, float(beta @ values), _norm_rounding(self.kernel, rows, used[:, 0]))
 
     def dual_norm(
         self, X: Array, feasible: np.ndarray, near: tuple[np.ndarray, Weights] | None
@@ -137,6 +136,18 @@ def terms_length(kernel: Kernel, X: Array, beta: np.ndarray) -> float:
     """Return sum_i |beta_i z(x_i)|, which |w| would be if nothing cancelled."""
     rows, used = _support(X, beta)
     return float(textbook.lengths(kernel, rows) @ abs(used[:, 0]))
+
+
+def _norm_rounding(kernel: Kernel, X: Array, beta: np.ndarray) -> float:
+    """Return the likely error of beta' K beta.
+
+    The errors of its terms are independent, so their squares add up. But the copies of a row round
+    alike, and count as one row. A random projection tells rows apart.
+    """
+    direction = np.random.default_rng(0).random(X.shape[1])
+    keys = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
+    terms = np.bincount(np.unique(keys, return_inverse=True)[1], beta * textbook.lengths(kernel, X))
+    return textbook.EPS * float(terms @ terms)
 
 
 def _support(X: Array, beta: np.ndarray) -> tuple[Array, np.ndarray]:

@@ -46,7 +46,7 @@ def print_tuning(result: Tuning, console: Console) -> None:
 def _other_scores(result: Tuning) -> list[str]:
     metrics = TASKS[result.task].metrics[1:]
     texts = [f"{m.title} {score_text(result.test_scores[m.name], m)}" for m in metrics]
-    return [f"  and there {listed(texts)}"] if texts else []
+    return [f"  Also on those rows: {listed(texts)}"] if texts else []
 
 
 def _cautions(result: Tuning) -> Iterator[str]:

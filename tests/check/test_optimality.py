@@ -9,6 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import pairwise_kernels
 
 from gpubench.backends.adapter import kernel_arguments
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
 from tests.check.fits import TASKS, Fit, examples, posed
 
@@ -173,3 +174,14 @@ def test_timestamps_in_sparse_rows_are_judged_as_the_same_times_from_0():
     fit = Fit.of(with_times(0), y, posed("svm", "rbf"))
     verdict = replace(fit, X=with_times(1.7e9)).verdict(scored=None)
     assert verdict.optimal and verdict.objective == pytest.approx(fit.verdict().objective, rel=1e-9)
+
+
+@pytest.mark.parametrize(("apart", "optimal"), [(0, True), (1, False)])
+def test_a_gap_that_is_within_the_rounding_of_its_sums_shows_nothing(apart, optimal):
+    """Two rows of opposite classes have kernel values of 1e17, and so a distance of noise."""
+    X = np.zeros((2, 30))
+    X[:, 0], X[1, 1] = 2.0**19, apart * 1e-3
+    problem = replace(posed("svm", "poly"), kernel=Kernel("poly", 2.0**-19, 3))
+    at_bound = Solution([Expansion(np.arange(2), np.array([2.0, -2.0]), 0.0)])
+    verdict = Fit(X, np.arange(2), problem, at_bound).verdict()
+    assert verdict.duality_gap == 0 and verdict.optimal == optimal
