@@ -48,5 +48,8 @@ def test_a_named_backend_that_cannot_run_is_an_error():
         choose_backends(["numpy", "cupy"], obstacles(Findings()))
 
 
+@pytest.mark.gpu
 def test_hiding_every_device_hides_the_gpu():
-    assert "cupy" in obstacles(find_gpu({"CUDA_VISIBLE_DEVICES": ""}))
+    assert "cupy" not in obstacles(find_gpu({}))
+    hidden = obstacles(find_gpu({"CUDA_VISIBLE_DEVICES": ""}))
+    assert hidden["cupy"].cause == "the driver shows no GPU"

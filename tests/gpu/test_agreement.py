@@ -9,80 +9,75 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from gpubench import SVC, kernel_matrix
+from gpubench import SVC, SVR, OneClassSVM, kernel_matrix
 from gpubench.backends.adapter import Problem
 from gpubench.check.optimality import check
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.device import long_product
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 from gpubench.engine.problems.solution import InseparableError
+from tests.gpu.cases import CASES, SETS, THIN, WHOLE, clouds, documents, use_only
 
-THIN, SETS, WHOLE = "thin-factor", "working-sets", "whole-kernel"
-ONLY_SETS = {"max_iter": 10**9}
-
-
-def clouds(rows, features, classes=2, apart=1.5):
-    rng = np.random.default_rng(rows)
-    y = rng.permutation(np.arange(rows) % classes)
-    return rng.normal(size=(rows, features)) + apart * np.eye(classes, features)[y], y
+TASKS = {SVC: ("svm", "C", "loss"), SVR: ("svr", "C", "epsilon"), OneClassSVM: ("one-class", "nu")}
 
 
-def scaled(data, factor=1, offset=0, dtype=np.float64):
-    return (data[0] * factor + offset).astype(dtype), data[1]
+def decisions(model, X):
+    return model.predict(X) if isinstance(model, SVR) else model.decision_function(X)
 
 
-def documents(rows, classes=2):
-    X, y = clouds(rows, 400, classes, apart=3)
-    X[:, classes:] *= np.random.default_rng(0).random((rows, 400 - classes)) < 0.02
-    return sparse.csr_array(X), y
-
-
-CASES = {
-    "linear": (THIN, scaled(clouds(4500, 5), 300), {"kernel": "linear"}),
-    "linear, tall": (THIN, scaled(clouds(30000, 2), 30), {"kernel": "linear"}),
-    "poly, 4 classes": (THIN, scaled(clouds(500, 4, 4), 20), {"kernel": "poly", "gamma": 1}),
-    "poly, collinear": (THIN, scaled(clouds(200, 2), 1, 9), {"kernel": "poly", "degree": 6}),
-    "poly, squared": (THIN, clouds(300, 3), {"kernel": "poly", "C": 999, "loss": "squared-hinge"}),
-    "hard, linear": (THIN, clouds(300, 3, 3, apart=9), {"kernel": "linear", "C": np.inf}),
-    "rbf, low rank": (THIN, clouds(2500, 2), {"gamma": 0.01, "C": 1e5}),
-    "rbf": (SETS, clouds(3000, 10), {}),
-    "rbf, 3 classes": (SETS, clouds(2400, 10, 3, apart=3), {}),
-    "rbf, squared": (SETS, clouds(1500, 10), {"loss": "squared-hinge"}),
-    "rbf, float32": (SETS, scaled(clouds(300, 4), 1, 1e4, np.float32), {}),
-    "rbf, far apart": (SETS, scaled(clouds(300, 4), 1e6), {"gamma": 1}),
-    "rbf, stored rows": (SETS, clouds(1500, 80), {}),
-    "rbf, float64 sets": (SETS, clouds(400, 4), {"C": 3000, **ONLY_SETS}),
-    "linear, sets": (SETS, clouds(300, 4, 3), {"kernel": "linear", **ONLY_SETS}),
-    "sigmoid": (SETS, clouds(300, 4), {"kernel": "sigmoid", "gamma": 0.01}),
-    "sparse": (SETS, documents(300, 3), {}),
-    "sparse, no table": (SETS, documents(1400), {"cache_size": 0}),
-    "sparse, linear": (SETS, documents(300, 3), {"kernel": "linear", "C": 0.1}),
-    "rbf, large C": (WHOLE, clouds(500, 4), {"C": 1e5}),
-    "hard, rbf, 3 classes": (WHOLE, clouds(300, 4, 3), {"C": np.inf}),
-}
+def problem_of(model):
+    task, *names = TASKS[type(model)]
+    kernel = Kernel(model.kernel, model._gamma, model.degree)
+    parameters = {name: getattr(model, name) for name in names}
+    return Problem(task, kernel, model.tol, parameters, len(getattr(model, "classes_", ())))
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_fit_agrees_with_the_cpu_and_passes_the_check_on_both(gpu, case):
-    method, (X, y), options = CASES[case]
-    options = {"decision_function_shape": "ovo", "tol": 1e-4, **options}
-    model = SVC(**options, device="gpu").fit(gpu.put(X), gpu.put(y))
-    reference = SVC(**options, device="cpu").fit(X, y)
+def test_a_fit_agrees_with_the_cpu_and_passes_the_check_on_both(gpu, case, monkeypatch):
+    estimator, method, (X, y), options = CASES[case]
+    options = {"tol": 1e-4, **options}
+    if estimator is SVC:
+        options["decision_function_shape"] = "ovo"
+    reference = estimator(**options, device="cpu").fit(X, y)
+    use_only(method, monkeypatch)
+    model = estimator(**options, device="gpu").fit(gpu.put(X), gpu.put(y))
     assert (model.method_, model.converged_) == (method, True)
     assert model.objective_ == pytest.approx(reference.objective_, rel=3e-3)
 
-    rows = X[:300] * X.dtype.type(1 + 2**-20)
-    expected = reference.decision_function(rows)
-    values = gpu.get(model.decision_function(gpu.put(rows)))
+    rows = X[:300].copy()
+    expected, values = decisions(reference, rows), gpu.get(decisions(model, gpu.put(rows)))
     np.testing.assert_allclose(values, expected, rtol=0.01, atol=0.01)
     clear = abs(expected).reshape(rows.shape[0], -1).min(axis=1) > 0.02
-    np.testing.assert_array_equal(model.predict(rows)[clear], reference.predict(rows)[clear])
+    predictions = model.predict(rows)[clear], reference.predict(rows)[clear]
+    np.testing.assert_allclose(*predictions, atol=0.01)
 
-    kernel = Kernel(model.kernel, model._gamma, model.degree)
-    problem = Problem("svm", kernel, model.tol, {"C": model.C, "loss": model.loss}, y.max() + 1)
-    here, there = (check(X, y, problem, model.solution_, d) for d in (gpu, get_device("cpu")))
-    assert here.optimal and there.optimal
-    assert here.objective == pytest.approx(there.objective, rel=1e-5)
+    if model.kernel != "precomputed":  # which no study has
+        devices = gpu, get_device("cpu")
+        here, there = (check(X, y, problem_of(model), model.solution_, d) for d in devices)
+        assert here.optimal and there.optimal
+        assert here.objective == pytest.approx(there.objective, rel=1e-5)
+
+
+def test_working_sets_that_stall_hand_over_to_an_interior_point(gpu, monkeypatch):
+    # At this price one round spends the budget.
+    monkeypatch.setattr(type(gpu), "rates", replace(gpu.rates, pair_step=1e-6))
+    monkeypatch.setattr(type(gpu), "rounds_per_sync", 1)
+    X, y = clouds(150, 4, apart=0.5)
+    model = SVC(C=1e7, gamma=0.1).fit(gpu.put(X), gpu.put(y))
+    assert model.converged_ and model.method_ != SETS
+    assert check(X, y, problem_of(model), model.solution_, gpu).optimal
+
+
+@pytest.mark.parametrize("method", [THIN, SETS, WHOLE])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_are_those_of_the_cpu(gpu, method, classes, monkeypatch):
+    X, y = clouds(90, 3, classes)
+    options = {"kernel": "linear", "C": 0.1, "tol": 1e-5, "probability": True, "random_state": 0}
+    expected = SVC(**options, device="cpu").fit(X, y).predict_proba(X)
+    use_only(method, monkeypatch)
+    model = SVC(**options).fit(gpu.put(X), gpu.put(y))
+    assert model.method_ == method
+    np.testing.assert_allclose(model.predict_proba(gpu.put(X)).get(), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

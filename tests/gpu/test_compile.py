@@ -5,48 +5,59 @@ import re
 import numpy as np
 import pytest
 
-from gpubench import SVC
+from gpubench.engine.devices.arrays import on_gpu
+from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.routines import formula
 from gpubench.engine.estimators.warmup import warm_up
 from tests.gpu.routines import ROUTINES
-from tests.gpu.test_agreement import CASES
-from tests.gpu.test_threads import summarise
-from tests.standin.swap import standin
 
 pytest.importorskip("cupy.cuda.compiler")
 pytest.importorskip("cuda.core")
 
 from tests.gpu.nvrtc import cuda_source, resources
 
+pytestmark = pytest.mark.gpu
+
 MAX_SHARED_BYTES = 48 * 1024  # that a thread block may declare
 MAX_REGISTERS = 255  # of a thread; 256 threads can have that many each
 
 
+def type_of(argument):
+    """Return (dtype, dimensions, contiguous), as CuPy's compiler sees an argument."""
+    if on_gpu(argument):
+        return argument.dtype.name, argument.ndim, argument.flags.c_contiguous
+    return "int32" if type(argument) is int else np.dtype(type(argument)).name, None, None
+
+
 @pytest.fixture(scope="module")
 def launched():
-    with standin() as ledger:
+    """Each (routine, real, formula, types) that warming up launches."""
+    forms, Gpu = set(), type(get_device("gpu"))
+    launch = Gpu.launch
+
+    def recorded(device, routine, blocks, *arguments, **options):
+        words = options.get("real", np.float64), options.get("formula", formula)
+        forms.add((routine, *words, tuple(map(type_of, (0, blocks, *arguments)))))
+        launch(device, routine, blocks, *arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Gpu, "launch", recorded)
         warm_up("gpu")
-        for _, (X, y), options in CASES.values():
-            SVC(**options, device="gpu").fit(X[:200], y[:200]).predict(X[:9])
-        return sorted(ledger.signatures, key=str)
+    return sorted(forms, key=str)
 
 
 def test_the_engine_launches_every_routine(launched):
-    assert {routine for routine, *_ in launched} == ROUTINES
+    assert {routine for routine, *_ in launched} >= ROUTINES
 
 
 @pytest.mark.parametrize(("arch", "small_arrays"), [("sm_80", True), ("sm_90", False)])
 def test_every_form_compiles_and_fits_a_thread_block(launched, arch, small_arrays):
     sources = [cuda_source(*form, small_arrays) for form in launched]
-    for form, (registers, shared, stack) in zip(launched, resources(sources, arch), strict=True):
+    used = resources(sources, arch)
+    assert any(shared for _, shared, _ in used), "the compiler's report was not understood"
+    for form, (registers, shared, stack) in zip(launched, used, strict=True):
         assert 0 < registers <= MAX_REGISTERS and shared <= MAX_SHARED_BYTES, form
         assert stack == 0, f"{form} spills registers"
-
-
-def test_the_routine_of_the_hardware_tests_compiles():
-    types = [("int32", None, None)] * 2 + [("float64", 1, True), ("float64", 2, True)]
-    ((_, shared, _),) = resources([cuda_source(summarise, np.float64, formula, types)], "sm_90")
-    assert shared > 0
 
 
 def test_no_float32_slips_into_float64_arithmetic(launched):

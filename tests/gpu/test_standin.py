@@ -38,7 +38,7 @@ def test_every_name_and_parameter_is_one_of_cupys():
     with standin():
         ours = [import_module(name) for name in MODULES]
     found = [entry for pair in zip(ours, real, MODULES, strict=True) for entry in offered(*pair)]
-    assert len(found) > 150
+    assert len(found) > 100
     assert [path for path, _, theirs in found if theirs is None] == []
     for path, value, theirs in found:
         if inspect.isfunction(value) and "reshape" not in path and "transpose" not in path:

@@ -1,4 +1,4 @@
-"""The GPU side of a run, with the stand-in for CuPy in the worker processes."""
+"""The GPU side of a run, with the emulator in the worker processes."""
 
 import os
 import shutil
@@ -6,25 +6,39 @@ import shutil
 import pytest
 
 from gpubench import Study, run
+from gpubench.runner.nodes import local_nodes
 from gpubench.runner.pool import WorkerPool
 from gpubench.store.reader import read_header
-from tests.standin.swap import FOLDER
+from tests.emulator.settings import CARD_NAME
+
+pytestmark = pytest.mark.emulator
 
 
 @pytest.fixture
 def gpu_host(tmp_path, monkeypatch):
-    """Two cards of 32 MiB, and an nvidia-smi that reports another user on the first."""
+    """Cards 3 and 5, of 64 MiB, and an nvidia-smi that reports other users on cards 3 and 9."""
     tool = tmp_path / "nvidia-smi"
     tool.write_text(
         f"#!{shutil.which('sh')}\n"
         'case "$1" in --query-gpu*) echo 580.1 ;;\n'
-        '*) echo "00000000:00:00.0, 77, trainer"; echo "00000000:9F:00.0, 78, far" ;; esac\n'
+        '*) echo "00000000:03:00.0, 77, trainer"; echo "00000000:09:00.0, 78, far" ;; esac\n'
     )
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    monkeypatch.setenv("STANDIN_BYTES", str(2**25))
-    monkeypatch.syspath_prepend(FOLDER)
+    monkeypatch.setenv("EMULATOR_BYTES", str(2**26))
+
+
+def test_each_card_is_a_device_of_its_own(gpu_host):
+    with local_nodes(with_gpu=True, all_gpus=True, notify=print) as nodes:
+        first, second = nodes()
+    assert [node.device_id("gpu")[1] for node in (first, second)] == [
+        "0000:03:00.0",
+        "0000:05:00.0",
+    ]
+    assert first.device_id("cpu") == second.device_id("cpu")
+    assert first.machine.gpu.other_processes == ["trainer (process 77)"]
+    assert second.machine.gpu.other_processes == []
 
 
 def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
@@ -39,7 +53,7 @@ def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
     frame = run(study, tmp_path / "run", all_gpus=True)
     assert frame["status"].tolist() == ["ok", "out-of-memory", "skipped", "ok"]
     assert set(frame["device"]) == {"gpu"}
-    assert set(frame["hardware"]) == {"Stand-in (not a GPU)"}
+    assert set(frame["hardware"]) == {CARD_NAME}
 
     after = frame.iloc[3]
     assert reaped == ["cupy"], "an error on the device ends its worker"

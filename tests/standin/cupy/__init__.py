@@ -1,8 +1,8 @@
-"""A strict stand-in for CuPy, which computes with NumPy. Nothing here runs on a GPU.
+"""A stand-in for CuPy that counts launches, waits and transfers, and computes with NumPy.
 
-It has only names and parameters that CuPy has, and only those that gpubench needs. Where CuPy is
-lenient it is strict: an index out of range raises, and a host array is no index. The numbers of
-synchronisations follow CuPy's source.
+It is for counts at sizes that would take the emulator hours. Whether GPU code is right is for the
+emulator to show, and nothing here runs on a GPU. It has only names and parameters that CuPy has,
+and only those that gpubench needs. The numbers of synchronisations follow CuPy's source.
 """
 
 import numpy as _np

@@ -5,6 +5,7 @@ from inspect import Parameter, Signature
 import numpy as np
 
 from cupy._ledger import ledger
+from cupy.cuda import Device
 
 
 def unwrap(value):
@@ -77,6 +78,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         ledger.hold(values)
         self._values = values
 
+    device = Device()
     shape = property(lambda self: self._values.shape)
     dtype = property(lambda self: self._values.dtype)
     ndim = property(lambda self: self._values.ndim)

@@ -19,14 +19,11 @@ class Ledger:
 
     def restart(self):
         self.counts = Counter()
-        self.signatures = set()  # (routine, real, formula, the types of the arguments)
-        self.on_threads = False  # whether launches run the GPU's own words, a thread a lane
         self.capacity = self.used + int(os.environ.get("STANDIN_BYTES", 2**31))
-        self.limit = 0
         self.pooled = self.used
 
     def require(self, size):
-        if self.used + size > (self.limit or self.capacity):
+        if self.used + size > self.capacity:
             raise OutOfMemoryError(f"Out of memory allocating {size:,} bytes")
 
     def hold(self, array):

@@ -1,6 +1,5 @@
 import os as _os
-import time as _time
-from contextlib import nullcontext as _nothing
+from types import MappingProxyType as _Frozen
 from types import SimpleNamespace as _Module
 
 from cupy import _ledger
@@ -25,12 +24,23 @@ def is_available():
     return _count() > 0
 
 
-def using_allocator(allocator=None):
-    return _nothing()
+def set_allocator(allocator=None):
+    """There is only the ledger."""
 
 
 class Device:
+    id = 0
+    attributes = _Frozen({"MultiProcessorCount": 132, "SingleToDoublePrecisionPerfRatio": 2})
     pci_bus_id = "0000:00:00.0"
+
+    def __init__(self, device=None):
+        pass
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        pass
 
     @property
     def mem_info(self):
@@ -38,18 +48,6 @@ class Device:
 
     def synchronize(self):
         _counted.counts["syncs"] += 1
-
-
-class Event:
-    def record(self):
-        self._seconds = _time.perf_counter()
-
-    def synchronize(self):
-        _counted.counts["syncs"] += 1
-
-
-def get_elapsed_time(start_event, end_event):
-    return 1000 * (end_event._seconds - start_event._seconds)
 
 
 class MemoryPool:
@@ -69,7 +67,4 @@ class MemoryPool:
         _counted.pooled = _counted.used
 
     def get_limit(self):
-        return _counted.limit
-
-    def set_limit(self, size=None):
-        _counted.limit = size or 0
+        return 0
