@@ -1,9 +1,9 @@
-"""The GPU device: CuPy on the current CUDA device, with plain allocations from CuPy's pool."""
+"""The GPU device: CuPy on one card, with plain allocations from CuPy's pool."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import cupy
 import cupyx
@@ -21,6 +21,10 @@ TILE_SHARE = 1 / 8  # of the free memory, for one tile of float64
 MAX_BLOCKS = 2**16
 
 
+def card_of(array: Array) -> int:
+    return (array.data if is_sparse(array) else array).device.id
+
+
 class Gpu:
     name = "gpu"
     xp: Any = cupy
@@ -29,8 +33,27 @@ class Gpu:
     working_set = MAX_SET
     rounds_per_sync = 3
 
+    def __init__(self, *data: Array) -> None:
+        """The card is that of any of the data that is on one, or else the current one."""
+        self._card = next((card_of(each) for each in data if on_gpu(each)), cupy.cuda.Device().id)
+        self.require_own(*data)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Gpu, ()
+        return Gpu, ()  # CuPy unpickles arrays onto the current card
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # and copies them where they are
+
+    def require_own(self, *data: Array) -> None:
+        if others := {card_of(each) for each in data if on_gpu(each)} - {self._card}:
+            raise ValueError(
+                f"Data on GPU {min(others)} cannot be used with a model or data on GPU "
+                f"{self._card}. Copy it with cupy.asarray, under cupy.cuda.Device({self._card})."
+            )
+
+    def selected(self) -> Any:
+        """Return the context in which CuPy works on this card."""
+        return cupy.cuda.Device(self._card)
 
     def put(self, array: Array) -> Array:
         if on_gpu(array):
@@ -41,12 +64,13 @@ class Gpu:
         return array.get() if on_gpu(array) else array
 
     def synchronize(self) -> None:
-        cupy.cuda.Device().synchronize()
+        self.selected().synchronize()
 
     def free_bytes(self) -> int:
         pool = cupy.get_default_memory_pool()
-        free = cupy.cuda.Device().mem_info[0] + pool.free_bytes()
-        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+        with self.selected() as card:
+            free, limit = card.mem_info[0] + pool.free_bytes(), pool.get_limit()
+            return int(min(free, limit - pool.used_bytes()) if limit else free)
 
     @cached_property
     def _tile_values(self) -> int:
@@ -55,8 +79,10 @@ class Gpu:
     def tile_values(self) -> int:
         return self._tile_values
 
-    def busy(self) -> AbstractContextManager[Any]:
-        return np.errstate(all="ignore")
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        with self.selected(), np.errstate(all="ignore"):
+            yield
 
     def spans(self, count: int, values_each: float) -> list[slice]:
         return even_spans(count, int(count * values_each // self.tile_values()) + 1)

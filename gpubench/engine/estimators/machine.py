@@ -4,8 +4,9 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +16,7 @@ from sklearn.utils._param_validation import Interval, StrOptions, validate_param
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
-from gpubench.engine.devices.choice import DEVICES, get_device
+from gpubench.engine.devices.choice import DEVICES, get_device, selected
 from gpubench.engine.devices.device import Device
 from gpubench.engine.estimators import inputs
 from gpubench.engine.kernels.formulas import KERNELS, PRECOMPUTED, Kernel
@@ -29,6 +30,19 @@ from gpubench.engine.solvers.working_sets.method import NO_LIMIT, Options
 
 CACHE_MB = 2000
 KernelChoice = str | Callable[[Any, Any], Any]
+Member = TypeVar("Member", bound=Callable[..., Any])
+
+
+def on_models_device(member: Member) -> Member:
+    """Run a fitted model's method or attribute on its own card, whichever one is current."""
+
+    @wraps(member)
+    def run(self: "KernelMachine", *arguments: Any, **options: Any) -> Any:
+        check_is_fitted(self)
+        with selected(self._model.device, *arguments, *options.values()):
+            return member(self, *arguments, **options)
+
+    return cast(Member, run)
 
 
 @dataclass(frozen=True)
@@ -96,8 +110,9 @@ class KernelMachine(BaseEstimator, ABC):
             strength = np.array([float(getattr(self, self._strength))])
             fit = solver.solve(self._problems(training, strength))
             self._adopt(training, fit, solver)
+            if not self.converged_:
+                inputs.require_finite_squares(training.X, training.kernel)
         if not self.converged_:
-            inputs.require_finite_squares(training.X, training.kernel)
             warnings.warn(self._why_unconverged(fit), ConvergenceWarning, stacklevel=3)
         return self
 
@@ -108,6 +123,10 @@ class KernelMachine(BaseEstimator, ABC):
         if self.__sklearn_is_fitted__():  # a fit that fails leaves no mixture of old and new
             del self._model
         device = get_device(self.device, X, y, sample_weight)
+        with selected(device):
+            return self._checked(device, X, y, sample_weight)
+
+    def _checked(self, device: Device, X: Array, y: Array, sample_weight: Array | None) -> Training:
         self._keeps_on_device, self._sparse_form = on_gpu(X), inputs.sparse_form(X)
         if callable(self.kernel):
             self._kernel_rows, self._sparse_form = X, None
@@ -167,13 +186,12 @@ class KernelMachine(BaseEstimator, ABC):
             "Normalize the data, or lower C, gamma or the degree."
         )
 
+    @on_models_device
     def _decide(
         self, X: Array, conclude: Callable[[Array], Array], signs_only: bool = False
     ) -> Array:
         """Return `Model.decide` of X, on the device."""
-        check_is_fitted(self)
-        model = self._model
-        device = get_device(model.device.name, X)
+        model, device = self._model, self._model.device
         rows = inputs.like(self._rows(device, X, reset=False), model.vectors)
         with device.busy():
             return model.decide(rows, conclude, signs_only)
@@ -202,11 +220,13 @@ class KernelMachine(BaseEstimator, ABC):
         return self._model.coefficients.values[None].copy()
 
     @property
+    @on_models_device
     def support_(self) -> Array:
         """Indexes of the support vectors among the training rows."""
         return self._fitted(self._model.support[self._order].astype(np.int32))
 
     @property
+    @on_models_device
     def support_vectors_(self) -> Array:
         """The support vectors. A precomputed or callable kernel has none to show."""
         vectors = self._model.vectors
@@ -219,6 +239,7 @@ class KernelMachine(BaseEstimator, ABC):
         return np.array([len(self._model.support)], np.int32)
 
     @property
+    @on_models_device
     def dual_coef_(self) -> Array:
         """The support vectors' coefficients in the decision function.
 
@@ -233,11 +254,13 @@ class KernelMachine(BaseEstimator, ABC):
         return self._fitted(self._dual_layout(), matrix=True)
 
     @property
+    @on_models_device
     def intercept_(self) -> Array:
         """The constant in each decision function."""
         return self._fitted(self._sign * self._model.intercept + 0.0)
 
     @property
+    @on_models_device
     def coef_(self) -> Array:
         """The weight of each feature in each decision function, for the linear kernel."""
         predictor = self._model.predictor
@@ -253,6 +276,7 @@ class KernelMachine(BaseEstimator, ABC):
         return weights
 
     @property
+    @on_models_device
     def solution_(self) -> Solution:
         """The model on the host, for an independent check."""
         return self._model.solution()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array, on_gpu
-from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.choice import get_device, selected
 from gpubench.engine.devices.device import require_memory
 from gpubench.engine.estimators.inputs import checked_kernel, checked_rows, like
 from gpubench.engine.kernels.points import DIRECT_FROM, Points, centre_for
@@ -42,8 +42,10 @@ def kernel_matrix(
     """
     engine = get_device(device, X, Y)
     keep_on_device = on_gpu(X) or on_gpu(Y)
-    X = checked_rows(engine, X)
-    Y = X if Y is None else like(checked_rows(engine, Y), X)
+    with selected(engine):
+        X = checked_rows(engine, X)
+        Y = X if Y is None else like(checked_rows(engine, Y), X)
+        chosen = checked_kernel(kernel, gamma, degree, coef0, X)
     if X.shape[1] != Y.shape[1]:
         raise ValueError(f"X has {X.shape[1]} columns and Y has {Y.shape[1]}. They must match.")
     real, shape = np.result_type(X.dtype, Y.dtype), (X.shape[0], Y.shape[0])
@@ -51,7 +53,6 @@ def kernel_matrix(
     for holder in [engine] if keep_on_device else [engine, get_device("cpu")]:
         require_memory(holder, shape[0] * shape[1] * real.itemsize, what)
 
-    chosen = checked_kernel(kernel, gamma, degree, coef0, X)
     with engine.busy():
         centre = centre_for(chosen, X)
         left = Points.of(engine, chosen, X, centre)

@@ -9,7 +9,13 @@ from sklearn.utils._param_validation import Interval
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
-from gpubench.engine.estimators.machine import CACHE_MB, KernelChoice, KernelMachine, Training
+from gpubench.engine.estimators.machine import (
+    CACHE_MB,
+    KernelChoice,
+    KernelMachine,
+    Training,
+    on_models_device,
+)
 from gpubench.engine.problems import tasks
 from gpubench.engine.problems.program import Problems
 
@@ -124,6 +130,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         return tasks.one_class(training.device, training.X.shape[0], strengths, training.weights)
 
     @property
+    @on_models_device
     def offset_(self) -> Array:
         """What `decision_function` takes off `score_samples`: rho."""
         return 0.0 - self.intercept_

@@ -14,7 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from gpubench.engine.devices.arrays import Array, on_gpu
 from gpubench.engine.devices.device import Device
 from gpubench.engine.estimators import targets
-from gpubench.engine.estimators.machine import CACHE_MB, KernelChoice, KernelMachine, Training
+from gpubench.engine.estimators.machine import (
+    CACHE_MB,
+    KernelChoice,
+    KernelMachine,
+    Training,
+    on_models_device,
+)
 from gpubench.engine.estimators.probabilities import Sigmoids
 from gpubench.engine.estimators.votes import Ballot
 from gpubench.engine.kernels.formulas import LOSSES
@@ -215,6 +221,7 @@ class SVC(ClassifierMixin, KernelMachine):
     def _ballot(self) -> Ballot:
         return Ballot(self._model.device, len(self.classes_))
 
+    @on_models_device
     def decision_function(self, X: Array) -> Array:
         """Return the decision values, with the shapes and signs of scikit-learn's.
 
@@ -227,7 +234,6 @@ class SVC(ClassifierMixin, KernelMachine):
         array of shape (rows,), (rows, classes) or (rows, class pairs)
             With two classes, positive means the second. See `decision_function_shape`.
         """
-        check_is_fitted(self)
         if len(self.classes_) == 2:
             return self._like(X, self._decide(X, lambda values: -values[0]))
         if self.decision_function_shape == "ovo":
@@ -235,6 +241,7 @@ class SVC(ClassifierMixin, KernelMachine):
         ballot = self._ballot()
         return self._like(X, self._decide(X, lambda values: ballot.scores(values).T))
 
+    @on_models_device
     def predict(self, X: Array) -> Array:
         """Return the class with the most votes for each row.
 
@@ -247,7 +254,6 @@ class SVC(ClassifierMixin, KernelMachine):
         array of shape (rows,)
             Values of `classes_`.
         """
-        check_is_fitted(self)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if len(self.classes_) == 2:
@@ -285,6 +291,7 @@ class SVC(ClassifierMixin, KernelMachine):
         return self._like(X, values)
 
     @available_if(lambda self: self.probability)
+    @on_models_device
     def predict_log_proba(self, X: Array) -> Array:
         """Return the logarithm of `predict_proba`.
 
