@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import rmm.statistics
 from cuml.metrics import pairwise_kernels
 from cuml.svm import SVC, SVR
 
@@ -21,28 +20,29 @@ from gpubench.backends.adapter import (
     require_task,
 )
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
+from gpubench.backends.rmm_pool import RmmPool
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Expansion, Solution
 
 DEFAULT_CACHE_MIB = 1024
 CACHE_SHARE = 0.25  # of the free device memory; cuML takes its cache at once, beside its tiles
+MOST_CACHED_VALUES = 2e9  # it counts them in an int, and beyond 2^31 writes out of bounds
 ESTIMATORS = {"svm": SVC, "svr": SVR}
 
 
 class Cuml(Adapter):
     tasks = tuple(ESTIMATORS)
+    compiles_on_demand = True  # its Python uses CuPy, above all for class pairs and sparse rows
 
     def __init__(self) -> None:
         self.device = get_device("gpu")
-        # Importing cuML routes CuPy's allocations through RMM as well, so this counts both.
-        rmm.statistics.enable_statistics()
-        rmm.statistics.push_statistics()
-        self._held_bytes = 0
+        self._pool = RmmPool()
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         require_task(self, problem, "cuML")
-        make = partial(ESTIMATORS[problem.task], cache_size=self._cache_mib(X), output_type="cupy")
+        # Results are CuPy's because the input is. Saying so in `output_type` breaks multiclass.
+        make = partial(ESTIMATORS[problem.task], cache_size=self._cache_mib(X, y, problem))
         if not needs_ridge(problem):
             return make(**problem.arguments()).fit(X, y)
         if problem.n_classes > 2:
@@ -82,15 +82,18 @@ class Cuml(Adapter):
         return _pairwise(X, X, kernel)
 
     def reset_peak(self) -> None:
-        rmm.statistics.pop_statistics()
-        self._held_bytes = rmm.statistics.push_statistics().current_bytes
+        self._pool.reset_peak()
 
     def peak_bytes(self) -> int:
-        return self._held_bytes + rmm.statistics.get_statistics().peak_bytes
+        return self._pool.peak_bytes()
 
-    def _cache_mib(self, X: Any) -> float:
-        whole_kernel = X.shape[0] ** 2 * X.dtype.itemsize
-        wanted = min(whole_kernel, CACHE_SHARE * self.device.free_bytes())
+    def _cache_mib(self, X: Any, y: Any, problem: Problem) -> float:
+        """Room for the kernel of the largest class pair, as far as there is room."""
+        rows, itemsize = X.shape[0], X.dtype.itemsize
+        if problem.n_classes > 2:
+            rows = int(np.sort(self.device.get(self.device.xp.bincount(y)))[-2:].sum())
+        free_bytes = self.device.free_bytes() + self._pool.free_bytes()
+        wanted = min(min(rows**2, MOST_CACHED_VALUES) * itemsize, CACHE_SHARE * free_bytes)
         return max(DEFAULT_CACHE_MIB, wanted / 2**20)
 
 

@@ -9,6 +9,7 @@ class Cupy(Engine):
     def __init__(self) -> None:
         super().__init__("gpu")
         self._pool = self.device.xp.get_default_memory_pool()
+        self.device.xp.cuda.set_allocator(self._pool.malloc)  # importing cuML sets another
 
     def reset_peak(self) -> None:
         self._pool.free_all_blocks()

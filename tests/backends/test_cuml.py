@@ -1,156 +1,132 @@
-"""The adapter against the real cuML classes, which needs the package but no driver.
+"""The cuML adapter. On the emulator cuML's own Python runs, with LIBSVM as its binary solver.
 
-cuML's own Python code splits the class pairs and maps their rows. Only what touches the device is
-replaced: its arrays by NumPy's, and its binary solver by LIBSVM.
+test_conformance.py has what every backend must do.
 """
 
 import inspect
 import math
-from types import SimpleNamespace
+from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_wine
-from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
+from gpubench.backends.registry import BACKENDS
 from gpubench.check.optimality import Scored, check
-from gpubench.engine.devices.choice import get_device, gpu_available
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
-pytestmark = pytest.mark.cuml
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")]
 
 X, y = load_wine(return_X_y=True)
-X = scale(X)
+X = np.maximum(scale(X), 0)
 RBF = Kernel("rbf", gamma=0.1)
+MIB = 2**20
 
 
-def classification(loss, classes, kernel=RBF):
+def classification(classes, loss="hinge", kernel=RBF):
     return Problem("svm", kernel, 1e-6, {"C": 2.0, "loss": loss}, classes)
 
 
 @pytest.fixture
-def module():
-    return pytest.importorskip("gpubench.backends.cuml", exc_type=ImportError)
+def adapter():
+    return BACKENDS["cuml"].load()
 
 
-@pytest.fixture
-def adapter(module):
-    made = object.__new__(module.Cuml)
-    made.device = get_device("cpu")
-    return made
+def fit(adapter, rows, labels, problem):
+    return adapter.fit(adapter.device.put(rows), adapter.device.put(labels), problem)
 
 
-@pytest.fixture
-def on_the_host(module, monkeypatch):
-    import cuml.multiclass.multiclass as multiclass
-    import cuml.svm.svc as svc
-
-    def libsvm(self, X, y, sample_weight):
-        names = ("C", "kernel", "gamma", "degree", "coef0", "tol")
-        self.twin = SVC(**{name: getattr(self, name) for name in names}).fit(X, y)
-        self._support_, self._intercept_ = self.twin.support_, self.twin.intercept_
-        vars(self).update(dual_coef_=self.twin.dual_coef_, n_iter_=self.twin.n_iter_)
-        self.shape_fit_ = X.shape
-
-    def check_inputs(self, X, y, weights, return_classes=False, **options):
-        classes, codes = np.unique(y, return_inverse=True)
-        return (X, codes, weights, classes) if return_classes else (X, y, weights)
-
-    for part in (svc, multiclass):
-        monkeypatch.setattr(part, "cp", np)
-        monkeypatch.setattr(part, "check_inputs", check_inputs)
-    monkeypatch.setattr(svc, "process_class_weight", lambda *arguments, **options: (None, None))
-    # The wrappers convert what is returned to CuPy's arrays.
-    for owner in (svc.SVC, multiclass.OneVsOneClassifier):
-        monkeypatch.setattr(owner, "fit", inspect.unwrap(owner.fit))
-    for name in ("support_", "intercept_"):
-        wrapped = getattr(svc.SVC, name)
-        monkeypatch.setattr(svc.SVC, name, property(inspect.unwrap(wrapped.fget), wrapped.fset))
-    monkeypatch.setattr(svc.SVC, "dual_coef_", None)
-    monkeypatch.setattr(svc.SVC, "_fit", libsvm)
-    monkeypatch.setattr(svc.SVC, "decision_function", lambda m, X: m.twin.decision_function(X))
-
-
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("classes", [2, 3])
-def test_the_coefficients_of_every_pair_are_read(adapter, on_the_host, classes):
+def test_every_pair_is_read_and_predicts(adapter, classes, form):
     order = np.random.default_rng(0).permutation(np.flatnonzero(y < classes))
-    rows, labels = X[order], y[order]
-    problem = classification("hinge", classes)
-    model = adapter.fit(rows, labels, problem)
+    rows, labels, problem = form(X[order]), y[order], classification(classes)
+    model, on_device = fit(adapter, rows, labels, problem), adapter.device.put(rows)
+    scored = Scored(rows, model.predict(on_device).get(), adapter.decisions(model, on_device))
     fitted = adapter.read(model, labels)
 
-    reference = SVC(**problem.arguments(), decision_function_shape="ovo").fit(rows, labels)
-    expected = reference.decision_function(rows).reshape(len(rows), -1)
-    sign = -1 if classes == 2 else 1
-    np.testing.assert_allclose(adapter.decisions(model, rows), sign * expected, atol=1e-4)
-    scored = Scored(rows, reference.predict(rows), adapter.decisions(model, rows))
+    reference = SVC(**problem.arguments(), decision_function_shape="ovo").fit(X[order], labels)
+    expected = reference.decision_function(X[order]).reshape(len(order), -1)
+    np.testing.assert_allclose(scored.decisions, expected * (-1 if classes == 2 else 1), atol=1e-4)
+    np.testing.assert_array_equal(scored.predicted, reference.predict(X[order]))
     assert check(rows, labels, problem, fitted.solution, adapter.device, scored).optimal
     assert fitted.n_support == len(reference.support_)
 
 
-def test_the_coefficients_of_a_regressor_are_read(module, adapter, monkeypatch):
-    problem, target = Problem("svr", RBF, 1e-6, {"C": 2.0, "epsilon": 0.3}), X[:, 0]
-    twin = SVR(**problem.arguments()).fit(X, target)
-
-    def libsvm(self, X, y):
-        assert problem.arguments().items() <= self.get_params().items()
-        vars(self).update({name: getattr(twin, name) for name in (*arrays, "n_iter_")})
-        return self
-
-    arrays = ("support_", "dual_coef_", "intercept_")
-    for name in arrays:  # these would convert to CuPy's arrays
-        monkeypatch.setattr(module.SVR, name, None)
-    monkeypatch.setattr(module.SVR, "fit", libsvm)
-    monkeypatch.setattr(module.SVR, "predict", lambda self, X: twin.predict(X))
-    model = adapter.fit(X, target, problem)
-    scored = Scored(X, twin.predict(X), adapter.decisions(model, X))
-    solution = adapter.read(model, target).solution
-    assert check(X, target, problem, solution, adapter.device, scored).optimal
-
-
-def test_the_squared_hinge_is_optimal_for_two_classes_and_refused_for_more(
-    module, adapter, on_the_host, monkeypatch
-):
-    monkeypatch.setattr(module, "pairwise_kernels", pairwise_kernels)
-    rows, labels = X[y < 2], y[y < 2]
-    model = adapter.fit(rows, labels, classification("squared-hinge", 2))
-    solution = adapter.read(model, labels).solution
-    assert math.inf == model.svc.C
-    assert check(rows, labels, classification("squared-hinge", 2), solution, adapter.device).optimal
+def test_the_squared_hinge_is_optimal_for_two_classes_and_refused_for_more(adapter):
+    rows, labels, problem = X[y < 2], y[y < 2], classification(2, "squared-hinge")
+    model = fit(adapter, rows, labels, problem)
+    assert (model.svc.kernel, model.svc.C) == ("precomputed", math.inf)
+    assert check(
+        rows, labels, problem, adapter.read(model, labels).solution, adapter.device
+    ).optimal
     with pytest.raises(Unsupported, match="two classes"):
-        adapter.fit(X, y, classification("squared-hinge", 3))
+        fit(adapter, X, y, classification(3, "squared-hinge"))
+    with pytest.raises(Unsupported, match="only for dense"):
+        fit(adapter, sparse.csr_array(rows), labels, problem)
 
 
 @pytest.mark.parametrize("name", KERNELS)
-def test_cuml_knows_every_kernel_and_argument(module, name):
-    from cuml.metrics.pairwise_kernels import PAIRWISE_KERNEL_FUNCTIONS
-
-    kernel = Kernel(name, gamma=0.5, degree=2)
-    arguments = classification("hinge", 2, kernel).arguments()
-    model = module.SVC(**arguments)
-    assert arguments.items() <= model.get_params().items()
-    model._get_kernel_type()
-    accepted = list(inspect.signature(PAIRWISE_KERNEL_FUNCTIONS[name]).parameters)[2:]
-    assert set(kernel_arguments(kernel)) == set(accepted)  # so no default of cuML's applies
+def test_no_default_of_cumls_kernels_applies(name):
+    function = import_module("cuml.metrics.pairwise_kernels").PAIRWISE_KERNEL_FUNCTIONS[name]
+    _, _, *accepted = inspect.signature(function).parameters
+    assert set(kernel_arguments(Kernel(name))) == set(accepted)
 
 
-def test_peak_memory_adds_what_was_held_to_rmms_peak(module, adapter, monkeypatch):
-    statistics = module.rmm.statistics
-    held, since = (statistics.Statistics(n, 1, 2 * n, 1, 3 * n, 1) for n in (100, 1000))
-    counters = SimpleNamespace(
-        pop_statistics=lambda: held, push_statistics=lambda: held, get_statistics=lambda: since
-    )
-    assert all(hasattr(statistics, name) for name in vars(counters))
-    monkeypatch.setattr(module.rmm, "statistics", counters)
+@pytest.mark.parametrize(
+    ("class_sizes", "dtype", "free_bytes", "cache_bytes"),
+    [
+        ([25_000, 25_000], "float32", 80e9, 4 * 2e9),
+        ([25_000, 25_000], "float64", 80e9, 8 * 2e9),
+        ([12_000, 5_000, 8_000, 5_000], "float64", 80e9, 8 * 20_000**2),
+        ([25_000, 25_000], "float64", 8e9, 2e9),
+        ([50, 50], "float64", 80e9, 1024 * MIB),
+    ],
+)
+def test_the_cache_holds_the_largest_pair_but_never_more_than_an_int_counts(
+    adapter, monkeypatch, class_sizes, dtype, free_bytes, cache_bytes
+):
+    monkeypatch.setattr("cuml.svm.SVC.fit", lambda model, X, y: model)
+    monkeypatch.setattr(adapter.device, "free_bytes", lambda: free_bytes)
+    labels = np.repeat(np.arange(len(class_sizes)), class_sizes)
     adapter.reset_peak()
-    assert adapter.peak_bytes() == 100 + 2000
+    model = fit(
+        adapter, np.zeros((len(labels), 1), dtype), labels, classification(len(class_sizes))
+    )
+    assert model.cache_size * MIB == pytest.approx(cache_bytes, rel=0.01)
 
 
-def test_without_a_driver_the_backend_refuses_to_load(module):
-    if gpu_available():
-        pytest.skip("there is a driver")
-    with pytest.raises(ValueError, match="No GPU"):
-        module.Cuml()
+def test_a_repeated_fit_finds_its_memory_in_a_pool_that_can_be_emptied(adapter):
+    runtime = adapter.device.xp.cuda.runtime
+
+    def reserved_bytes():
+        adapter.device.synchronize()
+        pool = runtime.deviceGetDefaultMemPool(runtime.getDevice())
+        return runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrReservedMemCurrent)
+
+    fit(adapter, X, y, classification(3))
+    assert reserved_bytes() >= 1024 * MIB  # the kernel cache, which the fit has freed
+    adapter.reset_peak()
+    assert reserved_bytes() < 512 * MIB
+
+
+def test_the_peak_counts_what_was_held_and_forgets_what_was_freed(adapter):
+    xp = adapter.device.xp
+    xp.empty(64 * MIB, np.uint8)
+    held = xp.empty(4 * MIB, np.uint8)
+    adapter.reset_peak()
+    xp.empty(MIB, np.uint8)
+    assert adapter.peak_bytes() == held.nbytes + MIB
+
+
+def test_the_engine_gets_its_own_pool_back_beside_cuml(adapter):
+    engine = BACKENDS["cupy"].load()
+    engine.reset_peak()
+    before = engine.peak_bytes()
+    engine.device.xp.empty(64 * MIB, np.uint8)
+    assert engine.peak_bytes() == before + 64 * MIB
