@@ -24,6 +24,7 @@ from gpubench.engine.kernels.points import Points, centre_for
 # with a probability of 0.99. The fewest are for the hundreds of small sums of many classes.
 SPOT_SHARE, FEWEST_SPOTS, MOST_SPOTS = 0.02, 16, 256
 ROUNDING = 64 * textbook.EPS  # of a sum's absolute terms; two honest sums differ by less
+BORROW_FROM = 2**16  # kernel values; fewer take less time than their verification
 FACTOR_FROM = 2**22  # kernel values; fewer take no longer than the search for a thin factor
 MAX_RANK = 128  # a wider factor is no quicker than the sums themselves
 
@@ -37,6 +38,8 @@ class VerifiedSums:
     tolerance: float
 
     def __call__(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
+        if len(weights) * targets.shape[0] < BORROW_FROM:
+            return textbook.kernel_sums(self.kernel, sources, weights, targets)
         random = generator_for(weights)
         shuffled, order = random.permutation(len(weights)), random.permutation(targets.shape[0])
         sums = np.empty((len(order), weights.shape[1]))

@@ -142,9 +142,9 @@ def _norm_rounding(kernel: Kernel, X: Array, beta: np.ndarray) -> float:
     """Return the likely error of beta' K beta.
 
     The errors of its terms are independent, so their squares add up. But the copies of a row round
-    alike, and count as one row. A random projection tells rows apart.
+    alike, and count as one row. A projection on an irregular direction tells rows apart.
     """
-    direction = np.random.default_rng(0).random(X.shape[1])
+    direction = np.cos(np.arange(X.shape[1]))
     keys = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
     terms = np.bincount(np.unique(keys, return_inverse=True)[1], beta * textbook.lengths(kernel, X))
     return textbook.EPS * float(terms @ terms)

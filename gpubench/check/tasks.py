@@ -20,6 +20,7 @@ import numpy as np
 from gpubench.backends.adapter import Problem
 from gpubench.check.duals import Dual
 from gpubench.check.spaces import ROUNDING
+from gpubench.check.textbook import spans
 
 CLASS_GAP = 0.01  # good LIBSVM fits stay under 4e-3, and those above this are really off
 VALUE_GAP = 0.0049  # so that the objectives of two fits that pass agree within 0.5%
@@ -91,10 +92,11 @@ class Classification(Task):
         if math.isinf(C):
             least = float(margins.min())
             return norm / 2 / least / least if least > 0 else math.inf
-        short = margins[~(margins >= 1)]
-        slacks = (np.maximum(1 - stretch * short, 0) for stretch in STRETCHES)
-        losses = [s.sum() if loss == "hinge" else s @ s for s in slacks]
-        return float(np.min(norm / 2 * STRETCHES**2 + C * np.array(losses)))
+        short, losses = margins[~(margins >= 1)], np.zeros(len(STRETCHES))
+        for span in spans(len(short), len(STRETCHES)):
+            slacks = np.maximum(1 - STRETCHES[:, None] * short[span], 0)
+            losses += (slacks if loss == "hinge" else slacks**2).sum(axis=1)
+        return float(np.min(norm / 2 * STRETCHES**2 + C * losses))
 
     def dual(self, y: np.ndarray) -> Dual:
         C, loss = self.problem.parameters["C"], self.problem.parameters["loss"]
