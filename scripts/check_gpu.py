@@ -97,13 +97,15 @@ class Stages:
     def tests(self) -> None:
         import pytest
 
+        from gpubench.backends.probe import card_is_exclusive
         from gpubench.engine.devices.choice import get_device
 
         get_device("gpu")  # raises where every test would be skipped
         options = ["-m", "gpu", "-v", "--tb=short", "--durations=10", "-p", "no:cacheprovider"]
         if self.rehearse:
             options += ["-k", "cholesky"]
-        elif find_spec("xdist"):  # most of a first run is compilation, which cores can share
+        elif find_spec("xdist") and not card_is_exclusive():
+            # Most of a first run is compilation, which cores can share.
             options += ["-n", str(min(8, os.cpu_count()))]
         folders = [str(ROOT / "tests" / name) for name in TEST_FOLDERS]
         tally = _Tally()

@@ -9,6 +9,8 @@ import shutil
 import subprocess
 from dataclasses import asdict, dataclass, field
 
+EXCLUSIVE_PROCESS = 3  # among CUDA's compute modes
+
 
 @dataclass
 class Findings:
@@ -54,6 +56,13 @@ def probe() -> Findings:
         f"{row[-1]} (process {row[1]})" for row in users if row[0].lower().endswith(found.bus)
     ]
     return found
+
+
+def card_is_exclusive() -> bool:
+    """Whether the current card takes only one process at a time. Asking does not take it."""
+    import cupy
+
+    return cupy.cuda.Device().attributes["ComputeMode"] == EXCLUSIVE_PROCESS
 
 
 def _driver_cuda() -> int:

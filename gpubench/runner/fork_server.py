@@ -3,42 +3,55 @@
 It imports the libraries once and forks a worker whenever the run asks, so that replacing a killed
 one is cheap. It uses no thread pool and never touches CUDA: neither survives a fork. The run holds
 its standard input open. When that closes, however the run ended, it kills the whole group.
+
+Each worker has a temporary folder that goes when it does. A killed process cleans up nothing, and
+CuPy's precompiled headers take 260 MB.
 """
 
 import colorsys
 import gc
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
+from pathlib import Path
+
+_ending = threading.Lock()  # so that one thread does not kill the other halfway through
 
 
 def main() -> None:
     """Answer ("fork", backend) with a process id, and ("reap", process id) with its exit code."""
-    threading.Thread(target=_end_with_the_run).start()
-    control = Connection(int(sys.argv[1]))
+    control, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
+    threading.Thread(target=_end_with_the_run, args=[scratch]).start()
     try:
         _load_libraries()
         while True:
             request, subject = control.recv()
             if request == "fork":
-                control.send(_fork(control, subject))
+                control.send(_fork(control, subject, scratch))
             else:
-                os.kill(subject, signal.SIGKILL)  # changes nothing for one that has ended
-                control.send(os.waitstatus_to_exitcode(os.waitpid(subject, 0)[1]))
+                control.send(_reap(subject, scratch))
     except BaseException as error:
         _report(error)
     finally:
-        os.killpg(0, signal.SIGKILL)
+        _end(scratch)
 
 
-def _end_with_the_run() -> None:
+def _end_with_the_run(scratch: Path) -> None:
     os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
+    _end(scratch)
+
+
+def _end(scratch: Path) -> None:
+    with _ending:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
 
 
 def _load_libraries() -> None:
@@ -54,7 +67,7 @@ def _load_libraries() -> None:
     gc.freeze()  # the workers' collections need not walk through all this
 
 
-def _fork(control: Connection, backend: str) -> int:
+def _fork(control: Connection, backend: str, scratch: Path) -> int:
     from gpubench.runner.worker import Worker
 
     with Connection(recv_handle(control)) as channel:
@@ -62,11 +75,20 @@ def _fork(control: Connection, backend: str) -> int:
             return pid
         try:
             control.close()
+            (own := scratch / str(os.getpid())).mkdir(parents=True, exist_ok=True)
+            os.environ["TMPDIR"] = tempfile.tempdir = str(own)
             Worker(backend, channel).serve()
         except BaseException as error:
             _report(error)
         finally:
             os._exit(1)
+
+
+def _reap(pid: int, scratch: Path) -> int:
+    os.kill(pid, signal.SIGKILL)  # changes nothing for one that has ended
+    exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    shutil.rmtree(scratch / str(pid), ignore_errors=True)
+    return exit_code
 
 
 def _report(error: BaseException) -> None:

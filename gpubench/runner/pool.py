@@ -2,9 +2,11 @@
 
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -17,6 +19,7 @@ from typing import Any, Self
 import psutil
 
 from gpubench.backends.availability import child_environment
+from gpubench.backends.registry import BACKENDS
 from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
@@ -32,6 +35,7 @@ class _Worker:
     pid: int
     channel: Connection
     dataset: Dataset | None = None
+    exclusive: bool = False  # whether it keeps every other process off the GPU, even when stopped
 
 
 class WorkerPool:
@@ -84,6 +88,8 @@ class WorkerPool:
                 kind, content = _receive(worker)
                 if kind == "notice":
                     self._notify(content)
+                elif kind == "exclusive":
+                    worker.exclusive = content
                 elif kind == "stage":
                     stage, record = content
                 else:
@@ -100,6 +106,8 @@ class WorkerPool:
 
     def _wake(self, backend: str) -> _Worker:
         """Let only this backend's worker run: idle thread pools spin for a while after work."""
+        if BACKENDS[backend].device == "gpu":
+            self._free_the_gpu(backend)
         for name, other in self._workers.items():
             if name == self._awake != backend:
                 os.kill(other.pid, signal.SIGSTOP)
@@ -113,6 +121,11 @@ class WorkerPool:
             os.kill(self._workers[backend].pid, signal.SIGCONT)
         self._awake = backend
         return self._workers[backend]
+
+    def _free_the_gpu(self, backend: str) -> None:
+        for name, worker in list(self._workers.items()):
+            if worker.exclusive and name != backend:
+                self._reap(name)
 
     def _reap(self, backend: str) -> int | None:
         """End the backend's worker. Return its exit code, or None if the fork server is gone."""
@@ -129,16 +142,17 @@ class WorkerPool:
         # Not `multiprocessing`, whose children import the user's script again.
         program = "from gpubench.runner.fork_server import main; main()"
         self._control, theirs = Pipe()
+        scratch = tempfile.mkdtemp(prefix="gpubench-")
         with theirs:
             self._fork_server = subprocess.Popen(
-                [sys.executable, "-P", "-c", program, str(theirs.fileno())],
+                [sys.executable, "-P", "-c", program, str(theirs.fileno()), scratch],
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self._kill_all = weakref.finalize(self, _kill_group, self._fork_server)
+        self._kill_all = weakref.finalize(self, _kill_group, self._fork_server, scratch)
         self._workers: dict[str, _Worker] = {}
 
 
@@ -162,7 +176,8 @@ def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[Status, str]
     return Status.FAILED, "ended its worker process"
 
 
-def _kill_group(fork_server: subprocess.Popen[bytes]) -> None:
+def _kill_group(fork_server: subprocess.Popen[bytes], scratch: str) -> None:
     with suppress(ProcessLookupError):
         os.killpg(fork_server.pid, signal.SIGKILL)
     fork_server.communicate()
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 from time import perf_counter
 
 from gpubench.backends.adapter import Adapter
+from gpubench.backends.probe import card_is_exclusive
 from gpubench.backends.registry import BACKENDS
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache
@@ -28,7 +29,10 @@ LONGEST_MESSAGE = 400
 
 
 class Worker:
-    """Takes (cell, rules, a new dataset or None). Sends "stage" and "notice", then "done"."""
+    """Takes (cell, rules, a new dataset or None). Sends "stage" and "notice", then "done".
+
+    A GPU's worker also sends "exclusive", once: whether the card takes only one process.
+    """
 
     def __init__(self, backend: str, channel: Connection) -> None:
         self._backend = BACKENDS[backend]
@@ -81,6 +85,8 @@ class Worker:
         start = perf_counter()
         if (adapter := self._adapter) is None:
             adapter = self._backend.load()
+            if self._backend.device == "gpu":
+                self._channel.send(("exclusive", card_is_exclusive()))
             warm_up(adapter, lambda text: self._channel.send(("notice", text)))
         rehearse(adapter, TASKS[task])
         self._warm_tasks.add(task)

@@ -2,16 +2,22 @@
 
 import os
 import shutil
+import tempfile
+from importlib.util import find_spec
 
 import pytest
 
 from gpubench import Study, run
+from gpubench.measure.stages import Rules, Stage
+from gpubench.runner import pool as pool_module
 from gpubench.runner.nodes import local_nodes
 from gpubench.runner.pool import WorkerPool
 from gpubench.store.reader import read_header
+from gpubench.study.plan import make_plan
 from tests.emulator.settings import CARD_NAME
 
 pytestmark = pytest.mark.emulator
+needs_cuml = pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")
 
 
 @pytest.fixture
@@ -62,3 +68,48 @@ def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
 
     assert read_header(tmp_path / "run")["machine"]["driver"] == "580.1 CUDA 13.0"
     assert "also used by trainer (process 77), which" in capsys.readouterr().err
+
+
+def measure(pool, backend):
+    study = Study(task="kernel-matrix", size=20, normalization="minmax", kernel="linear")
+    plan = make_plan(study, [backend])
+    record = pool.measure(plan.cells[0], plan.datasets["blobs"], Rules())
+    assert record["status"] == "ok", record["message"]
+
+
+@needs_cuml
+def test_a_worker_that_holds_an_exclusive_card_is_ended_for_the_next(tmp_path):
+    with WorkerPool({"EMULATOR_EXCLUSIVE": str(tmp_path)}) as pool:
+        measure(pool, "cuml")
+        measure(pool, "sklearn")
+        assert pool._workers.keys() == {"cuml", "sklearn"}  # the CPU does not need the card
+        measure(pool, "cupy")
+        assert pool._workers.keys() == {"cupy", "sklearn"}
+
+
+@needs_cuml
+def test_cuml_compiles_before_the_clock_starts(monkeypatch):
+    stages, receive = [], pool_module._receive
+
+    def recorded(worker):
+        kind, content = receive(worker)
+        stages.extend(content[:1] if kind == "stage" else [])
+        return kind, content
+
+    monkeypatch.setattr(pool_module, "_receive", recorded)
+    with WorkerPool() as pool:
+        measure(pool, "cuml")
+        assert not pool._workers["cuml"].exclusive
+    assert stages.index(Stage.REHEARSE) < stages.index(Stage.FIT)
+
+
+@needs_cuml  # which compiles far fewer kernels than the engine
+def test_a_killed_worker_leaves_no_precompiled_headers(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with WorkerPool({"TMPDIR": str(scratch), "EMULATOR_CACHE": str(tmp_path / "empty")}) as pool:
+        measure(pool, "cuml")
+        assert list(scratch.rglob("*.pch"))
+        pool._reap("cuml")
+        assert not list(scratch.rglob("*.pch"))
+    assert not list(scratch.iterdir())

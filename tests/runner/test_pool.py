@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -12,7 +13,7 @@ from gpubench.measure.stages import Rules
 from gpubench.runner import pool as pool_module
 from gpubench.runner.pool import WorkerPool
 from gpubench.study.plan import make_plan
-from tests.runner.processes import has_ended
+from tests.runner.processes import has_ended, wait_until
 
 CRASH, CRASH_ONCE, KILLED, NO_MEMORY, RAISE = range(101, 106)
 SLOW_PREDICT, SLOW_CHECK, HUNGRY, SLOW, SLOW_BUT_ENDING, SLOW_MESH = range(106, 112)
@@ -105,3 +106,14 @@ def test_only_one_worker_is_awake_and_a_lost_fork_server_is_replaced(pool):
     assert measure(pool, C=CRASH)["status"] == "failed"
     assert measure(pool)["status"] == "ok"
     assert all(map(has_ended, workers))
+
+
+def test_the_workers_temporary_files_go_even_if_the_run_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with WorkerPool() as pool:
+        assert measure(pool)["status"] == "ok"
+        (folder,) = tmp_path.glob("*/*")
+        (folder / "headers").touch()
+        pool._fork_server.stdin.close()  # as the system does when a process is killed
+        pool._fork_server.stdin = None
+        wait_until(lambda: not list(tmp_path.iterdir()))

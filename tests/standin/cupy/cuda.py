@@ -30,7 +30,9 @@ def set_allocator(allocator=None):
 
 class Device:
     id = 0
-    attributes = _Frozen({"MultiProcessorCount": 132, "SingleToDoublePrecisionPerfRatio": 2})
+    attributes = _Frozen(
+        {"ComputeMode": 0, "MultiProcessorCount": 132, "SingleToDoublePrecisionPerfRatio": 2}
+    )
     pci_bus_id = "0000:00:00.0"
 
     def __init__(self, device=None):
