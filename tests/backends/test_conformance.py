@@ -14,7 +14,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 from gpubench.backends.adapter import Problem, Unsupported, kernel_arguments
 from gpubench.backends.registry import BACKENDS
 from gpubench.check.optimality import Scored, check
-from gpubench.engine.devices.choice import get_device, gpu_available
+from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels.formulas import KERNELS, Kernel
 
 CONVEX = ["linear", "poly", "rbf"]
@@ -25,17 +25,11 @@ CONVEX = ["linear", "poly", "rbf"]
         "sklearn",
         "numpy",
         "sklearnex",
-        "stand-in",
         pytest.param("cupy", marks=pytest.mark.gpu),
         pytest.param("cuml", marks=pytest.mark.gpu),
     ]
 )
 def adapter(request):
-    if request.param == "stand-in":
-        request.getfixturevalue("standin_gpu")
-        return BACKENDS["cupy"].load()
-    if BACKENDS[request.param].device == "gpu" and not gpu_available():
-        pytest.skip("needs a CUDA device")
     pytest.importorskip(request.param)
     return BACKENDS[request.param].load()
 

@@ -27,7 +27,8 @@ WIDE = re.compile(
 SUCCESS, FAILURE = 0, 1  # in every library; CUDA's own name for 1 is "invalid value"
 
 _replacements = {}
-_error_text = ctypes.create_string_buffer(4000)
+_error_name = ctypes.create_string_buffer(b"on the emulator")
+_error_text = ctypes.create_string_buffer(4000)  # of the last error
 
 _signature_of = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _repoint = ctypes.PYFUNCTYPE(c_int, py_object, c_void_p)(("PyCapsule_SetPointer", ctypes.pythonapi))
@@ -57,18 +58,16 @@ def give_handle(*names):
     replaces(*names)(lambda handle, *arguments: write(handle, 1, c_uint64))
 
 
-@replaces("cudaGetErrorName", "cudaGetErrorString", "cusparseGetErrorName")
-@replaces("cusparseGetErrorString")
-def _last_error_text(code):
-    return ctypes.addressof(_error_text)
-
-
-@replaces("cuGetErrorName", "cuGetErrorString")
-def _give_last_error_text(code, text):
-    write(text, _last_error_text(code), c_uint64)
+def _report_errors_as(text, function):
+    """Replace the functions that put an error's code into words."""
+    address = ctypes.addressof(text)
+    replaces(f"cuda{function}", f"cusparse{function}")(lambda code: address)
+    replaces(f"cu{function}")(lambda code, result: write(result, address, c_uint64))
 
 
 def install():
+    _report_errors_as(_error_name, "GetErrorName")
+    _report_errors_as(_error_text, "GetErrorString")
     for module in MODULES:
         for name, capsule in import_module(module).__pyx_capi__.items():
             if name.startswith("cu"):

@@ -21,7 +21,6 @@ class Launch(ctypes.Structure):
         ("card", c_int32),
         ("cooperates", c_int32),
         ("strict", c_int32),
-        ("backwards", c_int32),
         ("deleted_barrier", c_int32),
         ("barriers", c_uint64),
         ("bytes_read", c_uint64),

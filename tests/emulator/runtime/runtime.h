@@ -16,7 +16,6 @@ struct Launch {
   s32 card;
   s32 cooperates;       // whether its threads ever wait for each other
   s32 strict;           // whether races, divergent barriers and unwritten memory are faults
-  s32 backwards;        // runs the last block, and the last warp, first
   s32 deleted_barrier;  // the line of a barrier that does nothing, or 0
   u64 barriers, bytes_read, bytes_written;  // counted here; the bytes are of device memory
 };

@@ -135,7 +135,7 @@ void run_cooperating_threads() {
   }
   const int warps = (thread_count + WARP - 1) / WARP;
   do {
-    for (int k = 0; k < warps; k++) run_warp(now.launch->backwards ? warps - 1 - k : k);
+    for (int warp = 0; warp < warps; warp++) run_warp(warp);
   } while (release_block());
 }
 
@@ -207,6 +207,6 @@ extern "C" const char *run(Launch *launch) {
   place_threads(*launch);
   if (_setjmp(abandon)) return message;
   const u64 blocks = u64(launch->grid[0]) * launch->grid[1] * launch->grid[2];
-  for (u64 k = 0; k < blocks; k++) run_block(*launch, launch->backwards ? blocks - 1 - k : k);
+  for (u64 block = 0; block < blocks; block++) run_block(*launch, block);
   return nullptr;
 }
