@@ -7,6 +7,7 @@ import gpubench
 from gpubench.data.scalers import make_scaler
 from gpubench.measure.diagnosis import describe_features
 from gpubench.results.accuracy import best_normalization
+from gpubench.results.collapse import collapses
 from gpubench.results.speed import growth
 
 
@@ -156,3 +157,31 @@ def test_cpu_vs_gpu_gives_a_growth_exponent_for_each_task_and_rank(run_preset):
         for data in ("blobs", "classification:20")
         for work in (("svm", "linear"), ("svm", "rbf"), ("kernel-matrix", "rbf"))
     }
+
+
+def test_regression_needs_like_units_and_a_tube_as_wide_as_the_noise(run_preset):
+    frame = run_preset("regression")
+    friedman, sinc = (frame[frame["data"] == name] for name in ("friedman", "sinc"))
+    clean = mean(friedman, "r2", normalization="none", distortion="none")
+    assert 0.85 < clean < 1 - 1 / 24.8  # the noise has a variance of 1, and the target of 24.8
+    assert mean(friedman, "r2", normalization="none", distortion="units:6:100") < 0.25
+    restored = mean(friedman, "r2", normalization="standard", distortion="units:6:100")
+    assert restored == pytest.approx(clean, abs=0.005)
+    assert mean(sinc, "rmse", epsilon=0.3) == pytest.approx(0.05, abs=0.007)  # the noise
+    assert mean(sinc, "n_support", epsilon=0.3) < 0.4 * mean(sinc, "n_support", epsilon=0.01)
+    assert mean(sinc, "r2", epsilon=2) < 0.4
+
+
+def test_outlier_detection_needs_like_units_and_an_origin_outside_the_data(run_preset):
+    frame = run_preset("novelty")
+    rbf, linear = (frame[frame["kernel"] == name] for name in ("rbf", "linear"))
+    shrunk = {"distortion": "units:2:0.01", "nu": 0.1}
+    assert mean(rbf, "roc_auc", normalization="none", **shrunk) < 0.76
+    assert mean(rbf, "roc_auc", normalization="minmax", **shrunk) > 0.92
+    for nu in (0.1, 0.3):
+        alarms = mean(rbf, "false_alarm_rate", normalization="standard", distortion="none", nu=nu)
+        assert alarms == pytest.approx(nu, abs=0.02)
+    assert mean(linear, "roc_auc", normalization="standard", distortion="none") == 0.5
+    nothing = collapses(frame)
+    assert set(nothing["normalization"]) == {"none", "standard"}
+    assert nothing["reason"].str.contains("origin lies inside").all()
