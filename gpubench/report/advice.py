@@ -22,8 +22,8 @@ from gpubench.report.wording import (
     titled_score,
 )
 from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
-from gpubench.results.collapse import collapses
-from gpubench.results.scores import metric_of, signs, with_scores
+from gpubench.results.collapse import SOME_SKILL, collapses
+from gpubench.results.scores import metric_of, signs, skills, with_scores
 from gpubench.results.settings import SETTING, grouped, varying
 from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
@@ -48,15 +48,19 @@ def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 def _verdict(ranking: pd.DataFrame, order: list[str]) -> str:
     leader = ranking.iloc[0]
+    guessing = TASKS[leader["task"]].guessing
+    if metric_of(ranking).sign * (leader["score"] - leader["baseline"]) <= 0:
+        return f"No normalization beats {guessing}."
     tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
     best = "the data as it is (none)" if tied[0] == "none" else tied[0]
-    if metric_of(ranking).sign * (leader["score"] - leader["baseline"]) <= 0:
-        return f"No normalization beats {TASKS[leader['task']].guessing}."
     if len(tied) == 1:
-        return f"Use {best}."
-    if len(tied) == len(ranking):
-        return f"No clear difference between {listed(sorted(tied, key=order.index))}."
-    return f"Use {best}; no clear difference from {listed(tied[1:])}."
+        choice = f"Use {best}."
+    elif len(tied) == len(ranking):
+        choice = f"No clear difference between {listed(sorted(tied, key=order.index))}."
+    else:
+        choice = f"Use {best}; no clear difference from {listed(tied[1:])}."
+    is_weak = skills(ranking).iloc[0] <= SOME_SKILL
+    return f"{choice} Even the best barely beats {guessing}." if is_weak else choice
 
 
 def _cost(frame: pd.DataFrame, setting: dict[Any, Any]) -> str:

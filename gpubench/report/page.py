@@ -141,7 +141,7 @@ def _score_sections(answered: pd.DataFrame) -> Iterator[Section]:
         yield _section(
             f"{title} against {axis}",
             "The mean over seeds. A cross marks a fit that is not ok. Lines can coincide: click a "
-            "name in the legend to hide its line.",
+            "name in the legend to hide its line. A score far below the baseline is off the chart.",
             accuracy_curves(answered, "n_train" if axis == "size" else axis),
         )
 

@@ -64,7 +64,7 @@ def shared(part: pd.DataFrame, axes: Iterable[str]) -> str:
 
 def score_text(value: float, metric: Metric) -> str:
     if metric.format.endswith("f") and abs(value) >= LARGE_SCORE:
-        return f"{value:.3g}"
+        return rounded(value, 3) if abs(value) < LARGE_SCORE**3 else f"{value:.1e}"
     return format(value, "z" + metric.format)
 
 

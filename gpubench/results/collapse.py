@@ -10,15 +10,16 @@ from gpubench.measure.causes import causes, origin_is_inside
 from gpubench.measure.status import Status
 from gpubench.results.accuracy import answers
 from gpubench.results.intervals import standard_errors
-from gpubench.results.scores import metric_of, signs
+from gpubench.results.scores import metric_of, signs, skills
 from gpubench.results.settings import grouped
 from gpubench.study.metrics import METRICS, Interval
 from gpubench.study.tasks import TASKS
 
 # Standard errors of the test set within which a score is the baseline's.
 NOISE = 2
-# In R² and ROC AUC, a smaller gain is of no use however sure, and a larger one is not nothing.
-GAIN_RANGE = (0.01, 0.1)
+# Of the way from the baseline to a perfect score, less than the first share is nothing however sure
+# it is, and more than the second is something however unsure.
+NO_SKILL, SOME_SKILL = 0.01, 0.1
 # Predictions that vary by less than this share of the target's standard deviation are one value.
 FLAT_RANGE = 1e-3
 # RMSE is 1.25 times MAE for normal errors. From this ratio on, a few errors make up most of it.
@@ -66,7 +67,8 @@ def _symptoms(fits: pd.DataFrame) -> np.ndarray:
 def _within_noise(fits: pd.DataFrame, gain: pd.Series) -> pd.Series:
     metric = metric_of(fits)
     if metric.interval is Interval.JACKKNIFE:
-        return gain <= (NOISE * standard_errors(metric, fits)).fillna(0).clip(*GAIN_RANGE)
+        unsure, skill = gain <= NOISE * standard_errors(metric, fits), skills(fits)
+        return (skill <= NO_SKILL) | (unsure & (skill <= SOME_SKILL))
     noise = NOISE * (fits["baseline"] * (1 - fits["baseline"]) / fits["n_test"]) ** 0.5
     # With a rare class, a useful model can be barely more accurate than the baseline.
     return (gain <= noise) & (fits["balanced_accuracy"] <= 1 / fits["n_classes"] + noise)
@@ -89,7 +91,7 @@ def _reason(fit: dict[Any, Any]) -> str:
 
 
 def _over_or_under(fit: dict[Any, Any]) -> str:
-    perfect = 1 if METRICS[fit["metric"]].higher_is_better else 0
+    perfect = METRICS[fit["metric"]].perfect
     # A score far below the baseline says no more about the fit than one at the baseline.
     errors = min(abs(perfect - fit["score"]), max(1, abs(perfect - fit["baseline"])))
     if abs(perfect - fit["train_score"]) < errors / 2:

@@ -49,6 +49,11 @@ def signs(scored: pd.DataFrame) -> pd.Series:
     return scored["metric"].map({name: m.sign for name, m in METRICS.items()}).astype(float)
 
 
+def skills(scored: pd.DataFrame) -> pd.Series:
+    """Each score as a share of the way from its baseline to a perfect one. They share a metric."""
+    return (scored["score"] - scored["baseline"]) / (metric_of(scored).perfect - scored["baseline"])
+
+
 def recorded_metrics(frame: pd.DataFrame) -> list[Metric]:
     """The metrics of the tasks in the results."""
     recorded = {metric.name for task in frame["task"].unique() for metric in TASKS[task].metrics}

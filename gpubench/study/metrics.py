@@ -56,7 +56,7 @@ class Metric:
     score : callable
         The formula. It returns NaN where the metric is not defined.
     higher_is_better : bool
-        Its direction.
+        Its direction. A perfect score is then 1, and otherwise 0.
     format : str
         How a value is shown, in the notation of Python's `format`.
     interval : Interval, optional
@@ -94,6 +94,11 @@ class Metric:
     def sign(self) -> int:
         """Multiplied by this, more is better."""
         return 1 if self.higher_is_better else -1
+
+    @property
+    def perfect(self) -> float:
+        """The score of predictions that are all right."""
+        return 1.0 if self.higher_is_better else 0.0
 
     @property
     def in_percent(self) -> bool:

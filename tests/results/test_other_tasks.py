@@ -84,6 +84,13 @@ def test_a_fit_that_one_wild_prediction_ruins_is_not_called_a_tie():
     assert "wild predictions" in ruined.verdict
 
 
+def test_a_leader_that_is_little_better_than_the_baseline_says_so():
+    shifts = {"none": -1, "standard": 0.1}
+    fits = (detection(TRUTH - s * IS_OUTLIER, normalization=name) for name, s in shifts.items())
+    (advice,) = findings(results(*fits))["Which normalization to use"]
+    assert advice.verdict == "Use standard. Even the best barely beats calling every row normal."
+
+
 def test_one_outlier_gives_no_interval_and_none_gives_no_advice():
     def advice(is_outlier):
         fits = (detection(noise(n), is_outlier, normalization=f"n{n}") for n in (0, 1))
