@@ -17,6 +17,13 @@ _VALUES_MARK = "#"  # no class has this character
 
 def encode_predictions(predicted: np.ndarray, decisions: np.ndarray, n_classes: int) -> str:
     """One character a row: the class, or a blank where a tie or a near-zero value decides it."""
+    codes = np.where(_decided(decisions, n_classes), predicted + _FIRST_CLASS, _BLANK)
+    return codes.astype("<u4").tobytes().decode("utf-32-le")
+
+
+def _decided(decisions: np.ndarray, n_classes: int) -> np.ndarray:
+    if n_classes == 2:
+        return abs(decisions[:, 0]) > UNDECIDED
     first, second = np.triu_indices(n_classes, 1)
     member = np.eye(n_classes, dtype=np.float32)
     # A class's votes at worst and at best, as the undecided pairs fall.
@@ -25,9 +32,7 @@ def encode_predictions(predicted: np.ndarray, decisions: np.ndarray, n_classes: 
     leader = least.argmax(axis=1)
     rows = np.arange(len(leader))
     most[rows, leader] = -1
-    decided = least[rows, leader] > most.max(axis=1)
-    codes = np.where(decided, predicted + _FIRST_CLASS, _BLANK)
-    return codes.astype("<u4").tobytes().decode("utf-32-le")
+    return least[rows, leader] > most.max(axis=1)
 
 
 def encode_values(standardized: np.ndarray) -> str:
