@@ -60,7 +60,18 @@ class Section:
 
 
 def write_report(directory: str | Path) -> Path:
-    """Write `report.html` into a run's directory, and return its path."""
+    """Write a run's findings and figures as one page.
+
+    Parameters
+    ----------
+    directory : path
+        A run directory.
+
+    Returns
+    -------
+    Path
+        Of `report.html` in that directory.
+    """
     header, frame = read_header(directory), load(directory)
     if frame.empty:
         raise InputError(f"{directory} holds no results yet. Run the study again to fill it.")

@@ -22,6 +22,13 @@ def reference_backend(frame: pd.DataFrame) -> str:
 def speedups(frame: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
     """How many times as fast as the reference backend each other one solved the same problem.
 
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+    reference : str, optional
+        A backend. By default `sklearn`, or another CPU backend if that did not run.
+
     Returns
     -------
     DataFrame
@@ -55,7 +62,18 @@ def speedups(frame: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
 
 
 def growth(frame: pd.DataFrame) -> pd.DataFrame:
-    """For each series, the `exponent` p in time ~ rows^p, between `from_rows` and `to_rows`."""
+    """Estimate how fit time grows with the training rows.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Returns
+    -------
+    DataFrame
+        For each series, the `exponent` p in time ~ rows^p, between `from_rows` and `to_rows`.
+    """
     frame = comparable(frame)
     series = [*SERIES, "backend"]
     ok = frame[frame["status"] == Status.OK]
@@ -73,8 +91,17 @@ def growth(frame: pd.DataFrame) -> pd.DataFrame:
 def crossovers(frame: pd.DataFrame) -> pd.DataFrame:
     """For each series and each pair of a GPU and a CPU backend, the size from which the GPU wins.
 
-    Transfers count. `kind` says how `rows` was found: `measured` (between two sizes that ran),
-    `smallest` (it wins at every size that ran), `extrapolated`, or `never` (rows is null).
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Returns
+    -------
+    DataFrame
+        `rows` is that size, with transfers counted. `kind` says how it was found: `measured`
+        (between two sizes that ran), `smallest` (it wins at every size that ran), `extrapolated`,
+        or `never` (rows is null).
     """
     frame = comparable(frame)
     on_gpu = frame["device"] == "gpu"

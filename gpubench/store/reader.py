@@ -98,16 +98,19 @@ def _frame(records: Iterator[Record]) -> "pd.DataFrame":
     import pyarrow as pa
 
     types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
-    row = pa.struct([(name, types[kind]) for name, kind in COLUMNS.items() if kind in types])
-    batches: list[pa.RecordBatch] = []
+    schema = pa.schema([(name, types[kind]) for name, kind in COLUMNS.items() if kind in types])
+    fields, tables, rows = dict(zip(schema.names, schema, strict=True)), [schema.empty_table()], 0
     objects: dict[str, list[Any]] = {name: [] for name in COLUMNS if COLUMNS[name] is object}
     while batch := list(islice(records, BATCH)):
-        for name in sorted(set().union(*batch) - COLUMNS.keys() - objects.keys()):
-            objects[name] = [math.nan] * (BATCH * len(batches))  # a later gpubench's column
-        batches.append(pa.RecordBatch.from_struct_array(pa.array(batch, row)))
+        present = set().union(*batch)  # a column that no record has would cost as much as any
+        row = pa.struct([field for name, field in fields.items() if name in present])
+        tables.append(pa.Table.from_struct_array(pa.array(batch, row)))
+        for name in sorted(present - fields.keys() - objects.keys()):
+            objects[name] = [math.nan] * rows  # a later gpubench's column
         for name, values in objects.items():
             values += map(dict.get, batch, repeat(name), repeat(math.nan))
-    frame = pa.Table.from_batches(batches, pa.schema(row)).to_pandas()
+        rows += len(batch)
+    frame = pa.concat_tables(tables, promote_options="default").to_pandas()
     return frame.assign(**objects)[list({**COLUMNS, **objects})]
 
 
