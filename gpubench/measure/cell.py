@@ -62,8 +62,8 @@ class Measurement:
             self._draw()
 
     def _model(self, problem: Problem) -> None:
-        if problem.parameters.get("C") == math.inf and not problem.kernel.convex:
-            raise Unsupported("A hard margin is not defined for a kernel that is not convex")
+        if problem.parameters.get("C") == math.inf:
+            _require_hard_margin(problem)
         inputs, put = self.inputs, self.adapter.device.put
         arrays = inputs.X_train, inputs.rows.y_fit, inputs.X_test
         X, y, X_test = (self._copy(put, array) for array in arrays)
@@ -207,3 +207,10 @@ class Measurement:
     def _conclude(self, status: Status, message: str) -> None:
         self.record["status"] = status
         add_message(self.record, message)
+
+
+def _require_hard_margin(problem: Problem) -> None:
+    if not problem.n_classes:
+        raise Unsupported("Only classification has a hard margin. Give a finite C")
+    if not problem.kernel.convex:
+        raise Unsupported("A hard margin is not defined for a kernel that is not convex")

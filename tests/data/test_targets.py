@@ -161,6 +161,10 @@ def test_an_unknown_normal_class_lists_the_known_ones(refusal):
     assert "no class 'fine'. Choose from 'broken', 'good', 'worn'" in message
 
 
+def test_rows_without_a_label_are_told_to_get_one(refusal):
+    assert "add a column with one value" in refusal(pd.DataFrame(X), target=Target.OUTLIERS)
+
+
 def test_another_normal_class_is_other_data():
     sources = [Source((X, KINDS), target=Target.OUTLIERS, normal=n) for n in ("good", "worn")]
     assert len({read(source).fingerprint for source in [*sources, Source((X, KINDS))]}) == 3

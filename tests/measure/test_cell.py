@@ -132,6 +132,7 @@ def test_the_check_overrules_a_backend_that_stops_early():
     ("axes", "status"),
     [
         ({"kernel": "sigmoid", "C": "inf"}, "unsupported"),
+        ({"task": "svr", "data": "diabetes", "C": "inf"}, "unsupported"),
         ({"kernel": "linear", "C": "inf", "backend": "numpy"}, "inseparable"),
     ],
 )

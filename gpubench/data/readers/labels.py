@@ -56,7 +56,7 @@ def read_labels(
     if target is Target.VALUES:
         _check_numeric(where, y[places.part == 0], found.categories)
         return Labels(y, (), keep, places, notes)
-    y, classes = _number_classes(where, y, found.categories, guessed)
+    y, classes = _number_classes(where, y, found.categories, target, guessed)
     if target is Target.CLASSES:
         _check_several(where, y[places.part == 0], classes)
         _check_test_labels(y, classes, places)
@@ -65,12 +65,18 @@ def read_labels(
 
 
 def _number_classes(
-    where: str, labels: np.ndarray, categories: tuple[str, ...] | None, guessed: bool
+    where: str,
+    labels: np.ndarray,
+    categories: tuple[str, ...] | None,
+    target: Target,
+    guessed: bool,
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's class as an index, in scikit-learn's order, and the names of the classes."""
     values = np.unique(labels)
     if objection := _not_classes(values, len(labels), guessed and categories is None):
         message = f"{where} {objection}"
+        if target is Target.OUTLIERS:
+            message += " If all rows are normal and have no label, add a column with one value."
         raise InputError(message) if categories else WrongTarget(message, Target.VALUES)
     names = (np.format_float_positional(value + 0.0, trim="-") for value in values)
     return np.searchsorted(values, labels), categories or tuple(names)
