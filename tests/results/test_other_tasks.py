@@ -43,11 +43,21 @@ def rival(*fits):
 
 
 def test_the_interval_of_r2_is_that_of_a_paired_t_test_on_squared_errors():
-    good, poor = TRUTH + 0.5 * noise(0), TRUTH + 0.6 * noise(1)
-    found = rival(regression(good), regression(poor, normalization="minmax"))
-    paired = stats.ttest_rel((poor - TRUTH) ** 2, (good - TRUTH) ** 2).confidence_interval()
-    assert found["normalization"] == "minmax" and found["clearly_worse"]
-    assert (found["low"], found["high"]) == pytest.approx(paired / TRUTH.var(), abs=0.012)
+    ours, theirs = [], []
+    for seed in range(0, 20, 2):
+        good, poor = TRUTH + 0.5 * noise(seed), TRUTH + 0.6 * noise(seed + 1)
+        found = rival(regression(good), regression(poor, normalization="minmax"))
+        assert found["normalization"] == "minmax" and found["clearly_worse"]
+        paired = stats.ttest_rel((poor - TRUTH) ** 2, (good - TRUTH) ** 2)
+        ours.append((found["low"], found["high"]))
+        theirs.append(paired.confidence_interval() / TRUTH.var())
+    assert np.mean(ours) == pytest.approx(np.mean(theirs))
+    assert np.diff(ours).mean() == pytest.approx(np.diff(theirs).mean(), rel=0.2)
+
+
+@pytest.mark.parametrize(("outliers", "groups"), [(3, 3), (500, 20)])
+def test_few_outliers_make_few_groups_for_the_interval(outliers, groups):
+    assert len(detection(TRUTH, np.arange(2000) < outliers)["jackknife"]["roc_auc"]) == groups
 
 
 @pytest.mark.parametrize("outliers", [4, 100])
