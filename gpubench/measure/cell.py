@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import median
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from gpubench.check.optimality import Scored, check
 from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import InseparableError, Solution
-from gpubench.measure import memory
-from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
+from gpubench.measure.clock import timed
 from gpubench.measure.diagnosis import explain_constant
 from gpubench.measure.drawing import can_be_drawn, draw
 from gpubench.measure.inputs import Inputs
@@ -24,11 +23,11 @@ from gpubench.measure.record import Record, add_message
 from gpubench.measure.scoring import as_labels, held_out_scores, training_scores
 from gpubench.measure.stages import Rules, Stage
 from gpubench.measure.status import Status
+from gpubench.measure.timing import Timer
 from gpubench.study.cells import Cell
 from gpubench.study.metrics import Predictions, metrics_of
 from gpubench.study.tasks import TASKS
 
-PREDICT_SHARE = 0.25  # of the budget for repeats
 LARGEST_KERNEL_ERROR = 0.01  # as much as the optimality check allows a fit
 
 
@@ -41,6 +40,10 @@ class Measurement:
     rules: Rules
     record: Record
     enter: Callable[[Stage], None]
+
+    @cached_property
+    def _timer(self) -> Timer:
+        return Timer(self.adapter, self.inputs, self.rules, self.record, self.enter)
 
     def take(self, cell: Cell) -> None:
         task = TASKS[cell.task]
@@ -66,9 +69,9 @@ class Measurement:
             _require_hard_margin(problem)
         inputs, put = self.inputs, self.adapter.device.put
         arrays = inputs.X_train, inputs.rows.y_fit, inputs.X_test
-        X, y, X_test = (self._copy(put, array) for array in arrays)
-        self._rehearse(lambda: self.adapter.fit(X, y, problem).predict(X_test))
-        model = self._time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
+        X, y, X_test = (self._timer.copy(put, array) for array in arrays)
+        self._timer.rehearse(lambda: self.adapter.fit(X, y, problem).predict(X_test))
+        model = self._timer.time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
         self.enter(Stage.PREDICT)
         scored = self._score(model, X_test)
         self.enter(Stage.CHECK)
@@ -82,10 +85,10 @@ class Measurement:
 
     def _kernel_matrix(self, kernel: Kernel) -> None:
         device = self.adapter.device
-        X = self._copy(device.put, self.inputs.X_train)
-        self._rehearse(lambda: self.adapter.kernel_matrix(X, kernel))
+        X = self._timer.copy(device.put, self.inputs.X_train)
+        self._timer.rehearse(lambda: self.adapter.kernel_matrix(X, kernel))
         rows = rows_to_compare(self.inputs.X_train)
-        values = self._time_fit(
+        values = self._timer.time_fit(
             lambda: self.adapter.kernel_matrix(X, kernel),
             lambda K: device.get(K[device.put(rows)]),
         )
@@ -101,51 +104,9 @@ class Measurement:
                 Status.UNCONVERGED, f"Kernel values are off by {error:.2g} of the largest"
             )
 
-    def _rehearse(self, work: Callable[[], Any]) -> None:
-        if self.adapter.compiles_on_demand:
-            self.enter(Stage.REHEARSE)
-            seconds = timed(work, self.adapter.device)[1]
-            self.record["warmup_s"] = self.record.get("warmup_s", 0) + seconds
-
-    def _time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
-        """Time `work`, and return what `keep` takes from its first result."""
-        self.adapter.reset_peak()
-        resident = memory.reset_peak()
-        self.enter(Stage.FIT)
-        result, seconds = self._sample(work, "fit_waits")
-        self.record.update(
-            fit_s=seconds,
-            fit_samples=[seconds],
-            peak_memory_bytes=memory.peak_bytes(resident, self.inputs.X_train),
-            peak_device_memory_bytes=self.adapter.peak_bytes(),
-        )
-        self.enter(Stage.REPEAT)
-        result = keep(result)
-        budget = self.rules.repeat_budget
-        samples = resample(seconds, lambda: self._sample(work, "fit_waits")[1], budget)
-        self.record.update(fit_s=median(samples), fit_samples=samples)
-        return result
-
-    def _time_predict(self, model: Any, X: Any) -> np.ndarray:
-        def predict() -> tuple[Any, float]:
-            return self._sample(lambda: model.predict(X), "predict_waits")
-
-        predicted, seconds = predict()
-        budget = PREDICT_SHARE * self.rules.repeat_budget
-        samples = resample(seconds, lambda: predict()[1], budget)
-        self.record.update(predict_s=median(samples), predict_samples=samples)
-        return self._copy(self.adapter.device.get, predicted)
-
-    def _sample(self, work: Callable[[], Any], waits: str) -> tuple[Any, float]:
-        """Time `work`, and add to the column `waits` how long it waited for a core."""
-        before = waited_s()
-        result, seconds = timed(work, self.adapter.device)
-        self.record[waits].append(round(waited_s() - before, DECIMALS))
-        return result, seconds
-
     def _score(self, model: Any, X_test: Any) -> Scored:
         """Time the predictions, record their scores, and return what the check must confirm."""
-        rows, output = self.inputs.rows, self._time_predict(model, X_test)
+        rows, output = self.inputs.rows, self._timer.time_predict(model, X_test)
         decisions = None
         if any(metric.needs_decisions for metric in metrics_of(rows.target)):
             decisions = self.adapter.decisions(model, X_test)
@@ -195,14 +156,6 @@ class Measurement:
         if self.rules.draw and can_be_drawn(self.inputs):
             self.enter(Stage.DRAW)
             self.record["boundary"] = draw(self.inputs, self.adapter, model, solution).encode()
-
-    def _copy(self, move: Callable[[Any], Any], array: Any) -> Any:
-        """Move an array between host and device, on the clock of `transfer_s`."""
-        if self.adapter.device.name == "cpu":
-            return array
-        moved, seconds = timed(lambda: move(array), self.adapter.device)
-        self.record["transfer_s"] += seconds
-        return moved
 
     def _conclude(self, status: Status, message: str) -> None:
         self.record["status"] = status

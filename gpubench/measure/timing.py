@@ -1,0 +1,78 @@
+"""The timed steps of a cell: its fits, its predictions and its copies to the device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from gpubench.backends.adapter import Adapter
+from gpubench.measure import memory
+from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
+from gpubench.measure.inputs import Inputs
+from gpubench.measure.record import Record
+from gpubench.measure.stages import Rules, Stage
+
+PREDICT_SHARE = 0.25  # of the budget for repeats
+
+
+@dataclass(frozen=True)
+class Timer:
+    """Writes times and memory into `record`, and calls `enter` before each stage of its own."""
+
+    adapter: Adapter
+    inputs: Inputs
+    rules: Rules
+    record: Record
+    enter: Callable[[Stage], None]
+
+    def rehearse(self, work: Callable[[], Any]) -> None:
+        if self.adapter.compiles_on_demand:
+            self.enter(Stage.REHEARSE)
+            seconds = timed(work, self.adapter.device)[1]
+            self.record["warmup_s"] = self.record.get("warmup_s", 0) + seconds
+
+    def time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
+        """Time `work`, and return what `keep` takes from its first result."""
+        self.adapter.reset_peak()
+        resident = memory.reset_peak()
+        self.enter(Stage.FIT)
+        result, seconds = self._sample(work, "fit_waits")
+        self.record.update(
+            fit_s=seconds,
+            fit_samples=[seconds],
+            peak_memory_bytes=memory.peak_bytes(resident, self.inputs.X_train),
+            peak_device_memory_bytes=self.adapter.peak_bytes(),
+        )
+        self.enter(Stage.REPEAT)
+        result = keep(result)
+        budget = self.rules.repeat_budget
+        samples = resample(seconds, lambda: self._sample(work, "fit_waits")[1], budget)
+        self.record.update(fit_s=median(samples), fit_samples=samples)
+        return result
+
+    def time_predict(self, model: Any, X: Any) -> np.ndarray:
+        def predict() -> tuple[Any, float]:
+            return self._sample(lambda: model.predict(X), "predict_waits")
+
+        predicted, seconds = predict()
+        budget = PREDICT_SHARE * self.rules.repeat_budget
+        samples = resample(seconds, lambda: predict()[1], budget)
+        self.record.update(predict_s=median(samples), predict_samples=samples)
+        return self.copy(self.adapter.device.get, predicted)
+
+    def _sample(self, work: Callable[[], Any], waits: str) -> tuple[Any, float]:
+        """Time `work`, and add to the column `waits` how long it waited for a core."""
+        before = waited_s()
+        result, seconds = timed(work, self.adapter.device)
+        self.record[waits].append(round(waited_s() - before, DECIMALS))
+        return result, seconds
+
+    def copy(self, move: Callable[[Any], Any], array: Any) -> Any:
+        """Move an array between host and device, on the clock of `transfer_s`."""
+        if self.adapter.device.name == "cpu":
+            return array
+        moved, seconds = timed(lambda: move(array), self.adapter.device)
+        self.record["transfer_s"] += seconds
+        return moved

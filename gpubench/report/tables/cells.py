@@ -1,0 +1,77 @@
+"""A few cells, one by one."""
+
+import textwrap
+from collections.abc import Iterator
+
+import pandas as pd
+from rich.console import RenderableType
+
+from gpubench.report.tables.layout import heading, table_of
+from gpubench.report.wording import (
+    NAMED,
+    at_least,
+    describe,
+    duration,
+    precise_score,
+    ratio,
+    shared,
+)
+from gpubench.results.scores import recorded_metrics, with_scores
+from gpubench.results.settings import in_order, varying
+from gpubench.results.speed import speedups
+from gpubench.study.metrics import Metric
+from gpubench.study.tasks import TASKS
+
+HEADER_WIDTH = 11  # in characters; a longer name of a metric takes two lines
+
+
+def cell_table(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+    """A row a cell, with every metric if there is room, and else the one that its task goes by."""
+    used, metrics = set(with_scores(frame)["metric"]), recorded_metrics(frame)
+    rows = _cell_rows(frame, metrics)
+    if _width(rows) > width:
+        rows = rows.drop(columns=[_header(metric) for metric in metrics if metric.name not in used])
+    parameters = [axis for task in frame["task"].unique() for axis in TASKS[task].axes[:1]]
+    named = ["data", "normalization", "kernel", "gamma", *parameters, "n_train"]
+    yield heading(shared(frame, named))
+    yield table_of(rows, labels=["setting", "backend", "status"])
+
+
+def _cell_rows(frame: pd.DataFrame, metrics: list[Metric]) -> pd.DataFrame:
+    axes, pairs = varying(frame, NAMED), speedups(frame)
+    pairs = {_key(pair): pair for pair in pairs[pairs["bound"] != "upper"].to_dict("records")}
+    return pd.DataFrame(
+        {
+            "setting": describe(cell, axes),
+            "backend": cell["backend"],
+            "status": cell["status"],
+            **{_header(metric): precise_score(cell[metric.name], metric) for metric in metrics},
+            "fit": duration(cell["fit_s"]) if pd.notna(cell["fit_s"]) else "",
+            **_one_speedup(pairs.get(_key(cell))),
+        }
+        for cell in in_order(frame).sort_values("n_train", kind="stable").to_dict("records")
+    ).fillna("")
+
+
+def _header(metric: Metric) -> str:
+    return textwrap.fill(metric.title, HEADER_WIDTH)
+
+
+def _width(rows: pd.DataFrame) -> int:
+    """The characters that a table of these texts takes if nothing in it is folded."""
+    filled = [name for name in rows if rows[name].any()]
+    return sum(max(map(len, [*name.splitlines(), *rows[name]])) + 2 for name in filled)
+
+
+def _key(cell: dict) -> str:
+    return describe(cell, [*NAMED, "backend"])
+
+
+def _one_speedup(pair: dict | None) -> dict[str, str]:
+    if pair is None:
+        return {}
+    text = at_least if pair["bound"] == "lower" else ratio
+    return {
+        f"speed-up\nover {pair['reference']}": text(pair["speedup"]),
+        "with\ntransfer": text(pair["speedup_with_transfer"]) if pair["device"] == "gpu" else "",
+    }
