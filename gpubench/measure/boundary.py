@@ -80,5 +80,16 @@ class Boundary:
 
     @classmethod
     def decode(cls, text: str) -> Self:
+        """Read what `encode` wrote.
+
+        Parameters
+        ----------
+        text : str
+            The `boundary` of a record.
+
+        Returns
+        -------
+        Boundary
+        """
         with np.load(BytesIO(b64decode(text)), allow_pickle=False) as archive:
             return cls(**{name: archive[name] for name in cls.__dataclass_fields__})

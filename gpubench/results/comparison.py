@@ -37,12 +37,22 @@ LIMIT_NOISE = 1.25
 
 @dataclass(frozen=True)
 class Comparison:
-    """`changes` has a row for each measure of each common cell, worst first.
+    """The result of `compare`.
 
-    Beside the axes it has `cell` (a number), `measure`, `old`, `new`, `verdict`, and `change`: a
-    difference for a score and for severity, and otherwise a ratio. `shifts` lists, for "fit" and
-    "predict", the groups of cells that are slower. `waiting` is the share of each run's fit time
-    that went to waiting for a core.
+    Attributes
+    ----------
+    changes : DataFrame
+        A row for each measure of each common cell, worst first. Beside the axes it has `cell` (a
+        number), `measure`, `old`, `new`, `verdict`, and `change`: a difference for a score and for
+        severity, and otherwise a ratio.
+    shifts : dict
+        For "fit" and "predict", the groups of cells that are slower.
+    only_old, only_new : DataFrame
+        The cells that the other run lacks.
+    waiting : (float, float)
+        The share of each run's fit time that went to waiting for a core.
+    tolerances : Tolerances
+        Those by which the cells were judged.
     """
 
     changes: pd.DataFrame

@@ -8,7 +8,10 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 # Distinct with the common kinds of colour blindness.
 COLOURS = [
@@ -53,13 +56,26 @@ AXIS_HEIGHT = 48
 
 @dataclass(frozen=True)
 class Chart:
-    """One of the views of a figure. The title says what is held fixed in it."""
+    """One of the views of a figure.
+
+    Attributes
+    ----------
+    title : str
+        What is held fixed in this view.
+    spec : dict
+        Plotly's description of the figure.
+    """
 
     title: str
     spec: dict[str, Any]
 
-    def figure(self) -> Any:
-        """The chart as a `plotly.graph_objects.Figure`, to show, change or save."""
+    def figure(self) -> "Figure":
+        """Build the chart as a Plotly figure, to show, change or save.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
         from plotly.graph_objects import Figure
 
         return Figure(self.spec)
