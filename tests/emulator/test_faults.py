@@ -1,5 +1,7 @@
 """The emulator stops at each kind of fault, and lets the same code pass once it is mended."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -12,14 +14,18 @@ pytestmark = pytest.mark.emulator
 
 THREADS = 64
 PROLOGUE = f"""
-    __shared__ volatile int s[{THREADS}];
+    __shared__ volatile int s[{THREADS}], other[{THREADS}];
     const int t = threadIdx.x, own = blockIdx.x * blockDim.x + t;
 """
 # The fault, code that has it, and that code mended. `a` and `b` hold a value for each thread.
 PLANTED = {
     "overrun": ("out of bounds", "a[own + 1] = 1;", "a[own] = 1;"),
     "underrun": ("out of bounds", "a[own] = __ldg(b + own - 1);", "a[own] = __ldg(b + own);"),
-    "shared overrun": ("out of bounds in shared", "s[t + 1] = 1;", "s[t] = 1;"),
+    "shared overrun": (
+        "out of bounds in shared",
+        "s[t + 1] = other[t] = 1;",
+        "s[t] = other[t] = 1;",
+    ),
     "misaligned": (
         "misaligned",
         "if (!own) *(long long *)(a + 1) = 1;",
@@ -106,6 +112,14 @@ def test_a_new_routine_is_checked_without_being_listed(gpu):
     np.testing.assert_array_equal(values.get(), np.arange(300)[::-1])
     require_fault("reverse: out of bounds", gpu.launch, reverse, 1, values, 301, 1)
     require_fault("reverse: read of unwritten", gpu.launch, reverse, 1, values, 300, 0)
+
+
+def test_dynamic_shared_memory_has_the_size_that_the_launch_gives(gpu):
+    source = 'extern "C" __global__ void fill() { extern __shared__ int s[]; s[threadIdx.x] = 1; }'
+    fill = partial(gpu.xp.RawKernel(source, "fill"), (1,), (THREADS,), ())
+    fill(shared_mem=4 * THREADS)
+    require_fault("out of bounds in shared", partial(fill, shared_mem=4 * THREADS - 4))
+    require_fault("too much shared memory", partial(fill, shared_mem=2**16))
 
 
 def test_a_library_may_not_overrun_either(gpu):

@@ -92,7 +92,7 @@ def _get_attribute(value, attribute, handle):
 def _set_attribute(handle, attribute, value):
     if attribute == DYNAMIC_SHARED_ATTRIBUTE:
         kernel = _handles[handle]
-        kernel.shared_limit = kernel.module.translation.shared_bytes + value
+        kernel.shared_limit = sum(kernel.module.translation.shared_sizes) + value
         require(kernel.shared_limit <= cards.MOST_SHARED_BYTES, "too much shared memory")
 
 
@@ -105,8 +105,7 @@ def _launch(handle, *call):
         arguments=arguments,
         grid=grid,
         block=block,
-        static_shared_bytes=kernel.module.translation.shared_bytes,
-        dynamic_shared_bytes=dynamic_shared_bytes,
+        shared_sizes=(dynamic_shared_bytes, *kernel.module.translation.shared_sizes),
         card=cards.current_card(),
         cooperates=kernel.module.translation.cooperates,
         strict=not kernel.name.startswith(CUPYS_OWN),
@@ -122,8 +121,7 @@ def _launch(handle, *call):
 def _require_launchable(kernel, launch):
     grid_fits = all(0 < n <= most for n, most in zip(launch.grid, cards.MAX_GRID, strict=True))
     require(grid_fits and 0 < math.prod(launch.block) <= cards.MAX_THREADS, "invalid configuration")
-    shared_bytes = launch.static_shared_bytes + launch.dynamic_shared_bytes
-    require(shared_bytes <= kernel.shared_limit, "too much shared memory")
+    require(sum(launch.shared_sizes) <= kernel.shared_limit, "too much shared memory")
     require(kernel.card == launch.card, "a kernel of another card")
 
 

@@ -103,7 +103,8 @@ def _pointer_attributes(result, address):
 @replaces("cudaMemcpyAsync")
 def _copy_in_stream(target, source, size, kind, stream=None):
     on_device = {TO_DEVICE: [target], TO_HOST: [source], WITHIN_DEVICE: [target, source]}
-    for address in on_device.get(kind, []):
+    inferred = [address for address in (target, source) if library.card_of(address, 1) != NO_CARD]
+    for address in on_device.get(kind, inferred):
         require(not size or library.card_of(address, size) != NO_CARD, "out of bounds")
     ctypes.memmove(target, source, size)
     streams.enqueue()

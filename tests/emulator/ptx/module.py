@@ -7,7 +7,6 @@ from tests.emulator.ptx import arithmetic, control, movement
 from tests.emulator.ptx.instruction import Instruction, UnknownInstruction, expression, identifier
 
 TRANSLATIONS = arithmetic.TRANSLATIONS | movement.TRANSLATIONS | control.TRANSLATIONS
-SHARED_ALIGNMENT = 16  # that of the widest access
 
 IGNORED = re.compile(
     r"//.*|^[ \t]*\.(version|target|address_size|file|loc|pragma|maxntid|minnctapersm|maxnreg)\b.*",
@@ -35,7 +34,7 @@ class Translation:
 
     statements: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
-    shared_bytes: int = 0
+    shared_sizes: list[int] = field(default_factory=list)  # in bytes, of each static array
     cooperates: bool = False  # whether threads ever wait for each other
     barrier_lines: list[int] = field(default_factory=list)
 
@@ -105,11 +104,10 @@ def _variable(module, variable):
     """Declare a variable's storage, and its name as its address."""
     name, length = identifier(variable["name"]), int(variable["length"] or 1)
     if variable["space"] == "shared" and variable["length"] == "":
-        return f"const u64 {name} = dynamic_shared_start;"
+        return f"const u64 {name} = shared_start;"
     if variable["space"] == "shared":
-        start = -(-module.shared_bytes // SHARED_ALIGNMENT) * SHARED_ALIGNMENT
-        module.shared_bytes = start + length * int(variable["bits"]) // 8
-        return f"const u64 {name} = shared_start + {start};"
+        module.shared_sizes.append(length * int(variable["bits"]) // 8)
+        return f"const u64 {name} = shared_start + {len(module.shared_sizes)} * SHARED_SLOT_BYTES;"
     kind = f"b{variable['bits']}"
     storage = f"{kind} {name}_storage alignas(16) [{length}]"
     if variable["space"] in ("global", "const"):

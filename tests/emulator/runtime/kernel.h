@@ -25,6 +25,9 @@ using pred = bool;
 #define INLINE static inline __attribute__((always_inline))
 
 constexpr int WARP = 32;
+// Each shared array has a slot of addresses, so that an overrun does not land in the next array.
+// The first slot is for dynamic shared memory.
+constexpr u64 SHARED_SLOT_BYTES = 1 << 18;
 
 // PTX's special registers.
 struct Place {
@@ -36,7 +39,7 @@ enum Access { READ, WRITE, ATOMIC };
 
 // `line` is always the line of the instruction in the PTX.
 extern "C" {
-extern u64 shared_start, dynamic_shared_start;  // below 2^32: PTX keeps these in 32 bits
+extern u64 shared_start;  // below 2^32, since PTX keeps such addresses in 32 bits
 [[noreturn]] void fault(const char *what, int line);
 // Checks an access to `count` neighbouring values of `size` bytes.
 void touch(u64 address, int size, int count, Access access, int line);

@@ -6,6 +6,7 @@ from ctypes import c_char_p, c_int32, c_uint32, c_uint64, c_void_p
 from tests.emulator.runtime.compiler import build_runtime
 
 EVERY_CARD, NO_CARD = -1, -2  # as in memory.cpp
+SHARED_SLOTS = 32  # as in runtime.h
 
 
 class Launch(ctypes.Structure):
@@ -16,8 +17,7 @@ class Launch(ctypes.Structure):
         ("arguments", c_void_p),
         ("grid", c_uint32 * 3),
         ("block", c_uint32 * 3),
-        ("static_shared_bytes", c_uint32),
-        ("dynamic_shared_bytes", c_uint32),
+        ("shared_sizes", c_uint32 * SHARED_SLOTS),
         ("card", c_int32),
         ("cooperates", c_int32),
         ("strict", c_int32),

@@ -10,10 +10,11 @@
 
 namespace {
 
-constexpr int EVERY_CARD = -1;              // pinned host memory, and a module's variables
-constexpr u64 GAP_BYTES = 1 << 24;          // so that an overrun does not land in the next array
-constexpr u64 MOST_POISONED = 1 << 24;      // the rest of a large array costs nothing until used
-constexpr int RECENT = 256;                 // about the loads and stores of a large kernel
+constexpr int EVERY_CARD = -1;          // pinned host memory, and a module's variables
+constexpr int NO_CARD = -2;
+constexpr u64 GAP_BYTES = 1 << 24;      // so that an overrun does not land in the next array
+constexpr u64 MOST_POISONED = 1 << 24;  // the rest of a large array costs nothing until used
+constexpr int RECENT = 256;             // about the loads and stores of a large kernel
 
 struct Allocation {
   u64 start, end;
@@ -44,10 +45,9 @@ bool on_own_stack(u64 address) {
 void touch_shared(u64 address, int size, int count, Access access, int line) {
   const Launch &launch = *now.launch;
   const u64 end = address + size * count;
-  const u64 limit = address < dynamic_shared_start
-                        ? shared_start + launch.static_shared_bytes
-                        : dynamic_shared_start + launch.dynamic_shared_bytes;
-  if (end > limit) fault("out of bounds in shared memory", line);
+  const u64 offset = address - shared_start;
+  if (offset % SHARED_SLOT_BYTES + size * count > launch.shared_sizes[offset / SHARED_SLOT_BYTES])
+    fault("out of bounds in shared memory", line);
   if (!launch.strict) return;
   // Word by word, since the compiler may read at once what it wrote in parts.
   for (; address < end; address += std::min(size, 4)) check_order(address, true, access, line);
@@ -67,14 +67,14 @@ bool remember_allocation(u64 address, u64 size, int line) {
 }  // namespace
 
 u64 shared_start = map_pages(SHARED_BYTES, MAP_32BIT);
-u64 dynamic_shared_start = shared_start + SHARED_BYTES / 2;
 
 void forget_recent_allocations() { memset(recent, 0, sizeof recent); }
 
 void touch(u64 address, int size, int count, Access access, int line) {
   const u64 bytes = size * count;
   if (address & (bytes - 1)) fault("misaligned address", line);
-  if (address - shared_start < SHARED_BYTES) return touch_shared(address, size, count, access, line);
+  if (address - shared_start < SHARED_BYTES)
+    return touch_shared(address, size, count, access, line);
   if (!recent[u32(line) % RECENT].holds(address, bytes) &&
       !remember_allocation(address, bytes, line))
     return;
@@ -105,9 +105,9 @@ void release(u64 start) {
   allocations.erase(start);
 }
 
-// Returns the card whose allocation holds these bytes, or -2 if none does.
+// Returns the card whose allocation holds these bytes.
 int card_of(u64 address, u64 size) {
   const Allocation *found = find(address, size);
-  return found ? found->card : -2;
+  return found ? found->card : NO_CARD;
 }
 }

@@ -5,14 +5,15 @@
 
 constexpr int MAX_THREADS = 1024;
 constexpr u64 STACK_BYTES = 1 << 16;  // of a thread: its spilled registers and local arrays
-constexpr u64 SHARED_BYTES = 1 << 20;  // of addresses: static memory, then dynamic
+constexpr int SHARED_SLOTS = 32;
+constexpr u64 SHARED_BYTES = SHARED_SLOTS * SHARED_SLOT_BYTES;
 
 // One launch. `library.Launch` in Python has the same fields.
 struct Launch {
   Kernel *kernel;
   void **arguments;
   u32 grid[3], block[3];
-  u32 static_shared_bytes, dynamic_shared_bytes;
+  u32 shared_sizes[SHARED_SLOTS];  // in bytes
   s32 card;
   s32 cooperates;       // whether its threads ever wait for each other
   s32 strict;           // whether races, divergent barriers and unwritten memory are faults
