@@ -37,7 +37,8 @@ class Outcome:
 
     @property
     def gap(self) -> np.ndarray:
-        return relative_gap(np, self.objective, self.dual)
+        with np.errstate(all="ignore"):
+            return relative_gap(np, self.objective, self.dual)
 
     def __getitem__(self, span: slice) -> Self:
         arrays = {name: array for name, array in vars(self).items() if array is not None}

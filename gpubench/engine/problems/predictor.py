@@ -53,10 +53,10 @@ class ThroughSupport:
         return Points.of(self.support.device, self.support.kernel, X, self.centre)
 
     def decider(self, signs_only: bool) -> Decide:
-        exact = self.summer(self.support)
+        exact = self._summer(self.support)
         if not signs_only or (single := self.support.single()) is None:
             return lambda X: exact(self._points(X))
-        xp, entries, quick = single.device.xp, self.coefficients, self.summer(single)
+        xp, entries, quick = single.device.xp, self.coefficients, self._summer(single)
         terms = (entries.values * single.sizes[entries.columns]) ** 2
         spread = terms.sum() if entries.shape[0] == 1 else xp.bincount(entries.functions, terms)
         # The terms' errors are independent, but that of the row itself is common to them all.
@@ -76,7 +76,7 @@ class ThroughSupport:
 
         return decide
 
-    def summer(self, support: Points) -> Callable[[Points], Array]:
+    def _summer(self, support: Points) -> Callable[[Points], Array]:
         """Return the function of points that sums over these points of the support vectors."""
         entries, intercept = self.coefficients, self.intercept[:, None]
         if entries.shape[0] == 1:

@@ -15,16 +15,18 @@ from gpubench.engine.devices.device import Device, lowest
 from gpubench.engine.kernels.factors import Monomials
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points
+from gpubench.engine.kernels.products import kernel_values
 from gpubench.engine.problems import duality
 from gpubench.engine.problems.duality import GOOD_GAP
 from gpubench.engine.problems.model import Model, kernel_expansion
 from gpubench.engine.problems.outcome import Fit, Outcome
 from gpubench.engine.problems.program import Problems
 
-ROUNDING = 8 * float(np.finfo(float).eps)  # of a kernel sum, relative to its terms' sizes
+EPS = float(np.finfo(float).eps)
+ROUNDING = 8 * EPS  # of a kernel sum, relative to its terms' sizes
 # Errors in a decision value, relative to its unit and its size. Under the first they need not be
 # measured. Over the second, K beta + b is not the model.
-HARMLESS, TOO_LARGE = 1e-4, 3e-3
+HARMLESS, TOO_LARGE = 1e-4, 1e-3
 COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**19, 128  # in the second computation of the sums
 MAX_VIOLATION = 4e-3  # of the KKT conditions, where there is no gap to go by
 
@@ -125,23 +127,30 @@ class _Audit:
 
     def expansion_errors(self) -> np.ndarray:
         """Return how far K beta + b is from each of the functions, on rows that round worst."""
-        device, xp, model, sizes = self.of.device, self.of.device.xp, self.model, self.of.sizes
+        device, kernel, sizes, model = self.of.device, self.of.kernel, self.of.sizes, self.model
+        xp = device.xp
         count = max(FEWEST_COMPARED_ROWS, COMPARED_VALUES // len(model.coefficients.values))
         rows = xp.arange(0, len(sizes), max(1, len(sizes) // count))
         if len(rows) < len(sizes):
             rows = xp.concatenate([rows, lowest(device, -sizes, count // 2)])
-        X = self.of.X[rows]
-        parts = model.support, model.vectors, model.coefficients, model.intercept
-        expansion = kernel_expansion(self.of.kernel, *parts)
-        points = Points.of(device, self.of.kernel, X, expansion.centre)
-        support, points = _rounded_otherwise(expansion.support, points)
-        values, again = model.predictor.decider(False)(X), expansion.summer(support)(points)
-        units = [
-            b.unit(o.intercept) for b, o in zip(self.fit.batches, self.fit.outcomes, strict=True)
-        ]
-        unit = xp.concatenate(units)[device.put(self.fit.order)]
-        errors = device.get((abs(again - values) / (unit[:, None] + abs(values))).max(axis=1))
-        return np.where(self.fit.each("touching"), 0, np.nan_to_num(errors, nan=np.inf))
+        units = map(Problems.unit, self.fit.batches, (o.intercept for o in self.fit.outcomes))
+        unit = xp.concatenate(list(units))[device.put(self.fit.order), None]
+        entries, decide = model.coefficients, model.predictor.decider(False)
+        absolute = replace(entries, values=abs(entries.values))
+        expansion = kernel_expansion(kernel, model.support, model.vectors, entries, model.intercept)
+
+        def errors(span: slice) -> Array:
+            X = self.of.X[rows[span]]
+            points = Points.of(device, kernel, X, expansion.centre)
+            K, values = kernel_values(*_rounded_otherwise(expansion.support, points)), decide(X)
+            seen = abs(entries @ K + model.intercept[:, None] - values)
+            # Summed in another order, as a user would, the terms could round this much.
+            possible = EPS * (absolute @ abs(K))
+            return (xp.maximum(seen, possible) / (unit + abs(values))).max(axis=1)
+
+        spans = device.spans(len(rows), sum(entries.shape))
+        worst = device.get(xp.stack(device.each(errors, spans)).max(axis=0))
+        return np.where(self.fit.each("touching"), 0, np.nan_to_num(worst, nan=np.inf))
 
 
 def _rounded_otherwise(left: Points, right: Points) -> tuple[Points, Points]:

@@ -32,6 +32,10 @@ from gpubench.engine.solvers.working_sets.method import NO_LIMIT, Options, Worki
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
+# A kernel that is not convex has no other method to turn to. So, as in LIBSVM, SMO gives up after
+# so many steps for all problems together, or for each row of a large one.
+LAST_RESORT_STEPS, LAST_RESORT_STEPS_A_ROW = 5_000_000, 1000
+MAX_SINGLE_COST = 1e5  # whose ridge is forty times what float32 can add to 1
 OVERSHOOT = 1.25  # the last rounds may have spent several budgets; the next is at least this more
 
 
@@ -104,9 +108,16 @@ class Solver:
 
     def _working_sets(self, costs: Costs, starts: list[Array] | None) -> Iterator[tuple[Fit, bool]]:
         """Each time that they have spent twice as much, yield their fit and whether that is all."""
-        self._cache = self._cache or self._new_cache(self.points.single() or self.points)
+        single = None if self._cache or self._needs_float64(costs) else self.points.single()
+        self._cache = self._cache or self._new_cache(single or self.points)
+        options = self.options
+        if not self.kernel.convex and options.max_steps == NO_LIMIT:
+            shared = LAST_RESORT_STEPS // sum(map(len, costs.batches))
+            options = replace(
+                options, max_steps=max(shared, LAST_RESORT_STEPS_A_ROW * costs.widest)
+            )
         solves = [
-            WorkingSets(self._cache, self.points, batch, self.options, starts and starts[k])
+            WorkingSets(self._cache, self.points, batch, options, starts and starts[k])
             for k, batch in enumerate(costs.batches)
         ]
         for doublings in count():
@@ -117,7 +128,7 @@ class Solver:
                 if solve.too_noisy:
                     solve.restart(self._exact_cache())
                     outcome = solve.run(solve.rounds.cost + budget / 2)
-                out_of_steps = outcome.steps >= self.options.max_steps
+                out_of_steps = outcome.steps >= options.max_steps
                 hopeless &= bool((outcome.solved | solve.unbounded | out_of_steps).all())
                 outcomes.append(outcome)
             fit = Fit(costs.batches, outcomes, Method.WORKING_SETS, self._cache.points.real)
@@ -125,6 +136,12 @@ class Solver:
             if fit.solved:  # or so it seemed
                 for solve in solves:
                     solve.restart(self._exact_cache())
+
+    def _needs_float64(self, costs: Costs) -> bool:
+        """A ridge that is lost beside the diagonal of K would leave SMO without its curvature."""
+        if costs.batches[0].loss != Loss.SQUARED_HINGE:
+            return False
+        return max(float(batch.cost.max()) for batch in costs.batches) > MAX_SINGLE_COST
 
     def _new_cache(self, points: Points) -> RowCache:
         return RowCache(points, self.options.cache_bytes, self._reused)
