@@ -5,7 +5,6 @@ The barriers are found in the routine's PTX, and numbered in their order there.
 
 import warnings
 
-import numpy as np
 import pytest
 
 from gpubench import SVC, SVR
@@ -17,9 +16,7 @@ from tests.gpu.routines import ROUTINES
 pytestmark = pytest.mark.emulator
 
 SMO = {routine.__name__ for routine in ROUTINES if routine.__module__ == smo.__name__}
-# Those that the routine could lose, each by itself: before and after it loads a problem, the first
-# of the first search, and those at its two exits.
-NEEDLESS = {0, 1, 3, 10, 11}
+BARRIERS = 4  # three in a step, and one between problems
 # Rows for more than one warp, several problems for a thread block, and each way to end.
 PROBLEMS = [
     (SVC(), clouds(150, 4, classes=3)),
@@ -57,5 +54,4 @@ def test_each_barrier_of_smo_is_missed_when_it_is_deleted(gpu, monkeypatch):
     missed = []
     while (outcome := is_missed(len(missed))) is not None:
         missed.append(outcome)
-    assert any(missed)
-    assert set(np.flatnonzero(np.logical_not(missed)).tolist()) == NEEDLESS
+    assert missed == [True] * BARRIERS

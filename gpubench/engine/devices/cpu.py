@@ -30,7 +30,7 @@ THREADED_CHOLESKY = 700  # the size from which BLAS's own threads pay
 class Cpu:
     name = "cpu"
     xp: Any = np
-    rates = Rates(multiply_add=1.5e-11, element=4e-10, pair_step=8e-10, call=3e-6)
+    rates = Rates(multiply_add=1.5e-11, double=2, element=4e-10, pair_step=8e-10, call=3e-6)
     working_set = 256
     rounds_per_sync = 1
 

@@ -14,9 +14,8 @@ from llvmlite import ir
 from numba.core import event, types
 from numba.extending import intrinsic
 
-from gpubench.engine.devices.routines import real, specialise, typed_words
+from gpubench.engine.devices.routines import INDEX_BITS, real, specialise, typed_words
 
-INDEX_BITS = 10  # a working set has at most 2^10 rows
 MAX_DEGREE_BITS = 7
 # For each width: bits of the mantissa, terms of the series, and the p under which exp(p) is 0. That
 # is a little above underflow, since products of denormal numbers are very slow.

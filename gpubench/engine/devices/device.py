@@ -18,7 +18,8 @@ PIECES_A_THREAD = 3.9  # tiles that `spans` cuts into four pieces, which even ou
 class Rates:
     """Nominal seconds for units of work. They steer the choice of method, and no result."""
 
-    multiply_add: float  # in a float32 matrix product; float64 takes twice as long
+    multiply_add: float  # in a float32 matrix product
+    double: float  # how many times as long that takes in float64
     element: float  # one value through one elementwise pass
     pair_step: float  # one SMO step, for each row of its working set
     call: float  # one array operation, however small
@@ -26,9 +27,11 @@ class Rates:
 
 class Device(Protocol):
     name: str
-    rates: Rates
     working_set: int  # the fewest rows that a thread block optimises at a time
     rounds_per_sync: int
+
+    @property
+    def rates(self) -> Rates: ...
 
     @property
     def xp(self) -> Any:
@@ -81,11 +84,15 @@ def even_spans(count: int, pieces: int) -> list[slice]:
     return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
 
 
-def lowest(device: Device, values: Array, count: int) -> Array:
-    """Return the places of the `count` lowest values along the last axis."""
+def lowest_first(device: Device, values: Array, count: int) -> Array:
+    """Return the places along the last axis, with those of the `count` lowest values first."""
     if device.name == "gpu":  # CuPy's argpartition sorts as well, and then waits for the device
-        return values.argsort()[..., :count]
-    return np.argpartition(values, count)[..., :count]
+        return values.argsort()
+    return np.argpartition(values, count)
+
+
+def lowest(device: Device, values: Array, count: int) -> Array:
+    return lowest_first(device, values, count)[..., :count]
 
 
 def long_product(device: Device, A: Array, B: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import cupy
@@ -14,6 +14,7 @@ from cupyx.scipy.linalg import solve_triangular
 from gpubench.engine.devices import gpu_compiler, routines
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
 from gpubench.engine.devices.device import Rates, even_spans
+from gpubench.engine.devices.gpu_rates import card_rates
 from gpubench.engine.devices.routines import MAX_SET
 
 MAX_TILE_VALUES = 2**27  # fills any card; larger tiles would only take memory
@@ -25,11 +26,15 @@ def card_of(array: Array) -> int:
     return (array.data if is_sparse(array) else array).device.id
 
 
+@cache
+def _rates_of(number: int) -> Rates:
+    card = cupy.cuda.Device(number)
+    return card_rates(card.attributes, card.compute_capability)
+
+
 class Gpu:
     name = "gpu"
     xp: Any = cupy
-    # From the data sheet of an H100.
-    rates = Rates(multiply_add=5e-14, element=4e-12, pair_step=3e-9, call=1e-5)
     working_set = MAX_SET
     rounds_per_sync = 3
 
@@ -54,6 +59,10 @@ class Gpu:
     def selected(self) -> Any:
         """Return the context in which CuPy works on this card."""
         return cupy.cuda.Device(self._card)
+
+    @property
+    def rates(self) -> Rates:
+        return _rates_of(self._card)
 
     def put(self, array: Array) -> Array:
         if on_gpu(array):

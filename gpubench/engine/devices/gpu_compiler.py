@@ -8,12 +8,13 @@ import cupy
 from cupyx import jit
 from numpy import float32, float64, int32
 
-from gpubench.engine.devices.routines import GPU_THREADS, MAX_SET, specialise, typed_words
+from gpubench.engine.devices.routines import GPU_THREADS, INDEX_BITS, specialise, typed_words
 
 THREADS = GPU_THREADS
 WARP = 32
 LEVELS = 5  # of a butterfly across a warp
 WARPS = THREADS // WARP
+INDEX_MASK = 2**INDEX_BITS - 1
 FULL_MASK = 0xFFFFFFFF
 
 # `cupyx.jit` has no word for this, but it inlines any ufunc.
@@ -55,17 +56,22 @@ def block_sum(value: Any) -> Any:
     return value
 
 
-def _largest(value: Any, partial: Any) -> Any:
+def _warp_max(value: Any) -> Any:
     for level in range(LEVELS):
         value = max(value, jit.shfl_xor_sync(FULL_MASK, value, 1 << level, width=WARP))
-    _across_warps(value, partial)
+    return value
+
+
+def _largest(value: Any, partial: Any) -> Any:
     for warp in range(WARPS):
         value = max(value, partial[warp])
     return value
 
 
 def block_max(value: Any) -> Any:
-    return _largest(value, jit.shared_memory(float64, WARPS))
+    partial, value = jit.shared_memory(float64, WARPS), _warp_max(value)
+    _across_warps(value, partial)
+    return _largest(value, partial)
 
 
 def argmax_start() -> Any:
@@ -79,19 +85,30 @@ def argmax_update(best: Any, score: Any, index: Any) -> Any:
     """
     bits = _bits(float32(score))
     ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
-    return max(best, (ordered & -MAX_SET) | index)
+    return max(best, (ordered & ~INDEX_MASK) | index)
 
 
 def argmax_finish(best: Any) -> Any:
-    return _largest(best, jit.shared_memory(int32, WARPS)) & (MAX_SET - 1)
+    partial, best = jit.shared_memory(int32, WARPS), _warp_max(best)
+    if thread_id() % WARP == 0:
+        partial[thread_id() // WARP] = best
+    jit.syncthreads()
+    return _largest(best, partial) & INDEX_MASK
 
 
+def argmax_finish_both(one: Any, other: Any) -> Any:
+    ones, others = jit.shared_memory(int32, WARPS), jit.shared_memory(int32, WARPS)
+    one, other = _warp_max(one), _warp_max(other)  # the two chains of shuffles overlap
+    if thread_id() % WARP == 0:
+        ones[thread_id() // WARP], others[thread_id() // WARP] = one, other
+    jit.syncthreads()
+    return _largest(one, ones) & INDEX_MASK, _largest(other, others) & INDEX_MASK
+
+
+_PLACES = block_id, grid_size, thread_id, block_size
+_REDUCTIONS = block_sum, block_max, argmax_start, argmax_update, argmax_finish, argmax_finish_both
 _WORDS = {
-    **{
-        word.__name__: word
-        for word in (block_id, grid_size, thread_id, block_size, block_sum, block_max)
-    },
-    **{word.__name__: word for word in (argmax_start, argmax_update, argmax_finish)},
+    **{word.__name__: word for word in (*_PLACES, *_REDUCTIONS)},
     **{name: getattr(cupy, name) for name in ("abs", "exp", "power", "tanh")},
     "sync": jit.syncthreads,
     "shared": jit.shared_memory,

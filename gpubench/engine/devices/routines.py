@@ -21,7 +21,8 @@ real: Any = np.float64  # the type of the kernel values
 spacing = 2.0**-52  # between its numbers, relative to their size
 tiny: Any = np.float64(1e-154)  # the least of them whose square is still one
 LARGE = 1e30  # stands for infinity in scores, and fits float32
-MAX_SET = 1024  # rows in a working set, and so candidates in an argmax
+INDEX_BITS = 10  # of a candidate in an argmax
+MAX_SET = 1008  # rows in a working set, whose six arrays then fit the 48 kB of a thread block
 GPU_THREADS = 256  # few enough that a block fits whatever number of registers a routine takes
 
 
@@ -69,8 +70,16 @@ def argmax_update(best: Any, score: Any, index: Any) -> Any:
 
 
 def argmax_finish(best: Any) -> Any:
-    """End the search, and give every thread the same index. It also synchronises."""
+    """End the search, and give every thread the same index.
+
+    It synchronises. Some other barrier must come before the next call, which reuses its memory.
+    """
     return best[1]
+
+
+def argmax_finish_both(one: Any, other: Any) -> Any:
+    """End two searches, behind one barrier."""
+    return argmax_finish(one), argmax_finish(other)
 
 
 def formula(p: Any, degree: int) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.device import Device
-from gpubench.engine.kernels import cpu_tiles
+from gpubench.engine.kernels import cpu_tiles, gpu_tiles
 from gpubench.engine.kernels.formulas import Kernel
 
 # The product form of an RBF value is off by about eps |u|^2. From these |u|^2 that is too much, and
@@ -87,6 +87,12 @@ class Points:
     def packs(self) -> bool:
         """Whether its products come from `cpu_tiles`."""
         return self.device.name == "cpu" and not is_sparse(self.coordinates)
+
+    @property
+    def fuses(self) -> bool:
+        """Whether its products come from `gpu_tiles`."""
+        narrow = self.coordinates.shape[-1] <= gpu_tiles.MAX_FEATURES
+        return self.device.name == "gpu" and self.plain and narrow
 
     @property
     def sums_first(self) -> bool:

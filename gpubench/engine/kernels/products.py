@@ -1,17 +1,18 @@
 """Kernel values between points, and weighted sums of them that never hold the values whole.
 
-Dense rows go through `cpu_tiles` on the CPU. Everything else is a product, by the array library or
-by a routine, and then a routine of `tiles`.
+Dense rows go through `cpu_tiles` on the CPU, and narrow ones through `gpu_tiles` on the GPU.
+Everything else is a product, by the array library or by a routine, and then a routine of `tiles`.
 """
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.routines import MAX_SET
-from gpubench.engine.kernels import cpu_tiles, tiles
+from gpubench.engine.kernels import cpu_tiles, gpu_tiles, tiles
 from gpubench.engine.kernels.points import GivenPoints, Points
 
 MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
+FULL_GRID = 1024  # thread blocks that keep any card busy
 
 
 def kernel_values(left: Points, right: Points, out: Array | None = None) -> Array:
@@ -23,6 +24,10 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
         return values
     if left.packs:
         _multiply_panels(left, np.arange(len(left))[None], right.panels, right.direct, values[None])
+        return values
+    if left.fuses and right.fuses:
+        sources, targets = (device.xp.arange(len(points))[None] for points in (left, right))
+        _write_fused(left, sources, right, targets, values[None])
         return values
     spans = device.spans(len(left), min(len(right), device.tile_values() / MIN_HEIGHT))
     if len(spans) == 1:
@@ -76,6 +81,9 @@ def kernel_blocks(points: Points, rows: Array) -> Array:
     if points.packs:
         _multiply_panels(points, rows, points.packed(rows, np.ones(rows.shape)), False, blocks)
         return blocks
+    if points.fuses:
+        _write_fused(points, rows, points, rows, blocks)
+        return blocks
     if not points.plain:
         for p in range(count):
             kernel_values(points[rows[p]], points[rows[p]], blocks[p])
@@ -97,6 +105,8 @@ def add_kernel_sums(
             sums[p] += (right.coordinates @ w)[targets[p]]
     elif left.packs:
         _multiply_panels(right, targets, left.packed(sources, weights), left.direct, sums)
+    elif left.fuses and right.fuses:
+        _add_fused(left, sources, weights, right, targets, sums)
     elif left.plain and right.plain:
         _add_by_tiles(left, sources, weights, right, targets, sums)
     else:
@@ -110,6 +120,45 @@ def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
     sources, targets = xp.arange(len(left))[None], xp.arange(len(right))[None]
     add_kernel_sums(left, sources, xp.ascontiguousarray(weights)[None], right, targets, sums)
     return sums[0]
+
+
+def _write_fused(left: Points, sources: Array, right: Points, targets: Array, out: Array) -> None:
+    layers, strips = (
+        -(-sources.shape[1] // gpu_tiles.LAYER),
+        -(-targets.shape[1] // gpu_tiles.STRIP),
+    )
+    left.launch(
+        gpu_tiles.write_values,
+        len(sources) * layers * strips,
+        *(left.coordinates, left.offsets, sources, right.columns, right.offsets, targets),
+        out,
+        left.kernel.degree,
+    )
+
+
+def _add_fused(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    device, xp, count = left.device, left.device.xp, len(sources)
+    kept, scales = xp.empty(sources.shape, np.int64), xp.empty(sources.shape, left.real)
+    counts = xp.empty(count, np.int64)
+    device.launch(
+        gpu_tiles.drop_zeros, count, sources, weights, kept, scales, counts, real=left.real
+    )
+    # Many sources and few targets would leave most of the card idle, so the sources are shared out.
+    blocks = count * -(-targets.shape[1] // gpu_tiles.STRIP)
+    parts = max(1, min(FULL_GRID // blocks, sources.shape[1] // MAX_SET))
+    partial = sums[None] if parts == 1 else xp.zeros((parts, *sums.shape))
+    left.launch(
+        gpu_tiles.add_sums,
+        blocks * parts,
+        *(left.coordinates, left.offsets, kept, scales, counts),
+        *(right.columns, right.offsets, targets),
+        partial,
+        left.kernel.degree,
+    )
+    if parts > 1:
+        sums += partial.sum(axis=0)
 
 
 def _add_by_rows(

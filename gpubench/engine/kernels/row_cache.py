@@ -50,10 +50,11 @@ class RowCache:
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
         slow = points.width >= WIDE or not (points.plain or points.packs)
+        quicker_than_fetched = points.sums_first or points.fuses
         if isinstance(points, GivenPoints):
             self._table, self._slots = points.coordinates, points.rows
             self._stored = self._capacity = n
-        elif (reused or slow) and not points.sums_first:
+        elif (reused or slow) and not quicker_than_fetched:
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
@@ -66,7 +67,9 @@ class RowCache:
     @property
     def value_cost(self) -> float:
         rates, points = self.points.device.rates, self.points
-        return (rates.element + rates.multiply_add * points.width) * points.offsets.itemsize / 4
+        if points.real is np.float32:
+            return rates.element + rates.multiply_add * points.width
+        return 2 * rates.element + rates.double * rates.multiply_add * points.width
 
     def add_sums(self, sources: Array, weights: Array, targets: Array, sums: Array) -> None:
         """For each problem p, add weights[p] @ K[sources[p]][:, targets[p]] to sums[p]."""
@@ -94,7 +97,7 @@ class RowCache:
             self.cost += self._values(weights, targets) * self.value_cost
 
     def _values(self, weights: Array, targets: Array) -> int:
-        """Only the CPU skips sources of weight 0."""
+        """Counting the sources of weight 0 would stall a GPU, so there they count as used."""
         used = np.count_nonzero(weights) if self.points.device.name == "cpu" else weights.size
         return int(used * targets.shape[1])
 

@@ -68,15 +68,18 @@ class Costs:
 
     def thin(self, rank: Array) -> Array:
         rates = self.device.rates
-        a_row = rank**2 * rates.multiply_add + (8 * rank + 40) * rates.element
-        a_problem = rank**3 * rates.multiply_add + 10 * rates.call
+        multiply_add = rates.double * rates.multiply_add / 2  # the products are symmetric
+        a_row = rank**2 * multiply_add + (8 * rank + 40) * rates.element
+        a_problem = rank**3 * multiply_add + 10 * rates.call
         a_step = [b.rows.size * a_row + len(b) * a_problem for b in self.batches]
         return TYPICAL_STEPS * (sum(a_step) + len(a_step) * CALLS_A_STEP * rates.call)
 
     def affordable_width(self, budget: float, problems: int) -> int:
         """Return the most rows for which some problems can hold their whole K, and factorise it."""
         rates = self.device.rates
-        a_step = _WIDTHS**3 * rates.multiply_add / 3 + 12 * _WIDTHS**2 * rates.element
+        a_step = (
+            _WIDTHS**3 * rates.double * rates.multiply_add / 6 + 12 * _WIDTHS**2 * rates.element
+        )
         cost = TYPICAL_STEPS * problems * a_step
         fits = self.device.free_bytes() > WHOLE_BYTES * _WIDTHS**2
         return int(_WIDTHS[(cost <= budget) & fits].max(initial=0))

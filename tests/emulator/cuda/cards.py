@@ -18,10 +18,13 @@ MAX_GRID = 2**31 - 1, 2**16 - 1, 2**16 - 1
 SHARED_BYTES = 48 * 1024  # that a block gets without asking
 MOST_SHARED_BYTES = 227 * 1024
 DEFAULT_MODE, EXCLUSIVE_PROCESS = 0, 3
-# The limits are those of compute capability 9.0, and the multiprocessors those of an H100.
+# The limits are those of compute capability 9.0, and the multiprocessors and rates an H100's.
 ATTRIBUTES = {
     Attribute.cudaDevAttrComputeCapabilityMajor: 9,
     Attribute.cudaDevAttrMultiProcessorCount: 132,
+    Attribute.cudaDevAttrClockRate: 1_980_000,
+    Attribute.cudaDevAttrMemoryClockRate: 2_619_000,
+    Attribute.cudaDevAttrGlobalMemoryBusWidth: 5120,
     Attribute.cudaDevAttrMaxThreadsPerMultiProcessor: 2048,
     Attribute.cudaDevAttrMaxThreadsPerBlock: MAX_THREADS,
     Attribute.cudaDevAttrMaxBlockDimX: MAX_THREADS,

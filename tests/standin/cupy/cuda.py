@@ -31,8 +31,16 @@ def set_allocator(allocator=None):
 class Device:
     id = 0
     attributes = _Frozen(
-        {"ComputeMode": 0, "MultiProcessorCount": 132, "SingleToDoublePrecisionPerfRatio": 2}
+        {
+            "ComputeMode": 0,
+            "MultiProcessorCount": 132,
+            "SingleToDoublePrecisionPerfRatio": 2,
+            "ClockRate": 1_980_000,
+            "MemoryClockRate": 2_619_000,
+            "GlobalMemoryBusWidth": 5120,
+        }
     )
+    compute_capability = "90"
     pci_bus_id = "0000:00:00.0"
 
     def __init__(self, device=None):

@@ -71,7 +71,7 @@ class WorkingSets:
             gradient=-problems.target,
             kept=xp.zeros(lower.shape, bool),
         )
-        self.rounds = Rounds(cache, state, problems.epsilon, options.shrinking, options.max_steps)
+        self.rounds = Rounds(cache, state, problems, options.shrinking, options.max_steps)
         self._tolerances = np.full(len(problems), float(options.tol))
         self.too_noisy = False  # whether float32 has taken the gradient too far from the truth
         self.unbounded = np.zeros(len(problems), bool)

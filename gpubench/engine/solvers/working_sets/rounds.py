@@ -12,11 +12,11 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, padded, take_rows
-from gpubench.engine.devices.device import lowest
-from gpubench.engine.devices.routines import LARGE, MAX_SET
+from gpubench.engine.devices.device import lowest_first
+from gpubench.engine.devices.routines import MAX_SET
 from gpubench.engine.kernels.products import kernel_blocks
 from gpubench.engine.kernels.row_cache import RowCache
-from gpubench.engine.problems.duality import slopes
+from gpubench.engine.problems.program import Problems
 from gpubench.engine.solvers.working_sets import selection, smo
 from gpubench.engine.solvers.working_sets.selection import FALLING, FREE, RISING
 
@@ -56,12 +56,13 @@ class Rounds:
     """A descent that can be paused, and that counts its nominal cost."""
 
     def __init__(
-        self, cache: RowCache, state: Rows, epsilon: float, shrinking: bool, max_steps: int
+        self, cache: RowCache, state: Rows, problems: Problems, shrinking: bool, max_steps: int
     ) -> None:
         self.device, self.cache, self.state = cache.points.device, cache, state
         self.cost = 0.0
         self.steps = np.zeros(len(state.beta), int)
-        self._epsilon, self._shrinks, self._max_steps = float(epsilon), shrinking, max_steps
+        self._epsilon, self._two_sided = float(problems.epsilon), int(problems.two_sided)
+        self._shrinks, self._max_steps = shrinking, max_steps
         self._ids = np.arange(len(state.beta))  # of the problems that are active
         self._levels = self.device.xp.zeros(len(state.beta))
         self._shrinkings: list[Shrinking] = []
@@ -72,8 +73,9 @@ class Rounds:
         device, rounds = self.device, 0
         while True:
             survey = self._survey()
-            seen, tolerance = device.get(survey), tolerances[self._ids]
-            unsolved = seen[:, RISING] + seen[:, FALLING] > tolerance
+            tolerance = tolerances[self._ids]
+            seen = device.get(survey).reshape(len(tolerance), -1, selection.COLUMNS)
+            unsolved = seen[:, :, RISING].max(axis=1) + seen[:, :, FALLING].max(axis=1) > tolerance
             unsolved &= self.steps[self._ids] < self._max_steps
             if not unsolved.any() or self.cost >= budget:
                 if not self._shrinkings:
@@ -86,7 +88,8 @@ class Rounds:
                 rounds = 0
                 if self._shrink(survey, np.flatnonzero(unsolved)):
                     continue
-            self._rounds(survey, self._set_size(seen[unsolved, FREE].mean()), tolerance)
+            free = seen[unsolved, :, FREE].sum() / unsolved.sum()
+            self._rounds(survey, self._set_size(free), tolerance)
             rounds += device.rounds_per_sync
 
     def add_changes(self, rows: Array, change: Array, targets: Array, gradient: Array) -> None:
@@ -106,15 +109,9 @@ class Rounds:
         self.device.launch(routine, len(arguments[0]), *arguments, values=2 * state.beta.size)
 
     def _survey(self) -> Array:
-        """Return (problems, the columns of `selection.survey_rows`)."""
-        xp = self.device.xp
-        parts = xp.empty((len(chunked(self.state.beta)), selection.COLUMNS))
-        self._launch_on_rows(selection.survey_rows, parts)
-        if len(parts) == len(self._ids):
-            return parts
-        parts = parts.reshape(len(self._ids), -1, selection.COLUMNS)
-        survey = parts.sum(axis=1)
-        survey[:, :FREE] = parts[:, :, :FREE].max(axis=1)
+        """Return (blocks, the columns of `selection.survey_rows`)."""
+        survey = self.device.xp.empty((len(chunked(self.state.beta)), selection.COLUMNS))
+        self._launch_on_rows(selection.survey_rows, survey)
         return survey
 
     def _set_size(self, free: float) -> int:
@@ -144,8 +141,8 @@ class Rounds:
 
     def _round(self, survey: Array, size: int, tolerance: Array, steps_left: Array) -> None:
         device, xp, state, points = self.device, self.device.xp, self.state, self.cache.points
-        chosen, movable = self._choose(survey, size)
-        sources, change = take_rows(xp, state.rows, chosen), xp.empty(chosen.shape)
+        chosen, movable, sources = self._choose(survey, size)
+        change = xp.empty(chosen.shape)
 
         def optimise(span: slice) -> None:
             device.launch(
@@ -165,38 +162,42 @@ class Rounds:
                 steps_left[span],
                 change[span],
                 self._epsilon,
+                self._two_sided,
                 real=points.real,
             )
 
         device.each(optimise, device.spans(len(chosen), size**2))
         self.cache.add_sums(sources, change, state.rows, state.gradient)
 
-    def _choose(self, survey: Array, size: int) -> tuple[Array, Array]:
-        """Return the places of each problem's set, and which of them are not just filler."""
-        xp, state = self.device.xp, self.state
+    def _choose(self, survey: Array, size: int) -> tuple[Array, Array, Array]:
+        """Return each set's places, which of them are not just filler, and their training rows."""
+        device, xp, state = self.device, self.device.xp, self.state
         count, width = state.beta.shape
         if size == width:
-            return xp.tile(xp.arange(width), (count, 1)), state.lower < state.upper
+            return xp.tile(xp.arange(width), (count, 1)), state.lower < state.upper, state.rows
         ranks = xp.empty((2, count, width), np.float32)
         spin = self._random.random()
         self._launch_on_rows(selection.rank_rows, survey, size, spin, *map(chunked, ranks))
         ranks = ranks.reshape(-1, width)
-        best = lowest(self.device, ranks, size // 2)
-        movable = take_rows(xp, ranks, best) < LARGE / 2
-        chosen, movable = (xp.concatenate([a[:count], a[count:]], axis=1) for a in (best, movable))
-        return chosen, movable
+        best = lowest_first(device, ranks, size // 2)
+        chosen, movable, sources = (xp.empty((count, size), kind) for kind in (int, bool, int))
+        device.launch(
+            selection.gather_sets, count, best, ranks, state.rows, chosen, movable, sources
+        )
+        return chosen, movable, sources
 
     def _shrink(self, survey: Array, unsolved: np.ndarray) -> bool:
         """Set aside solved problems, and rows at a bound that no other row could pair with."""
         device, xp, state = self.device, self.device.xp, self.state
-        problems = device.put(unsolved)
-        rise, fall = slopes(xp, state.beta, state.lower, state.upper, state.gradient, self._epsilon)
-        active = (rise <= survey[:, FALLING, None]) | (fall >= -survey[:, RISING, None])
-        active = active[problems]
-        width = padded(max(int(active.sum(axis=1).max()), 1))
+        inactive, counts = xp.empty(state.beta.shape, bool), xp.empty(len(chunked(state.beta)))
+        self._launch_on_rows(selection.mark_inactive, survey, chunked(inactive), counts)
+        active = device.get(counts).reshape(len(inactive), -1).sum(axis=1)
+        width = padded(max(int(active[unsolved].max()), 1))
         if len(unsolved) * width > WORTH_SHRINKING * state.beta.size:
             return False
-        order = xp.argsort(~active, axis=1, kind="stable") + problems[:, None] * active.shape[1]
+        problems = device.put(unsolved)
+        order = xp.argsort(inactive[problems], axis=1, kind="stable")
+        order += problems[:, None] * inactive.shape[1]
         shrinking = Shrinking(state, self._ids, active=order[:, :width], inactive=order[:, width:])
         self._shrinkings.append(shrinking)
         self.state = Rows._make(array.take(shrinking.active) for array in state)

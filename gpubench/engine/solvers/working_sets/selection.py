@@ -69,6 +69,53 @@ def survey_rows(
             survey[block, MUST_RISE], survey[block, MUST_FALL] = must_rise, must_fall
 
 
+def _largest(survey: Array, start: int32, chunks: int32, column: int) -> float64:
+    """Join one column of a problem's surveys. Each block does so, which saves a launch."""
+    largest = float64(-LARGE)
+    for block in range(start + thread_id(), start + chunks, block_size()):
+        largest = max(largest, survey[block, column])
+    return block_max(largest)
+
+
+def _total(survey: Array, start: int32, chunks: int32, column: int) -> float64:
+    total = float64(0)
+    for block in range(start + thread_id(), start + chunks, block_size()):
+        total += survey[block, column]
+    return block_sum(total)
+
+
+def mark_inactive(
+    first: int,
+    last: int,
+    beta: Array,
+    lower: Array,
+    upper: Array,
+    gradient: Array,
+    kept: Array,
+    levels: Array,
+    epsilon: float,
+    survey: Array,
+    inactive: Array,
+    counts: Array,
+) -> None:
+    """Mark the rows at a bound that no other row could pair with, and count each block's others."""
+    chunks = int32(beta.shape[0]) // int32(levels.shape[0])
+    for block in range(first + block_id(), last, grid_size()):
+        start = block // chunks * chunks
+        low = -_largest(survey, start, chunks, RISING)
+        high = _largest(survey, start, chunks, FALLING)
+        count = float64(0)
+        for t in range(thread_id(), int32(beta.shape[1]), block_size()):
+            b = beta[block, t]
+            rise, fall = _slopes(b, gradient[block, t], epsilon)
+            active = (b < upper[block, t]) & (rise <= high) | (b > lower[block, t]) & (fall >= low)
+            inactive[block, t] = not active
+            count += float64(active)
+        count = block_sum(count)
+        if thread_id() == 0:
+            counts[block] = count
+
+
 def rank_rows(
     first: int,
     last: int,
@@ -91,12 +138,13 @@ def rank_rows(
     """
     chunks, width = int32(beta.shape[0]) // int32(levels.shape[0]), int32(beta.shape[1])
     for block in range(first + block_id(), last, grid_size()):
-        p = block // chunks
-        low, high = -survey[p, RISING], survey[p, FALLING]
+        p, start = block // chunks, block // chunks * chunks
+        low = -_largest(survey, start, chunks, RISING)
+        high = _largest(survey, start, chunks, FALLING)
         level = min(max(levels[p], low + (high - low) / 16), high - (high - low) / 16)
-        stays = KEPT_SHARE * size / (survey[p, KEPT] + 1)
-        rise_share = SAMPLE_SHARE * size / (survey[p, MUST_RISE] + 1)
-        fall_share = SAMPLE_SHARE * size / (survey[p, MUST_FALL] + 1)
+        stays = KEPT_SHARE * size / (_total(survey, start, chunks, KEPT) + 1)
+        rise_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, MUST_RISE) + 1)
+        fall_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, MUST_FALL) + 1)
         for t in range(thread_id(), width, block_size()):
             b = beta[block, t]
             rise, fall = _slopes(b, gradient[block, t], epsilon)
@@ -113,3 +161,27 @@ def rank_rows(
             rising[block, t] = float32(rank) if rises else never
             falling[block, t] = float32(rank) if can_fall & (not rises) else never
             kept[block, t] = False
+
+
+def gather_sets(
+    first: int,
+    last: int,
+    best: Array,
+    ranks: Array,
+    rows: Array,
+    chosen: Array,
+    movable: Array,
+    sources: Array,
+) -> None:
+    """Write each set's places, which of them are not just filler, and their training rows.
+
+    `ranks` has the rising side of every problem, and then the falling side. `best` has the places
+    in each side's order, at least as far as half a set.
+    """
+    problems, size = int32(chosen.shape[0]), int32(chosen.shape[1])
+    for p in range(first + block_id(), last, grid_size()):
+        for t in range(thread_id(), size, block_size()):
+            side = p + t // (size // 2) * problems
+            place = best[side, t % (size // 2)]
+            chosen[p, t], sources[p, t] = place, rows[p, place]
+            movable[p, t] = ranks[side, place] < LARGE / 2

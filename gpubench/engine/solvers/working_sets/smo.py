@@ -10,6 +10,7 @@ from gpubench.engine.devices.routines import (
     LARGE,
     MAX_SET,
     argmax_finish,
+    argmax_finish_both,
     argmax_start,
     argmax_update,
     block_id,
@@ -28,11 +29,17 @@ ENOUGH = 0.2  # a round ends at this share of the violation it began with
 ENOUGH_FOR_ALL = 0.005  # or at this, if no row in play is outside the set
 
 
-def _gates(value: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
+def _bounds(cap: float, two_sided: int) -> tuple[float, float]:
+    """A one-sided row's cap has its sign, so that one number holds both bounds."""
+    return -cap if two_sided else min(cap, float64(0)), max(cap, float64(0))
+
+
+def _gates(value: float, cap: float, two_sided: int, epsilon: float) -> tuple[float, float]:
     """Return (up, down): the slope is gradient - up for a rise, and gradient + down for a fall.
 
     Each is -LARGE at its bound, so that no search finds the row.
     """
+    lower, upper = _bounds(cap, two_sided)
     up, down = real(epsilon if value < 0 else -epsilon), real(epsilon if value > 0 else -epsilon)
     return up if value < upper else real(-LARGE), down if value > lower else real(-LARGE)
 
@@ -60,14 +67,16 @@ def optimise_sets(
     steps_left: Array,
     change: Array,
     epsilon: float,
+    two_sided: int,
 ) -> None:
     """Run SMO on each problem's chosen rows, whose kernel values are `blocks`.
 
     It updates beta and writes the change. Of the gradient it updates the ridge's part only.
     """
     size = int32(chosen.shape[1])
-    # In float64 these take 40 kB, and a thread block may have 48.
+    whole = size >= int32(beta.shape[1])
     value = shared(float64, MAX_SET)
+    caps = shared(float64, MAX_SET)
     slope = shared(real, MAX_SET)  # the gradient, less the level
     diagonal = shared(real, MAX_SET)
     up = shared(real, MAX_SET)
@@ -75,18 +84,18 @@ def optimise_sets(
     for p in range(first + block_id(), last, grid_size()):
         K, level, stop = blocks[p], levels[p], real(tolerance[p] / 2)
         most = int32(min(steps_left[p], MAX_STEPS_A_ROW * size))
-        sync()
+        enough = real(ENOUGH_FOR_ALL) if whole else real(ENOUGH)
         for t in range(thread_id(), size, block_size()):
             row = chosen[p, t]
             value[t], slope[t] = beta[p, row], gradient[p, row] - level
-            up[t], down[t] = _gates(value[t], lower[p, row], upper[p, row], epsilon)
+            caps[t] = upper[p, row] if two_sided else upper[p, row] + lower[p, row]
+            up[t], down[t] = _gates(value[t], caps[t], two_sided, epsilon)
             if not movable[p, t]:
                 up[t], down[t] = real(-LARGE), real(-LARGE)
             K[t, t] += real(ridge[p, row])
             diagonal[t] = K[t, t]
-        sync()
         taken, shift = _pair_steps(
-            K, stop, most, epsilon, chosen[p], lower[p], upper[p], value, slope, diagonal, up, down
+            K, stop, enough, most, epsilon, two_sided, value, caps, slope, diagonal, up, down
         )
         for t in range(thread_id(), size, block_size()):
             row, change[p, t] = chosen[p, t], 0
@@ -97,17 +106,18 @@ def optimise_sets(
         if thread_id() == 0:
             steps_left[p] -= taken
             levels[p] = level + shift
+        sync()  # before the next problem overwrites what other threads may still be reading
 
 
 def _pair_steps(
     K: Array,
     stop: float,
+    enough: float,
     most: int32,
     epsilon: float,
-    rows: Array,
-    lower: Array,
-    upper: Array,
+    two_sided: int,
     value: Array,
+    caps: Array,
     slope: Array,
     diagonal: Array,
     up: Array,
@@ -115,9 +125,10 @@ def _pair_steps(
 ) -> tuple[int, float]:
     """Raise row i and lower row j by the same length, until `stop` or for `most` steps.
 
-    Return the number of steps, and the slope at which the free rows have settled.
+    Return the number of steps, and the slope at which the free rows have settled. A thread writes
+    only the rows that it searches, so a step needs no more than three barriers.
     """
-    size, i, j, length, steps = int32(rows.shape[0]), int32(0), int32(0), real(0), 0
+    size, i, j, length, steps = int32(K.shape[0]), int32(0), int32(0), real(0), 0
     while True:
         lowest, highest = argmax_start(), argmax_start()
         for t in range(thread_id(), size, block_size()):
@@ -125,14 +136,13 @@ def _pair_steps(
             slope[t] = moved
             lowest = argmax_update(lowest, up[t] - moved, t)
             highest = argmax_update(highest, down[t] + moved, t)
-        i, j = int32(argmax_finish(lowest)), int32(argmax_finish(highest))
+        i, j = argmax_finish_both(lowest, highest)
+        i, j = int32(i), int32(j)
         low, high, own = slope[i] - up[i], slope[j] + down[j], diagonal[i]
         violation = high - low
         if steps == 0:
-            enough = real(ENOUGH) if size < int32(lower.shape[0]) else real(ENOUGH_FOR_ALL)
             stop = max(stop, violation * enough)
         if not violation > stop or steps >= most:
-            sync()
             return steps, (low + high) / real(2) if violation > real(-LARGE / 2) else real(0)
 
         best = argmax_start()
@@ -143,19 +153,19 @@ def _pair_steps(
         j = int32(argmax_finish(best))
         descent = slope[j] + down[j] - low
         if not descent > 0:  # only after an overflow
-            sync()
             return steps, low
 
         # A step stops at 0 as it does at a bound, since the slope changes there.
-        cap = float64(0) if value[i] < 0 else upper[rows[i]]
-        floor = float64(0) if value[j] > 0 else lower[rows[j]]
-        room_i, room_j = cap - value[i], value[j] - floor
+        _, top = _bounds(caps[i], two_sided)
+        bottom, _ = _bounds(caps[j], two_sided)
+        top, bottom = float64(0) if value[i] < 0 else top, float64(0) if value[j] > 0 else bottom
+        room_i, room_j = top - value[i], value[j] - bottom
         step = min(float64(descent / _curvature(own, diagonal[j], K[i, j])), min(room_i, room_j))
         sync()
-        if thread_id() == 0:
-            value[i] = cap if step == room_i else value[i] + step
-            value[j] = floor if step == room_j else value[j] - step
-            up[i], down[i] = _gates(value[i], lower[rows[i]], upper[rows[i]], epsilon)
-            up[j], down[j] = _gates(value[j], lower[rows[j]], upper[rows[j]], epsilon)
-        sync()
+        if i % block_size() == thread_id():
+            value[i] = top if step == room_i else value[i] + step
+            up[i], down[i] = _gates(value[i], caps[i], two_sided, epsilon)
+        if j % block_size() == thread_id():
+            value[j] = bottom if step == room_j else value[j] - step
+            up[j], down[j] = _gates(value[j], caps[j], two_sided, epsilon)
         length, steps = real(step), steps + 1
