@@ -20,7 +20,7 @@ from gpubench.tuning.folds import Rows, divide, rows_to_divide
 from gpubench.tuning.processes import results_of
 from gpubench.tuning.recipe import pipeline_source
 from gpubench.tuning.space import choose_device, search_plan, searched_axes, strength_axis
-from gpubench.tuning.trial import Trial, prepared, run_trial
+from gpubench.tuning.trial import Trial, prepared, run_trial, run_trials
 
 # For each cell and fold: the score, and whether the fit converged.
 FoldResults = dict[Cell, list[tuple[float, bool]]]
@@ -147,7 +147,7 @@ def _cross_validate(
         cell = paths[0][0]
         parts = [prepared(device, split(dataset, cell.size, cell.seed, f), cell) for f in folds]
         trials = [Trial(device, rows, path, tol) for rows, path in product(parts, paths)]
-        done = results_of(run_trial, trials) if device.name == "cpu" else map(run_trial, trials)
+        done = results_of(run_trial, trials) if device.name == "cpu" else run_trials(trials)
         for trial, outcomes in zip(trials, done, strict=True):
             for member, (scores, converged) in zip(trial.path, outcomes, strict=True):
                 results[member].append((scores[metric], converged))

@@ -48,6 +48,7 @@ def test_sparse_and_dense_rows_mix():
         ({"X": [[1.0]], "Y": [[1.0, 2]]}, ValueError, "columns"),
         ({"X": [[np.nan]]}, ValueError, "NaN"),
         ({"X": [[1.0]], "kernel": "rfb"}, ValueError, "Choose from"),
+        ({"X": [[1.0]], "kernel": "precomputed"}, ValueError, "Choose from"),
         ({"X": [[1.0]], "gamma": -1}, ValueError, "gamma"),
     ],
 )

@@ -8,7 +8,6 @@ from sklearn import svm
 from sklearn.datasets import load_diabetes
 
 from gpubench import SVC, SVR, OneClassSVM
-from gpubench.engine.estimators.path import fit_path
 from gpubench.engine.solvers.interior_point import thin_factor
 from tests.engine.certificate import certify
 from tests.engine.inputs import values
@@ -103,6 +102,7 @@ def test_a_scale_only_multiplies_a_one_class_model(kernel, scale):
 @pytest.mark.parametrize("scale", [1, 300])
 @pytest.mark.parametrize(("kernel", "rows"), [("linear", 50), ("linear", 5000), ("poly", 3000)])
 def test_one_class_around_the_origin_is_exactly_the_function_0(kernel, rows, scale, device):
+    rows = rows if device == "cpu" else min(rows, 300)  # what the emulator can afford
     X = np.random.default_rng(0).normal(size=(rows, 3)) * scale
     model = OneClassSVM(kernel=kernel, gamma=1, nu=0.1, device=device).fit(X)
     assert model.converged_ and model.objective_ == 0 and not model.decision_function(X).any()
@@ -130,20 +130,6 @@ def test_screening_changes_no_result(kind, monkeypatch):
     assert quick.objective_ == pytest.approx(plain.objective_, rel=1e-7)
     np.testing.assert_allclose(quick.coef_, plain.coef_, rtol=1e-4)
     np.testing.assert_allclose(quick.dual_coef_ @ quick.support_vectors_, quick.coef_, rtol=1e-4)
-
-
-@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM])
-def test_a_path_gives_the_fits_of_its_values(kind, device):
-    X, y = wavy(150, 4)
-    y = np.digitize(y, [0.5, 1, 3]) if kind is SVC else y
-    name, grid = (
-        ("nu", [0.05, 0.2, 0.5, 0.8]) if kind is OneClassSVM else ("C", [0.1, 1, 3, 10, 30])
-    )
-    models = list(fit_path(kind(tol=1e-4, device=device), grid, X, y))
-    assert [getattr(model, name) for model in models] == grid
-    for model in models:
-        alone = kind(tol=1e-4, device="cpu", **{name: getattr(model, name)}).fit(X, y)
-        assert model.converged_ and model.objective_ == pytest.approx(alone.objective_, rel=1e-3)
 
 
 def test_the_wrong_estimator_names_the_right_one():

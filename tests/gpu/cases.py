@@ -18,11 +18,11 @@ def use_only(method, monkeypatch):
     """At sizes that the emulator can afford, the engine would seldom choose an interior point."""
 
     def thin(solver, costs, starts):
-        yield solver._certified(solver._thin(costs, np.inf, None))
+        yield solver.certified(solver._thin(costs, np.inf, None))
 
     def whole(solver, costs, starts):
         outcomes = [solve_whole(solver.points, batch) for batch in costs.batches]
-        yield solver._certified(Fit(costs.batches, outcomes, WHOLE))
+        yield solver.certified(Fit(costs.batches, outcomes, WHOLE))
 
     if method == SETS:
         for name in ("_thin", "_whole"):

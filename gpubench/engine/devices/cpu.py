@@ -91,6 +91,9 @@ class Cpu:
         threads = max(1, min(self._idle_threads(), int(values // THREAD_VALUES)))
         return even_spans(count, threads * (int(values / threads // TILE_VALUES) + 1))
 
+    def set_spans(self, count: int, size: int) -> list[slice]:
+        return self.spans(count, size**2)
+
     def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
         results = list(pieces)
         threads = min(self._idle_threads(), len(results))

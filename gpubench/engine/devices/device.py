@@ -56,6 +56,9 @@ class Device(Protocol):
     def spans(self, count: int, values_each: float) -> list[slice]:
         """Cut `count` items into runs that each make about one tile."""
 
+    def set_spans(self, count: int, size: int) -> list[slice]:
+        """Divide working sets of `size` rows into runs whose kernel values are held at once."""
+
     def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
         """Return `work` of every piece. The pieces are independent and may run at once."""
 

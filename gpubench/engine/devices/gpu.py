@@ -82,11 +82,11 @@ class Gpu:
             return int(min(free, limit - pool.used_bytes()) if limit else free)
 
     @cached_property
-    def _tile_values(self) -> int:
-        return int(min(MAX_TILE_VALUES, self.free_bytes() * TILE_SHARE / 8))
+    def _room(self) -> int:
+        return int(self.free_bytes() * TILE_SHARE / 8)
 
     def tile_values(self) -> int:
-        return self._tile_values
+        return min(MAX_TILE_VALUES, self._room)
 
     @contextmanager
     def busy(self) -> Iterator[None]:
@@ -95,6 +95,10 @@ class Gpu:
 
     def spans(self, count: int, values_each: float) -> list[slice]:
         return even_spans(count, int(count * values_each // self.tile_values()) + 1)
+
+    def set_spans(self, count: int, size: int) -> list[slice]:
+        """A tile would hold too few sets to fill the card, since each gets one thread block."""
+        return even_spans(count, count * size**2 // self._room + 1)
 
     def each(self, work: Callable[[Any], Any], pieces: Iterable[Any]) -> list[Any]:
         return [work(piece) for piece in pieces]

@@ -71,7 +71,7 @@ class KernelMachine(BaseEstimator, ABC):
         "max_iter": [Interval(Integral, -1, None, closed="left")],
         "device": [StrOptions(set(DEVICES))],
     }
-    _strength: ClassVar[str] = "C"  # the parameter that `fit_path` varies
+    _strength: ClassVar[str] = "C"  # the parameter that a path varies
 
     kernel: KernelChoice
     degree: int
@@ -93,6 +93,10 @@ class KernelMachine(BaseEstimator, ABC):
     @abstractmethod
     def _problems(self, training: Training, strengths: np.ndarray) -> list[Problems]:
         """Return the problems for these values of the parameter `_strength`."""
+
+    @abstractmethod
+    def _verdict(self, device: Device) -> Callable[[Array], Array]:
+        """Return the function that turns decision values, (functions, rows), into predictions."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

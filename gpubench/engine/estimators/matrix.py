@@ -6,6 +6,7 @@ from gpubench.engine.devices.arrays import Array, on_gpu
 from gpubench.engine.devices.choice import get_device, selected
 from gpubench.engine.devices.device import require_memory
 from gpubench.engine.estimators.inputs import checked_kernel, checked_rows, like
+from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.engine.kernels.points import DIRECT_FROM, Points, centre_for
 from gpubench.engine.kernels.products import kernel_values
 
@@ -33,13 +34,16 @@ def kernel_matrix(
 
     Returns
     -------
-    A dense array, in float32 if the input is, and on the GPU if the input is.
+    array of shape (rows of X, rows of Y)
+        Dense, in float32 if the input is, and on the GPU if the input is.
 
     Raises
     ------
     MemoryError
         At once, with the size needed, if the result would not fit.
     """
+    if kernel not in KERNELS:
+        raise ValueError(f"Unknown kernel {kernel!r}. Choose from {', '.join(KERNELS)}.")
     engine = get_device(device, X, Y)
     keep_on_device = on_gpu(X) or on_gpu(Y)
     with selected(engine):

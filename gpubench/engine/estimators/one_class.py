@@ -1,5 +1,6 @@
 """The engine as a scikit-learn outlier detector."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -62,7 +63,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     converged_ : bool
         Whether the model is at the optimum. If not, `fit` has issued a `ConvergenceWarning`.
     method_ : {"thin-factor", "working-sets", "whole-kernel"}
-        The method that gave the result, whose steps `n_iter_` counts.
+        The method that gave the result. `n_iter_` counts its steps, and any that it went on from.
     compute_dtype_ : {"float32", "float64"}
         The type of the kernel values. Sums and coefficients are always float64.
 
@@ -163,6 +164,10 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         """
         return self._like(X, self._decide(X, lambda values: values[0] - self._model.intercept))
 
+    def _verdict(self, device: Device) -> Callable[[Array], Array]:
+        return lambda values: 2 * (values[0] > 0) - 1
+
+    @on_models_device
     def predict(self, X: Array) -> Array:
         """Say which rows are normal.
 
@@ -175,4 +180,4 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         array of shape (rows,)
             +1 for a normal row, and -1 for an outlier.
         """
-        return self._like(X, self._decide(X, lambda values: 2 * (values[0] > 0) - 1, True))
+        return self._like(X, self._decide(X, self._verdict(self._model.device), True))

@@ -1,5 +1,6 @@
 """The engine as a scikit-learn classifier."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -87,7 +88,7 @@ class SVC(ClassifierMixin, KernelMachine):
     converged_ : bool
         Whether the model is at the optimum. If not, `fit` has issued a `ConvergenceWarning`.
     method_ : {"thin-factor", "working-sets", "whole-kernel"}
-        The method that gave the result, whose steps `n_iter_` counts.
+        The method that gave the result. `n_iter_` counts its steps, and any that it went on from.
     compute_dtype_ : {"float32", "float64"}
         The type of the kernel values. Sums and coefficients are always float64.
 
@@ -218,8 +219,13 @@ class SVC(ClassifierMixin, KernelMachine):
         layout[rows, entries.columns] = self._sign * entries.values
         return layout[:, self._order]
 
-    def _ballot(self) -> Ballot:
-        return Ballot(self._model.device, len(self.classes_))
+    def _verdict(self, device: Device) -> Callable[[Array], Array]:
+        """It gives indexes into `classes_`."""
+        if len(self.classes_) == 2:
+            return lambda values: (values[0] <= 0).astype(np.intp)
+        ballot = Ballot(device, len(self.classes_))
+        tally = ballot.scores if self.break_ties else ballot.votes
+        return lambda values: tally(values).argmax(0)
 
     @on_models_device
     def decision_function(self, X: Array) -> Array:
@@ -238,7 +244,7 @@ class SVC(ClassifierMixin, KernelMachine):
             return self._like(X, self._decide(X, lambda values: -values[0]))
         if self.decision_function_shape == "ovo":
             return self._like(X, self._decide(X, lambda values: values.T))
-        ballot = self._ballot()
+        ballot = Ballot(self._model.device, len(self.classes_))
         return self._like(X, self._decide(X, lambda values: ballot.scores(values).T))
 
     @on_models_device
@@ -256,12 +262,9 @@ class SVC(ClassifierMixin, KernelMachine):
         """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if len(self.classes_) == 2:
-            winners = self._decide(X, lambda values: (values[0] <= 0).astype(np.intp), True)
-        else:
-            tally = self._ballot().scores if self.break_ties else self._ballot().votes
-            winners = self._decide(X, lambda values: tally(values).argmax(0), not self.break_ties)
         device = self._model.device
+        signs_only = len(self.classes_) == 2 or not self.break_ties
+        winners = self._decide(X, self._verdict(device), signs_only)
         if on_gpu(X) and self.classes_.dtype.kind in "biuf":
             return device.put(self.classes_)[winners]
         return self.classes_[device.get(winners)]

@@ -1,5 +1,6 @@
 """The engine as a scikit-learn regressor."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -10,7 +11,13 @@ from sklearn.utils._param_validation import Interval
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
 from gpubench.engine.estimators import targets
-from gpubench.engine.estimators.machine import CACHE_MB, KernelChoice, KernelMachine, Training
+from gpubench.engine.estimators.machine import (
+    CACHE_MB,
+    KernelChoice,
+    KernelMachine,
+    Training,
+    on_models_device,
+)
 from gpubench.engine.problems import tasks
 from gpubench.engine.problems.program import Problems
 
@@ -57,7 +64,7 @@ class SVR(RegressorMixin, KernelMachine):
     converged_ : bool
         Whether the model is at the optimum. If not, `fit` has issued a `ConvergenceWarning`.
     method_ : {"thin-factor", "working-sets", "whole-kernel"}
-        The method that gave the result, whose steps `n_iter_` counts.
+        The method that gave the result. `n_iter_` counts its steps, and any that it went on from.
     compute_dtype_ : {"float32", "float64"}
         The type of the kernel values. Sums and coefficients are always float64.
 
@@ -128,6 +135,10 @@ class SVR(RegressorMixin, KernelMachine):
         epsilon = float(self.epsilon)
         return tasks.regression(training.device, training.y, strengths, epsilon, training.weights)
 
+    def _verdict(self, device: Device) -> Callable[[Array], Array]:
+        return lambda values: values[0]
+
+    @on_models_device
     def predict(self, X: Array) -> Array:
         """Return the predicted target of each row.
 
@@ -140,4 +151,4 @@ class SVR(RegressorMixin, KernelMachine):
         array of shape (rows,)
             In float64.
         """
-        return self._like(X, self._decide(X, lambda values: values[0]))
+        return self._like(X, self._decide(X, self._verdict(self._model.device)))

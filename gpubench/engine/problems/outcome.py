@@ -40,7 +40,7 @@ class Outcome:
         with np.errstate(all="ignore"):
             return relative_gap(np, self.objective, self.dual)
 
-    def __getitem__(self, span: slice) -> Self:
+    def __getitem__(self, span: slice | np.ndarray) -> Self:
         arrays = {name: array for name, array in vars(self).items() if array is not None}
         return replace(self, **{name: array[span] for name, array in arrays.items()})
 
@@ -53,6 +53,13 @@ class Outcome:
             return (np if isinstance(arrays[0], np.ndarray) else xp).concatenate(arrays)
 
         return cls(**{field.name: join(field.name) for field in fields(cls)})
+
+    @classmethod
+    def gathered(cls, xp: Any, parts: list[tuple[np.ndarray, Self]]) -> Self:
+        """Return the outcome of a batch from parts, each with its ascending places in the batch."""
+        places, outcomes = zip(*parts, strict=True)
+        joined = cls.joined(xp, list(outcomes))
+        return joined if len(parts) == 1 else joined[np.argsort(np.concatenate(places))]
 
 
 @dataclass(frozen=True)

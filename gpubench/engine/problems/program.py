@@ -56,7 +56,7 @@ class Problems:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, span: slice) -> Self:
+    def __getitem__(self, span: slice | np.ndarray) -> Self:
         names = "rows", "target", "sign", "cost", "total", "sizes", "ids"
         return replace(self, **{name: getattr(self, name)[span] for name in names})
 
@@ -98,15 +98,20 @@ class Problems:
         return self.total + 1
 
     def on_rows(self, xp: Any, target: Array, sign: Array, cost: Array) -> Self:
-        """Return a problem like this single one, but on other rows, which are numbered from 0."""
-        place = xp.arange(padded(len(cost)))[None]
-        rows, sizes = xp.minimum(place, len(cost) - 1), np.array([len(cost)])
-        cost = cost[rows] * (place < len(cost))
+        """Return problems like these, but on other rows, which each numbers from 0."""
+        count, size = cost.shape
+        place = xp.arange(padded(size))
+        rows = xp.minimum(place, size - 1)
         return replace(
-            self, rows=rows, target=target[rows], sign=sign[rows], cost=cost, sizes=sizes
+            self,
+            rows=xp.tile(rows, (count, 1)),
+            target=target.take(rows, axis=1),
+            sign=sign.take(rows, axis=1),
+            cost=cost.take(rows, axis=1) * (place < size),
+            sizes=np.full(count, size),
         )
 
     def has_interior(self) -> bool:
-        """Return whether this single problem can meet its total with no beta at a bound."""
+        """Return whether every problem can meet its total with no beta at a bound."""
         lower, upper = self.bounds
         return bool(((lower.sum(axis=1) < self.total) & (self.total < upper.sum(axis=1))).all())

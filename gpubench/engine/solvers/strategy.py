@@ -79,10 +79,11 @@ class Solver:
             if fit.solved or (batches[0].loss == Loss.HARD and fit.each("touching").any()):
                 return fit
             tried = [min([fit, *tried], key=lambda fit: fit.objective)]
-        return self._certifier.certified(tried[0], always=True)
+        return self.certified(tried[0], always=True)
 
-    def _certified(self, fit: Fit) -> Fit:
-        return self._certifier.certified(fit) if fit.solved else fit
+    def certified(self, fit: Fit, always: bool = False) -> Fit:
+        """Hold a fit to its model, if it claims to be solved or `always`."""
+        return self._certifier.certified(fit, always) if fit.solved or always else fit
 
     def _attempts(self, costs: Costs, starts: list[Array] | None) -> Iterator[Fit]:
         interior = self.kernel.convex and self.options.max_steps == NO_LIMIT
@@ -99,9 +100,9 @@ class Solver:
                     untried.remove(method)
                     if fit.method == Method.WHOLE_KERNEL:
                         switching.whole_kernel_failed()
-                    yield self._certified(fit)
+                    yield self.certified(fit)
             claimed, hopeless = next(rounds)
-            yield (rough := self._certified(claimed))
+            yield (rough := self.certified(claimed))
             if hopeless and not untried:
                 return
             switching.budget_spent(rough.each("gap").max())

@@ -65,6 +65,9 @@ def _index(key):
         if isinstance(part, list):
             raise TypeError("Unsupported index: a list would be uploaded at every use")
         ledger.counts["syncs"] += isinstance(part, ndarray) and part.dtype == bool
+    if isinstance(key, np.ndarray) and key.dtype.kind == "i":  # CuPy uploads it
+        ledger.counts["uploads"] += 1
+        return key
     return unwrap(key)
 
 

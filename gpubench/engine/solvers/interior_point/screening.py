@@ -1,4 +1,4 @@
-"""Solves a tall problem through short ones, starting from a rough solution.
+"""Solves tall problems through short ones, starting from rough solutions.
 
 Rows that are far from costing anything are left out. Under the hinge loss those that clearly do
 cost are merged into one mean row for each sign, which carries their summed cost. That problem is a
@@ -14,6 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.batches import flat_places, lowest_mask
 from gpubench.engine.devices.device import Device
 from gpubench.engine.problems.duality import shortfall
 from gpubench.engine.problems.outcome import Outcome
@@ -28,82 +29,96 @@ MERGED = 2  # the mean rows, which come first in a short problem
 
 
 class Space(Protocol):
-    """Where the rows of one problem live: among features, or behind a kernel."""
+    """Where the rows of some problems live: among features, or behind a kernel."""
 
-    def solve_short(self, short: Problems, shares: Array, kept: Array) -> Outcome:
-        """Solve on the rows `shares @ rows`, followed by `rows[kept]`."""
+    def solve_short(self, whole: Problems, short: Problems, shares: Array, kept: Array) -> Outcome:
+        """Solve each on the rows `shares @ rows`, followed by `rows[kept]`."""
 
-    def decisions(self, outcome: Outcome) -> Array:
+    def decisions(self, whole: Problems, outcome: Outcome) -> Array:
         """Return the decision value of each row, without the intercept."""
 
 
 def settle(
     device: Device,
-    problem: Problems,
+    problems: Problems,
     space: Space,
     rough: Outcome,
     near: Callable[[Array], Array],
     limit: int,
 ) -> Outcome | None:
-    """Return the problem's outcome, or None if it takes more than `limit` rows.
+    """Return the problems' outcome, or None if one takes more than `limit` rows.
 
     `near` gives the first rows to keep, from each row's distance to the rough margin.
     """
-    xp, live, steps, reached = device.xp, problem.live[0], rough.steps, -np.inf
-    decision = space.decisions(rough) + rough.intercept
-    short = shortfall(xp, problem, decision)[0]
-    merges = problem.loss == Loss.HINGE and rough.gap[0] < TRUSTED_GAP
-    side = problem.sign[0]
-    if problem.two_sided:
-        side = xp.where(problem.target[0] > decision, 1.0, -1.0)
-    merged = (short > 0) & live & bool(merges)
-    kept = near(xp.where(live, abs(short), np.inf)) & live
+    xp, places = device.xp, np.arange(len(problems))
+    ended: list[tuple[np.ndarray, Outcome]] = []
+    steps, reached = rough.steps, np.full(len(problems), -np.inf)
+    decision = space.decisions(problems, rough) + rough.intercept[:, None]
+    short = shortfall(xp, problems, decision)
+    merges = (rough.gap < TRUSTED_GAP) & (problems.loss == Loss.HINGE)
+    side = xp.where(problems.target > decision, 1.0, -1.0) if problems.two_sided else problems.sign
+    merged = (short > 0) & problems.live & device.put(merges)[:, None]
+    kept = near(xp.where(problems.live, abs(short), np.inf)) & problems.live
     for _ in range(ATTEMPTS):
         merged &= ~kept
-        if len(rows := xp.flatnonzero(kept)) > limit:
+        if (outcome := _solve_short(device, problems, space, merged * side, kept, limit)) is None:
             return None
-        if (outcome := _solve_short(device, problem, space, merged * side, rows)) is None:
-            return None
-        outcome = replace(outcome, steps=(steps := steps + outcome.steps))
-        if not outcome.solved.all():
-            # Its figures are those of the short problem, and say nothing of the whole.
-            return replace(outcome, objective=np.full(1, np.inf))
-        if outcome.touching.all():  # w = 0 is feasible for the whole too, and nothing is lower
-            return outcome
-        decision = space.decisions(outcome) + outcome.intercept
-        short, unit = shortfall(xp, problem, decision)[0], problem.unit(outcome.intercept)
-        past = side * (decision - problem.target[0]) + problem.epsilon
-        astray = xp.where(merged, past, short) * (~kept & live)
-        if not (wrong := int((astray > ON_THE_MARGIN * unit).sum())):
-            return replace(outcome, drift=outcome.drift + max(float(astray.max()), 0))
+        decision = space.decisions(problems, outcome) + outcome.intercept[:, None]
+        short, unit = shortfall(xp, problems, decision), problems.unit(outcome.intercept)[:, None]
+        past = side * (decision - problems.target) + problems.epsilon
+        astray = xp.where(merged, past, short) * (~kept & problems.live)
+        wrong = (astray > ON_THE_MARGIN * unit).sum(axis=1)
+        any_wrong, worst = device.get(xp.stack([1.0 * (wrong > 0), astray.max(axis=1)]))
+        # Where the hulls touch, w = 0 is feasible for the whole too, and nothing is lower.
+        going = outcome.solved & ~outcome.touching & (any_wrong > 0)
+        outcome = replace(
+            outcome,
+            steps=(steps := steps + outcome.steps),
+            # The figures of a short problem that is unsolved say nothing of the whole.
+            objective=np.where(outcome.solved, outcome.objective, np.inf),
+            drift=outcome.drift + np.where(outcome.touching, 0, np.maximum(worst, 0)),
+        )
+        if not going.any():
+            return Outcome.gathered(xp, [*ended, (places, outcome)])
         # A wild solution puts most rows on the wrong side, and a few of them are enough to tame it.
-        objective = outcome.objective[0]
-        if objective - reached > PROGRESS * abs(objective):  # or rows could go out and in for ever
-            kept &= short > -unit
-        reached = objective
-        kept[xp.argsort(-astray)[: min(wrong, int(kept.sum()) // 2 + FEWEST_ADDED)]] = True
+        # Rows go out only while the objective grows, or they could go out and in for ever.
+        growing = outcome.objective - reached > PROGRESS * abs(outcome.objective)
+        kept &= (short > -unit) | device.put(~growing)[:, None]
+        kept |= lowest_mask(xp, -astray, xp.minimum(wrong, kept.sum(axis=1) // 2 + FEWEST_ADDED))
+        reached = outcome.objective
+        if not going.all():
+            done, left = np.flatnonzero(~going), np.flatnonzero(going)
+            ended.append((places[done], outcome[done]))
+            problems, side, merged, kept = problems[left], side[left], merged[left], kept[left]
+            places, steps, reached = places[left], steps[left], reached[left]
     return None
 
 
 def _solve_short(
-    device: Device, problem: Problems, space: Space, merged: Array, rows: Array
+    device: Device, problems: Problems, space: Space, merged: Array, kept: Array, limit: int
 ) -> Outcome | None:
-    """Solve on the `rows`, and on a mean row for each sign in `merged`. Give every row its beta."""
-    xp, cost, signs = device.xp, problem.cost[0], device.put(np.array([1.0, -1.0]))
-    costs = xp.stack([cost * (merged > 0), cost * (merged < 0)])
-    totals = costs.sum(axis=1)
+    """Solve on the `kept` rows and a mean row for each sign in `merged`. Give all their beta."""
+    xp, cost = device.xp, problems.cost
+    if (count := int(kept.sum(axis=1).max())) > limit:
+        return None
+    rows = xp.argsort(~kept, axis=1, kind="stable")[:, :count]
+    places = flat_places(xp, cost, rows)
+    costs = xp.stack([cost * (merged > 0), cost * (merged < 0)], axis=1)
+    totals = costs.sum(axis=2)
     divisors = xp.where(totals > 0, totals, 1.0)
-    shares = costs / divisors[:, None]
-    targets = signs if problem.has_margin else shares @ problem.target[0]
-    short = problem.on_rows(
+    shares = costs / divisors[:, :, None]
+    signs = device.put(np.tile([1.0, -1.0], (len(problems), 1)))
+    targets = signs if problems.has_margin else (shares @ problems.target[:, :, None])[:, :, 0]
+    short = problems.on_rows(
         xp,
-        target=xp.concatenate([targets, problem.target[0, rows]]),
-        sign=xp.concatenate([signs, problem.sign[0, rows]]),
-        cost=xp.concatenate([totals, cost[rows]]),
+        target=xp.concatenate([targets, problems.target.take(places)], axis=1),
+        sign=xp.concatenate([signs, problems.sign.take(places)], axis=1),
+        cost=xp.concatenate([totals, cost.take(places) * kept.take(places)], axis=1),
     )
     if not short.has_interior():
         return None
-    outcome = space.solve_short(short, shares, rows)
-    beta = (outcome.beta[0, :MERGED] / divisors) @ costs  # exactly the cost, where it is capped
-    beta[rows] = outcome.beta[0, MERGED : MERGED + len(rows)]
-    return replace(outcome, beta=beta[None])
+    outcome = space.solve_short(problems, short, shares, rows)
+    # This gives exactly the cost, where beta is capped.
+    beta = ((outcome.beta[:, :MERGED] / divisors)[:, None] @ costs)[:, 0]
+    beta.put(places, beta.take(places) + outcome.beta[:, MERGED : MERGED + count])
+    return replace(outcome, beta=beta)

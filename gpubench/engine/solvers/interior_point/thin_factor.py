@@ -11,7 +11,7 @@ from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point.crossover import interior_point
 from gpubench.engine.solvers.interior_point.newton import ThinSystem
-from gpubench.engine.solvers.interior_point.screening import settle
+from gpubench.engine.solvers.interior_point.screening import MERGED, settle
 
 MIN_SAVING = 6  # a problem is screened when it is this many times as tall as its short ones
 
@@ -46,16 +46,15 @@ def _screened(device: Device, problems: Problems, features: Array) -> Outcome:
     size = int(((len(features) + 2) * n) ** (2 / 3))
     if len(problems) == 1 and problems.loss == Loss.HINGE and n >= MIN_SAVING * size:
         sample = device.put(np.random.default_rng(0).choice(n, size, replace=False))
-        cost = problems.cost[0, sample] * n / size
-        small = problems.on_rows(xp, problems.target[0, sample], problems.sign[0, sample], cost)
+        cost = problems.cost[:, sample] * n / size
+        small = problems.on_rows(xp, problems.target[:, sample], problems.sign[:, sample], cost)
         if small.has_interior():
             rough = _solve(device, small, features[:, problems.rows[0, sample]])
 
             def near(distance: Array) -> Array:
-                return distance <= xp.sort(distance[sample])[size * size // n]
+                return distance <= xp.sort(distance[0, sample])[size * size // n]
 
-            space = _Features(device, problems, features)
-            outcome = settle(device, problems, space, rough, near, n // 3)
+            outcome = settle(device, problems, _Features(device, features), rough, near, n // 3)
             if outcome and outcome.solved.all():
                 return outcome
     return _solve(device, problems, features)
@@ -63,18 +62,18 @@ def _screened(device: Device, problems: Problems, features: Array) -> Outcome:
 
 @dataclass(frozen=True)
 class _Features:
+    """The space of a single problem."""
+
     device: Device
-    problem: Problems
     features: Array
 
-    def solve_short(self, short: Problems, shares: Array, kept: Array) -> Outcome:
-        xp, rows = self.device.xp, self.problem.rows[0]
-        spread = xp.zeros((self.features.shape[1] + 1, len(shares)))
-        spread[xp.where(self.problem.live[0], rows, -1)] = shares.T  # padding goes to a spare row
+    def solve_short(self, whole: Problems, short: Problems, shares: Array, kept: Array) -> Outcome:
+        xp, rows = self.device.xp, whole.rows[0]
+        spread = xp.zeros((self.features.shape[1] + 1, MERGED))
+        spread[xp.where(whole.live[0], rows, -1)] = shares[0].T  # padding goes to a spare row
         means = long_product(self.device, self.features[None], spread[None, :-1])[0]
-        return _solve(
-            self.device, short, xp.concatenate([means, self.features[:, rows[kept]]], axis=1)
-        )
+        features = xp.concatenate([means, self.features[:, rows[kept[0]]]], axis=1)
+        return _solve(self.device, short, features)
 
-    def decisions(self, outcome: Outcome) -> Array:
-        return (outcome.weights @ self.features)[0, self.problem.rows[0]]
+    def decisions(self, whole: Problems, outcome: Outcome) -> Array:
+        return (outcome.weights @ self.features).take(whole.rows)

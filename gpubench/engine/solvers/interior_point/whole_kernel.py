@@ -1,10 +1,14 @@
 """The interior point on the whole K: of all rows, or of those near a rough solution's margin."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.batches import lowest_mask, take_rows
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.kernels.products import kernel_blocks, kernel_sums
+from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Problems
 from gpubench.engine.solvers.interior_point.crossover import interior_point
@@ -17,64 +21,74 @@ FREE_FACTOR, SPARE_ROWS = 1.5, 60
 
 
 def solve_whole(points: Points, batch: Problems) -> Outcome:
-    device = points.device
-
-    def solve(span: slice) -> Outcome:
-        return _solve(points, batch[span], kernel_blocks(points, batch.rows[span]))
-
-    spans = device.spans(len(batch), batch.width**2)
-    parts = device.each(solve, spans) if batch.width < THREADED_WIDTH else list(map(solve, spans))
-    return Outcome.joined(device.xp, parts)
+    return _solve(points, batch, lambda span: kernel_blocks(points, batch.rows[span]))
 
 
 def finish(points: Points, batch: Problems, rough: Outcome, limit: int) -> Outcome | None:
     """Solve what `rough` left unsolved, on at most `limit` rows each; None if that is too few."""
-    xp, parts = points.device.xp, []
-    for p in range(len(batch)):
-        problem, part = batch[p : p + 1], rough[p : p + 1]
-        if not part.solved.all():
-            free = (part.beta[0] != 0) & (abs(part.beta[0]) != problem.cost[0])
-            count = min(int(FREE_FACTOR * int(free.sum())) + SPARE_ROWS, batch.width)
-            if count > limit:
-                return None
+    device, xp = points.device, points.device.xp
+    solved, unsolved = np.flatnonzero(rough.solved), np.flatnonzero(~rough.solved)
+    free = (rough.beta != 0) & (abs(rough.beta) != batch.cost)
+    counts = (FREE_FACTOR * device.get(free.sum(axis=1))).astype(int) + SPARE_ROWS
+    counts = np.minimum(counts, batch.width)
+    if counts[unsolved].max(initial=0) > limit:
+        return None
+    # A GPU would mostly wait on a single problem. Elsewhere a batch would only add padding.
+    values = batch.width * points.width if points.fuses else device.tile_values()
+    parts = [(solved, rough[solved])] if len(solved) else []
+    for span in device.spans(len(unsolved), values):
+        places = unsolved[span]
 
-            def near(distance: Array, free: Array = free, count: int = count) -> Array:
-                kept = free.copy()
-                kept[xp.argsort(distance)[:count]] = True
-                return kept
+        def near(distance: Array, places: np.ndarray = places) -> Array:
+            return free[places] | lowest_mask(xp, distance, device.put(counts[places]))
 
-            rows = _Rows(points[problem.rows[0]])
-            if (settled := settle(points.device, problem, rows, part, near, limit)) is None:
-                return None
-            part = settled
-        parts.append(part)
-    return Outcome.joined(xp, parts)
+        problems = batch[places]
+        space = _Rows(points[problems.rows.reshape(-1)])
+        problems = replace(problems, rows=xp.arange(len(space.points)).reshape(len(places), -1))
+        if (settled := settle(device, problems, space, rough[places], near, limit)) is None:
+            return None
+        parts.append((places, settled))
+    return Outcome.gathered(xp, parts)
 
 
-def _solve(points: Points, problems: Problems, K: Array) -> Outcome:
-    system = WholeSystem(points.device, problems, K, points.kernel.definition.radial)
-    return interior_point(points.device, problems, system)
+def _solve(points: Points, batch: Problems, blocks: Callable[[slice], Array]) -> Outcome:
+    """`blocks` gives the K of some of the problems."""
+    device = points.device
+
+    def solve(span: slice) -> Outcome:
+        system = WholeSystem(device, batch[span], blocks(span), points.kernel.definition.radial)
+        return interior_point(device, batch[span], system)
+
+    spans = device.spans(len(batch), batch.width**2)
+    threaded = batch.width >= THREADED_WIDTH or len(spans) == 1
+    return Outcome.joined(
+        device.xp, list(map(solve, spans)) if threaded else device.each(solve, spans)
+    )
 
 
 @dataclass(frozen=True)
 class _Rows:
     points: Points
 
-    def solve_short(self, short: Problems, shares: Array, kept: Array) -> Outcome:
+    def solve_short(self, whole: Problems, short: Problems, shares: Array, kept: Array) -> Outcome:
         xp = self.points.device.xp
-        rows = xp.concatenate([kept[:1]] * MERGED + [kept])[short.rows]
-        K, means = (
-            kernel_blocks(self.points, rows),
-            xp.stack([self._sums(share) for share in shares]),
-        )
-        K[0, :MERGED] = means[:, rows[0]]
-        K[0, :, :MERGED] = means[:, rows[0]].T
-        K[0, :MERGED, :MERGED] = means @ shares.T
-        return _solve(self.points, short, K)
+        places = take_rows(xp, xp.concatenate([kept[:, :1]] * MERGED + [kept], axis=1), short.rows)
+        rows = take_rows(xp, whole.rows, places)
+        means = [self._sums(whole, shares[:, m].copy()) for m in range(MERGED)]
+        edge = xp.stack([take_rows(xp, mean, places) for mean in means], axis=1)
+        edge[:, :, :MERGED] = xp.stack(means, axis=1) @ shares.transpose(0, 2, 1)
 
-    def decisions(self, outcome: Outcome) -> Array:
-        return self._sums(outcome.beta[0])
+        def blocks(span: slice) -> Array:
+            K = kernel_blocks(self.points, rows[span])
+            K[:, :, :MERGED], K[:, :MERGED] = edge[span].transpose(0, 2, 1), edge[span]
+            return K
 
-    def _sums(self, weights: Array) -> Array:
-        used = self.points.device.xp.flatnonzero(weights)
-        return kernel_sums(self.points[used], weights[used], self.points) if len(used) else weights
+        return _solve(self.points, short, blocks)
+
+    def decisions(self, whole: Problems, outcome: Outcome) -> Array:
+        return self._sums(whole, outcome.beta)
+
+    def _sums(self, whole: Problems, weights: Array) -> Array:
+        sums = self.points.device.xp.zeros(weights.shape)
+        add_kernel_sums(self.points, whole.rows, weights, self.points, whole.rows, sums)
+        return sums

@@ -166,7 +166,7 @@ class Rounds:
                 real=points.real,
             )
 
-        device.each(optimise, device.spans(len(chosen), size**2))
+        device.each(optimise, device.set_spans(len(chosen), size))
         self.cache.add_sums(sources, change, state.rows, state.gradient)
 
     def _choose(self, survey: Array, size: int) -> tuple[Array, Array, Array]:

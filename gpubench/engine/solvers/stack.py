@@ -1,0 +1,138 @@
+"""Solves problems of several training sets and values of gamma as one batch, to fill a GPU.
+
+SMO gives each problem one multiprocessor, and a card has over a hundred. `Points` have gamma in
+their coordinates, so those of several solvers can be stacked, and each problem reads its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.problems.outcome import Fit, Method
+from gpubench.engine.problems.program import Problems
+from gpubench.engine.problems.tasks import SIMILAR_SIZE
+from gpubench.engine.solvers.costs import Costs
+from gpubench.engine.solvers.strategy import Solver
+
+# A job that needs float64 takes its stack there. A card whose float64 is slower than this, beside
+# its float32, gives such jobs a stack of their own.
+QUICK_DOUBLE = 2
+BYTES_A_ROW = 500  # of a problem, in all the arrays of a solve, with room for the tiles
+
+
+class Job(NamedTuple):
+    solver: Solver
+    batches: list[Problems]
+
+
+def can_stack(solver: Solver) -> bool:
+    """Other rows gain more from a stored K, and a polynomial kernel from its thin factor."""
+    kernel = solver.kernel
+    if solver.device.name != "gpu" or kernel.precomputed or kernel.definition.polynomial:
+        return False
+    return solver.points.fuses
+
+
+def solve_together(jobs: list[Job]) -> list[Fit]:
+    """Return what each job's solver would. Each of them `can_stack`."""
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for number, (solver, batches) in enumerate(jobs):
+        apart = solver.device.rates.double > QUICK_DOUBLE and solver.points.single() is None
+        form = replace(solver.kernel, gamma=1.0), solver.X.shape[1], apart
+        alike[form, solver.options, batches[0].loss].append(number)
+    fits: dict[int, Fit] = {}
+    for numbers in alike.values():
+        fits |= dict(zip(numbers, _solve_stack([jobs[k] for k in numbers]), strict=True))
+    return [fits[number] for number in range(len(jobs))]
+
+
+def _solve_stack(jobs: list[Job]) -> Iterator[Fit]:
+    solver = _Stacked([job.solver for job in jobs])
+    tops = np.cumsum([0] + [len(job.solver.points) for job in jobs])
+    pieces = [(j, b) for j, job in enumerate(jobs) for b in range(len(job.batches))]
+    groups = _similar({(j, b): jobs[j].batches[b] for j, b in pieces})
+    stacks, first = [], 0
+    for group in groups:
+        members = [(jobs[j].batches[b], int(tops[j])) for j, b in group]
+        stacks.append(_joined(solver.device, members, first))
+        first += len(stacks[-1])
+    fit, outcomes = solver.solve(stacks), {}
+    for group, outcome in zip(groups, fit.outcomes, strict=True):
+        first = 0
+        for j, b in group:
+            batch = jobs[j].batches[b]
+            part = outcome[first : (first := first + len(batch))]
+            outcomes[j, b] = replace(part, beta=part.beta[:, : batch.width].copy())
+    for j, (own_solver, batches) in enumerate(jobs):
+        own = [outcomes[j, b] for b in range(len(batches))]
+        claim = own_solver.certified(Fit(batches, own, fit.method, fit.real))
+        yield claim if claim.solved else own_solver.solve(batches)
+
+
+class _Stacked(Solver):
+    """It goes no further than the whole K, and leaves factors and certificates to each solver."""
+
+    def __init__(self, solvers: list[Solver]) -> None:
+        first, xp = solvers[0], solvers[0].device.xp
+        coordinates = xp.concatenate([solver.points.coordinates for solver in solvers])
+        offsets = xp.concatenate([solver.points.offsets for solver in solvers])
+        super().__init__(first.device, first.kernel, coordinates, first.options)
+        self.points = Points(first.device, first.kernel, coordinates, offsets)
+
+    def solve(self, batches: list[Problems], starts: list[Array] | None = None) -> Fit:
+        for fit in self._attempts(Costs(self.device, self.kernel, self.X, batches), starts):
+            if fit.solved or fit.method == Method.WHOLE_KERNEL:
+                break
+        return fit
+
+    def certified(self, fit: Fit, always: bool = False) -> Fit:
+        return fit
+
+    def _thin(self, costs: Costs, budget: float, rough: Fit | None) -> None:
+        return None
+
+
+def _similar(batches: dict[tuple[int, int], Problems]) -> list[list[tuple[int, int]]]:
+    """Return the keys, in groups whose batches can be padded to one width at little cost."""
+    groups: list[list[tuple[int, int]]] = []
+    for key in sorted(batches, key=lambda key: (batches[key].epsilon, -batches[key].width)):
+        batch, widest = batches[key], batches[groups[-1][0] if groups else key]
+        if (
+            groups
+            and batch.epsilon == widest.epsilon
+            and batch.width >= SIMILAR_SIZE * widest.width
+        ):
+            groups[-1].append(key)
+        else:
+            groups.append([key])
+    return groups
+
+
+def _joined(device: Device, members: list[tuple[Problems, int]], first_id: int) -> Problems:
+    """Return one batch of several, the widest first. Each comes with its first row in the stack."""
+    xp, batches = device.xp, [batch for batch, _ in members]
+    place, sizes = xp.arange(batches[0].width), np.concatenate([batch.sizes for batch in batches])
+    parts = []
+    for batch, top in members:
+        own = xp.minimum(place, batch.width - 1)
+        arrays = batch.rows + top, batch.target, batch.sign, batch.cost
+        rows, target, sign, cost = (array.take(own, axis=1) for array in arrays)
+        parts.append((rows, target, sign, cost * (place < batch.width)))
+    rows, target, sign, cost = (xp.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return replace(
+        batches[0],
+        rows=rows,
+        target=target,
+        sign=sign,
+        cost=cost,
+        total=xp.concatenate([batch.total for batch in batches]),
+        sizes=sizes,
+        ids=first_id + np.arange(len(sizes)),
+        trivial=all(batch.trivial for batch in batches),
+    )

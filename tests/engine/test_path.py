@@ -1,0 +1,58 @@
+"""Paths along C or nu, which a GPU solves together, beside scikit-learn's single fits."""
+
+import numpy as np
+import pytest
+from sklearn import svm
+
+import gpubench
+from gpubench.engine.devices.choice import get_device
+from gpubench.engine.estimators.path import Path, follow_paths
+from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.kernels.points import Points
+from gpubench.engine.problems.tasks import classification, regression
+from gpubench.engine.solvers.interior_point.whole_kernel import finish
+from gpubench.engine.solvers.strategy import Solver
+from gpubench.engine.solvers.working_sets.method import Options
+from tests.gpu.cases import clouds, with_targets
+
+COSTS, SHARES = [0.1, 1, 3, 10], [0.05, 0.2, 0.5, 0.8]
+
+
+@pytest.mark.parametrize("name", ["SVC", "SVR", "OneClassSVM"])
+def test_paths_give_the_fits_of_their_values(name, device, monkeypatch):
+    put, X_test = get_device(device).put, clouds(40, 4, 3)[0]
+    strength, values = ("nu", SHARES) if name == "OneClassSVM" else ("C", COSTS)
+    paths = []
+    for rows, gamma in (120, 0.1), (100, 0.5), (45, 0.2):
+        X, y = with_targets(clouds(rows, 4)) if name == "SVR" else clouds(rows, 4, 3)
+        estimator = getattr(gpubench, name)(gamma=gamma, tol=1e-4, device=device)
+        paths.append(Path(estimator, values, X, y, put(X_test)))
+    if device == "gpu":  # so no path is solved again by itself
+        monkeypatch.delattr(Solver, "solve")
+    for path, stops in zip(paths, follow_paths(paths, with_decisions=True), strict=True):
+        for value, stop in zip(values, stops, strict=True):
+            theirs = getattr(svm, name)(gamma=path.estimator.gamma, tol=1e-6, **{strength: value})
+            theirs.decision_function_shape = "ovo"
+            theirs.fit(path.X, path.y)
+            expected = getattr(theirs, "decision_function", theirs.predict)(X_test)
+            assert stop.converged
+            np.testing.assert_allclose(stop.decisions, expected.reshape(40, -1), atol=5e-3)
+            assert np.isclose(stop.predicted, theirs.predict(X_test), atol=5e-3).mean() > 0.97
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_problems_are_finished_together_however_many_attempts_each_takes(task, device):
+    engine, costs = get_device(device), np.array([0.01, 3, 30, 300])
+    X, y = clouds(300, 2) if task == "classification" else with_targets(clouds(300, 2))
+    kernel, steps = Kernel("rbf", gamma=0.3), Options(max_steps=150)
+    with engine.busy():
+        if task == "classification":
+            (batch,) = classification(engine, engine.put(y), costs, "hinge")
+        else:
+            (batch,) = regression(engine, engine.put(y), costs, 0.1)
+        (rough,) = Solver(engine, kernel, engine.put(X), steps).solve([batch]).outcomes
+        outcome = finish(Points.of(engine, kernel, engine.put(X)), batch, rough, limit=400)
+    assert (~rough.solved).sum() >= 2 and outcome.solved.all()
+    kind = gpubench.SVC if task == "classification" else gpubench.SVR
+    alone = [kind(C=C, gamma=0.3, tol=1e-5, device="cpu").fit(X, y).objective_ for C in costs]
+    np.testing.assert_allclose(outcome.objective, alone, rtol=2e-3)
