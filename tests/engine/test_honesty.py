@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from gpubench import SVC, SVR, OneClassSVM, kernel_matrix
 from gpubench.engine.kernels import formulas
 from gpubench.engine.kernels.row_cache import RowCache
+from gpubench.engine.solvers.working_sets.rounds import Rounds
 from tests.engine.certificate import certify
 from tests.engine.inputs import BASE, LABELS, values
 
@@ -127,6 +128,24 @@ def test_a_squared_hinge_with_no_optimum_ends_unconverged(seed):
     with pytest.warns(ConvergenceWarning):
         model = SVC(100, "sigmoid", gamma=1, loss="squared-hinge").fit(X, X[:, 0] * X[:, 1] > 0)
     assert model.n_iter_[0] < 10**6 and np.isfinite(model.decision_function(X)).all()
+
+
+@may_not_converge
+def test_a_kernel_that_is_not_convex_gives_up_when_its_steps_stall(monkeypatch):
+    rng, rounds = np.random.default_rng(0), []
+    X, one_round = rng.normal(size=(200, 1)) + 1e5, Rounds._round
+    monkeypatch.setattr(Rounds, "_round", lambda *given: rounds.append(one_round(*given)))
+    SVC(100, "poly", coef0=-1, device="cpu").fit(X, rng.integers(0, 2, 200))
+    assert len(rounds) < 15_000
+
+
+@pytest.mark.parametrize("seed", [156, 172, 220, 243])
+def test_coefficients_sum_to_0_where_rows_at_the_origin_could_hide_it(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.full(30, 1e3), rng.normal(size=(30, 2))] * (rng.random((30, 3)) < 0.3)
+    model = SVC(20, "poly", gamma=1e-3, class_weight={0: 3.2, 1: 4.8}, device="cpu")
+    coefficients = model.fit(X, rng.random(30) < 0.5).solution_.expansions[0].coefficients
+    assert model.converged_ and abs(coefficients.sum()) <= 1e-6 * abs(coefficients).sum()
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e-6, 1e-12, 1e6])

@@ -32,9 +32,9 @@ from gpubench.engine.solvers.working_sets.method import NO_LIMIT, Options, Worki
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
-# A kernel that is not convex has no other method to turn to. So, as in LIBSVM, SMO gives up after
-# so many steps for all problems together, or for each row of a large one.
-LAST_RESORT_STEPS, LAST_RESORT_STEPS_A_ROW = 5_000_000, 1000
+# A kernel that is not convex has no other method to turn to. So SMO gives up after so many times
+# the cost of a well-scaled problem, or after so many nominal seconds if that is more.
+LAST_RESORT_BUDGETS, LAST_RESORT_S = 50, 1.5
 MAX_SINGLE_COST = 1e5  # whose ridge is forty times what float32 can add to 1
 OVERSHOOT = 1.25  # the last rounds may have spent several budgets; the next is at least this more
 
@@ -101,22 +101,21 @@ class Solver:
                     if fit.method == Method.WHOLE_KERNEL:
                         switching.whole_kernel_failed()
                     yield self.certified(fit)
-            claimed, hopeless = next(rounds)
+            claimed, spent, hopeless = next(rounds)
             yield (rough := self.certified(claimed))
             if hopeless and not untried:
                 return
-            switching.budget_spent(rough.each("gap").max())
+            switching.budget_spent(rough.each("gap").max(), spent)
 
-    def _working_sets(self, costs: Costs, starts: list[Array] | None) -> Iterator[tuple[Fit, bool]]:
-        """Each time that they have spent twice as much, yield their fit and whether that is all."""
+    def _working_sets(
+        self, costs: Costs, starts: list[Array] | None
+    ) -> Iterator[tuple[Fit, float, bool]]:
+        """After each budget, yield their fit, their cost so far, and whether that is all."""
         single = None if self._cache or self._needs_float64(costs) else self.points.single()
         self._cache = self._cache or self._new_cache(single or self.points)
-        options = self.options
+        options, usual, most = self.options, sum(map(costs.working_sets, costs.batches)), np.inf
         if not self.kernel.convex and options.max_steps == NO_LIMIT:
-            shared = LAST_RESORT_STEPS // sum(map(len, costs.batches))
-            options = replace(
-                options, max_steps=max(shared, LAST_RESORT_STEPS_A_ROW * costs.widest)
-            )
+            most = max(LAST_RESORT_BUDGETS * usual, LAST_RESORT_S)
         solves = [
             WorkingSets(self._cache, self.points, batch, options, starts and starts[k])
             for k, batch in enumerate(costs.batches)
@@ -124,7 +123,7 @@ class Solver:
         for doublings in count():
             outcomes, hopeless = [], True
             for solve in solves:
-                budget = costs.working_sets(solve.problems) * 2**doublings
+                budget = costs.working_sets(solve.problems) * min(2**doublings, most / usual)
                 outcome = solve.run(max(budget, OVERSHOOT * solve.rounds.cost))
                 if solve.too_noisy:
                     solve.restart(self._exact_cache())
@@ -133,7 +132,8 @@ class Solver:
                 hopeless &= bool((outcome.solved | solve.unbounded | out_of_steps).all())
                 outcomes.append(outcome)
             fit = Fit(costs.batches, outcomes, Method.WORKING_SETS, self._cache.points.real)
-            yield fit, hopeless and not fit.solved
+            spent = sum(solve.rounds.cost for solve in solves)
+            yield fit, spent, spent >= most or (hopeless and not fit.solved)
             if fit.solved:  # or so it seemed
                 for solve in solves:
                     solve.restart(self._exact_cache())

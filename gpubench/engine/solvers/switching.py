@@ -27,10 +27,13 @@ class Switching:
     def whole_kernel_failed(self) -> None:
         self.allowed_idle = LAST_IDLE_BUDGETS
 
-    def budget_spent(self, gap: float) -> None:
-        """Take note of the gap that working sets have reached, and double their budget."""
+    def budget_spent(self, gap: float, spent: float) -> None:
+        """Take note of the gap that working sets have reached, and double the budget.
+
+        Rounds are not cut short, so on a hard problem they may have `spent` more than that.
+        """
         just_got_close = gap < CLOSING_GAP <= self.least_gap
         leapt = np.isfinite(self.least_gap) and gap < self.least_gap / LEAP
         self.about_to_finish = just_got_close or leapt
         self.idle = 0 if gap < PROGRESS * self.least_gap else self.idle + 1
-        self.least_gap, self.budget = min(gap, self.least_gap), 2 * self.budget
+        self.least_gap, self.budget = min(gap, self.least_gap), max(2 * self.budget, spent)

@@ -30,11 +30,12 @@ NEWTON_STEPS = 3
 HARMLESS_GAP = 1e-6  # that a crossover may leave, however good the iterate was
 EXACT = 1e-5  # a mismatch, in units of the decision values, that needs no further step
 ROUNDINGS = 10  # nor does one within so many times what rounding beta causes
+BALANCED = 1e-9  # the free rows cannot always make up for what the others take from the total
 CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be worth it
 
 
 class _Point(NamedTuple):
-    """A candidate for each problem. The last three are on the host."""
+    """A candidate for each problem. The last four are on the host."""
 
     beta: Array
     v: Array
@@ -42,6 +43,7 @@ class _Point(NamedTuple):
     primal: np.ndarray
     dual: np.ndarray
     mismatch: np.ndarray
+    imbalance: np.ndarray  # what sum(beta) misses its total by, as a share of sum(|beta|)
 
 
 def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
@@ -145,18 +147,20 @@ class _Crossover:
         return self._evaluate()
 
     def _evaluate(self) -> _Point:
-        path, xp = self.path, self.device.xp
+        path, xp, beta = self.path, self.device.xp, self.path.variables.beta()
+        imbalance = abs(beta.sum(axis=1) - path.problems.total) / abs(beta).sum(axis=1)
         for closely in (False, True):
             decision, figures = path.measure(closely)
-            values = figures.primal, figures.dual, path.system.mismatch()
-            primal, dual, mismatch = self.device.get(xp.stack(values))
+            values = figures.primal, figures.dual, path.system.mismatch(), imbalance
+            primal, dual, mismatch, missed = self.device.get(xp.stack(values))
             if (relative_gap(np, primal, dual) <= HARMLESS_GAP).all():
                 break
-        return _Point(path.variables.beta(), path.system.v, decision, primal, dual, mismatch)
+        return _Point(beta, path.system.v, decision, primal, dual, mismatch, missed)
 
     def _sound(self, point: _Point) -> np.ndarray:
         gap = relative_gap(np, point.primal, point.dual)
-        return self.wanted & (gap <= np.minimum(self.allowed_gap, GOOD_GAP))
+        optimal = gap <= np.minimum(self.allowed_gap, GOOD_GAP)
+        return self.wanted & optimal & ~(point.imbalance > BALANCED)
 
     def _either(self, first: np.ndarray, one: _Point, other: _Point) -> _Point:
         """Return, for each problem, the one point where `first` holds, and else the other."""
@@ -170,4 +174,5 @@ class _Crossover:
             primal=np.where(first, one.primal, other.primal),
             dual=np.where(first, one.dual, other.dual),
             mismatch=np.where(first, one.mismatch, other.mismatch),
+            imbalance=np.where(first, one.imbalance, other.imbalance),
         )
