@@ -67,6 +67,10 @@ class Adapter(Protocol):
         """Host values of shape (rows, functions), with the order and signs of `Solution`."""
         ...
 
+    def recall(self, model: Any, X: Any) -> np.ndarray:
+        """Host predictions that are not timed, and so may be made in any quicker way."""
+        return self.device.get(model.predict(X))
+
     def read(self, model: Any, y: np.ndarray) -> Fitted:
         """Copy the coefficients to the host. `y` is the host's copy of the training targets."""
         ...

@@ -11,10 +11,12 @@ from gpubench.backends.adapter import Adapter, Fitted, Problem, kernel_arguments
 from gpubench.backends.libsvm_layout import read_decisions, read_solution
 from gpubench.backends.precomputed import fit_squared_hinge, needs_ridge, solver_of
 from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.device import even_spans
 from gpubench.engine.kernels.formulas import Kernel
 
 # Ten times the default, which makes LIBSVM compute kernel rows again from about 7,000 rows on.
 CACHE_MIB = 2048
+MOST_PIECES = 32  # of rows to predict, each of which costs a copy of the model
 ESTIMATORS = {
     "svm": partial(SVC, decision_function_shape="ovo"),
     "svr": SVR,
@@ -37,6 +39,14 @@ class Sklearn(Adapter):
 
     def decisions(self, model: Any, X: Any) -> np.ndarray:
         return read_decisions(model, X, self.device)
+
+    def recall(self, model: Any, X: Any) -> np.ndarray:
+        """LIBSVM predicts on one thread, so the rows are shared out."""
+        device, count = self.device, X.shape[0]
+        with device.busy():
+            tiles = len(device.spans(count, len(solver_of(model).support_)))
+            spans = even_spans(count, min(tiles, MOST_PIECES))
+            return np.concatenate(device.each(lambda span: model.predict(X[span]), spans))
 
     def read(self, model: Any, y: np.ndarray) -> Fitted:
         solver = solver_of(model)

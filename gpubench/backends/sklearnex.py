@@ -7,7 +7,14 @@ import numpy as np
 from onedal import primitives
 from sklearnex.svm import SVC, SVR
 
-from gpubench.backends.adapter import Fitted, Problem, Unsupported, kernel_arguments, require_task
+from gpubench.backends.adapter import (
+    Adapter,
+    Fitted,
+    Problem,
+    Unsupported,
+    kernel_arguments,
+    require_task,
+)
 from gpubench.backends.libsvm_layout import read_solution
 from gpubench.backends.precomputed import needs_ridge
 from gpubench.backends.sklearn import CACHE_MIB, Sklearn
@@ -18,6 +25,7 @@ ESTIMATORS = {"svm": partial(SVC, decision_function_shape="ovo"), "svr": SVR}
 
 class Sklearnex(Sklearn):
     tasks = tuple(ESTIMATORS)
+    recall = Adapter.recall  # oneDAL has threads of its own
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         require_task(self, problem, "oneDAL")

@@ -58,8 +58,17 @@ def choose_space(
     ):
         return FeatureSpace(Features.complete(kernel, X.shape[1]))
     if X.shape[0] <= INDEPENDENT_ROWS:
-        return KernelSpace(kernel, partial(textbook.kernel_sums, kernel))
+        return KernelSpace(kernel, partial(_textbook_sums, device, kernel))
     return KernelSpace(kernel, VerifiedSums(device, kernel, tolerance))
+
+
+def _textbook_sums(
+    device: Device, kernel: Kernel, sources: Array, weights: np.ndarray, targets: Array
+) -> np.ndarray:
+    """The device only shares the targets among the host's threads."""
+    spans = device.spans(targets.shape[0], sources.shape[0])
+    parts = device.each(lambda s: textbook.kernel_sums(kernel, sources, weights, targets[s]), spans)
+    return np.concatenate(parts)
 
 
 @dataclass(frozen=True)

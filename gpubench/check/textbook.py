@@ -14,7 +14,7 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.kernels.formulas import Kernel
 
 EPS = float(np.finfo(np.float64).eps)
-BLOCK_VALUES = 2**17  # a megabyte, so that a block stays in the cache from one pass to the next
+BLOCK_VALUES = 2**15  # so that a block stays in the cache from one pass to the next
 MIN_BLOCK_ROWS = 32  # a matrix product with fewer spends its time on reading the other side
 # Distances come from |x|^2 + |z|^2 - 2 x.z, which is off by about EPS times the first two terms.
 # Where that is more than this many EPS of both t and 1, they come from x - z.

@@ -79,8 +79,7 @@ class Measurement:
         self.enter(Stage.DESCRIBE)
         self._explain_constant()
         self.record["predictions"] = self._encoded(model, X_test, scored)
-        recalled = self.adapter.device.get(model.predict(X))
-        self.record.update(training_scores(inputs.rows, recalled))
+        self.record.update(training_scores(inputs.rows, self.adapter.recall(model, X)))
         self._draw(model, solution)
 
     def _kernel_matrix(self, kernel: Kernel) -> None:

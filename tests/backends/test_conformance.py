@@ -103,6 +103,16 @@ def test_regresses_and_detects_outliers_as_libsvm_does(adapter, task, kernel, fo
     assert adapter.read(model, y).n_support == pytest.approx(len(reference.support_), abs=3)
 
 
+def test_untimed_predictions_are_the_timed_ones(adapter):
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    put, y = adapter.device.put, (X[:300, 0] * X[:300, 1] > 0).astype(int)
+    model = adapter.fit(put(X[:300]), put(y), problem("rbf"))
+    rows = put(np.tile(X, (8, 1)) if adapter.device.name == "cpu" else X)
+    np.testing.assert_array_equal(
+        adapter.recall(model, rows), adapter.device.get(model.predict(rows))
+    )
+
+
 def test_a_task_that_a_backend_lacks_is_unsupported(adapter):
     for task in {"svm", "svr", "one-class", "ranking"} - set(adapter.tasks):
         with pytest.raises(Unsupported, match=task):
