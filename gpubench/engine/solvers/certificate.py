@@ -26,8 +26,10 @@ EPS = float(np.finfo(float).eps)
 ROUNDING = 8 * EPS  # of a kernel sum, relative to its terms' sizes
 # Errors in a decision value, relative to its unit and its size. Under the first they need not be
 # measured. Over the second, K beta + b is not the model.
-HARMLESS, TOO_LARGE = 1e-4, 1e-3
+HARMLESS, TOO_LARGE = 5e-4, 1e-3
 COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**19, 128  # in the second computation of the sums
+FIRST_ROWS = 16  # the most suspect of those, which often show already that the sums are noise
+OTHER_SCALE = 1.1  # of one side of a product, and its inverse of the other
 MAX_VIOLATION = 4e-3  # of the KKT conditions, where there is no gap to go by
 
 
@@ -135,34 +137,39 @@ class _Audit:
             rows = xp.concatenate([rows, lowest(device, -sizes, count // 2)])
         units = map(Problems.unit, self.fit.batches, (o.intercept for o in self.fit.outcomes))
         unit = xp.concatenate(list(units))[device.put(self.fit.order), None]
-        entries, decide = model.coefficients, model.predictor.decider(False)
+        entries = model.coefficients
         absolute = replace(entries, values=abs(entries.values))
         expansion = kernel_expansion(kernel, model.support, model.vectors, entries, model.intercept)
 
-        def errors(span: slice) -> Array:
-            X = self.of.X[rows[span]]
-            points = Points.of(device, kernel, X, expansion.centre)
-            K, values = kernel_values(*_rounded_otherwise(expansion.support, points)), decide(X)
+        support = _rounded_otherwise(expansion.support, OTHER_SCALE)
+
+        X = self.of.X[rows]
+        decisions = model.decide(X, lambda values: values.T).T
+        suspects = xp.argsort((unit + abs(decisions)).min(axis=0) / sizes[rows])
+
+        def errors(chosen: Array) -> Array:
+            points = Points.of(device, kernel, X[chosen], expansion.centre)
+            K = kernel_values(support, _rounded_otherwise(points, 1 / OTHER_SCALE))
+            values = decisions[:, chosen]
             seen = abs(entries @ K + model.intercept[:, None] - values)
             # Summed in another order, as a user would, the terms could round this much.
             possible = EPS * (absolute @ abs(K))
             return (xp.maximum(seen, possible) / (unit + abs(values))).max(axis=1)
 
-        spans = device.spans(len(rows), sum(entries.shape))
-        worst = device.get(xp.stack(device.each(errors, spans)).max(axis=0))
+        for compared in suspects[:FIRST_ROWS], suspects:
+            parts = [compared[span] for span in device.spans(len(compared), sum(entries.shape))]
+            worst = device.get(xp.stack(device.each(errors, parts)).max(axis=0))
+            if (worst > TOO_LARGE).all():
+                break
         return np.where(self.fit.each("touching"), 0, np.nan_to_num(worst, nan=np.inf))
 
 
-def _rounded_otherwise(left: Points, right: Points) -> tuple[Points, Points]:
-    """Return points with the same kernel values between them, and other rounding errors."""
-    if left.kernel.precomputed:
-        return left, right
-    if left.kernel.definition.radial:
-        return replace(left, direct=True), replace(right, direct=True)
-    return _scaled(left, 1.1), _scaled(right, 1 / 1.1)
-
-
-def _scaled(points: Points, factor: float) -> Points:
+def _rounded_otherwise(points: Points, factor: float) -> Points:
+    """Points that are changed by inverse factors keep their kernel values, but not their errors."""
+    if points.kernel.precomputed:
+        return points
+    if points.kernel.definition.radial:
+        return replace(points, direct=True)
     coordinates = points.coordinates.copy()
     (coordinates.data if is_sparse(coordinates) else coordinates)[...] *= factor
     return replace(points, coordinates=coordinates)

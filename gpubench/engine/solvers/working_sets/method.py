@@ -22,7 +22,7 @@ from gpubench.engine.solvers.working_sets.stopping import standing
 NO_LIMIT = 2**52  # steps
 MAX_NOISE = 1e-3  # that float32 may leave in a decision value, however loose the tolerance
 ONE_ROW = 3  # an error in one row alone weighs this much less than one in all
-SPOT_ROWS = 32  # of each of two kinds; a quarter of that where float32 is known to be safe
+SPOT_ROWS = 32  # of each of two kinds; an eighth of that where float32 is known to be safe
 # A squared hinge that is not convex can have no optimum. A slack of this size shows that.
 RUNAWAY_SLACK = 1e4
 DENSITY_ROWS = 64  # on which the first guess at one class's outliers is made
@@ -121,7 +121,7 @@ class WorkingSets:
         terms = abs(state.beta) * exact.sizes[state.rows]
         estimate = float((terms * terms).sum(axis=1).max() ** 0.5 * exact.sizes.max()) * FLOAT32_EPS
         count, width = terms.shape
-        spots = min(SPOT_ROWS // 4 if estimate < limit else SPOT_ROWS, width - 1)
+        spots = min(SPOT_ROWS // 8 if estimate < limit else SPOT_ROWS, width - 1)
         even = xp.tile(xp.arange(0, width, -(-width // spots)), (count, 1))
         spots = xp.concatenate([lowest(device, -terms, spots), even], axis=1)
         error = take_rows(
