@@ -56,7 +56,7 @@ def test_every_name_and_parameter_is_one_of_cupys():
         lambda xp, a, host: a + host,
         lambda xp, a, host: host * a,
         lambda xp, a, host: a @ host,
-        lambda xp, a, host: a[host],
+        lambda xp, a, host: a[host > 0],
         lambda xp, a, host: host[a],
         lambda xp, a, host: np.asarray(a),
         lambda xp, a, host: a.__setitem__(..., host),
