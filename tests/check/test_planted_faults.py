@@ -125,7 +125,7 @@ def only(method):
         if method == "thin-factor":
             yield self._thin(costs, np.inf, None)
         else:
-            yield from (fit for fit, _ in self._working_sets(costs, starts))
+            yield from (fit for fit, *_ in self._working_sets(costs, starts))
 
     return attempts
 
