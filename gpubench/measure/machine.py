@@ -13,6 +13,7 @@ import psutil
 
 from gpubench.backends.availability import Obstacle, find_gpu, obstacles
 from gpubench.backends.probe import Findings
+from gpubench.measure.processor import cpu_model
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -20,6 +21,7 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+HARDWARE_FACTS = ("cpu", "threads", "thread_limits", "memory", "system", "gpu", "driver")
 # Each library, with the names that it is distributed under.
 LIBRARIES = {
     **{name: [name] for name in ("gpubench", "numpy", "scipy", "pandas", "scikit-learn", "numba")},
@@ -51,7 +53,7 @@ def survey(environment: Mapping[str, str | None], with_gpu: bool) -> Machine:
     variables = {**os.environ, **environment}
     limits = {name: value for name in THREAD_VARIABLES if (value := variables.get(name))}
     hardware = {
-        "cpu": _cpu_model(),
+        "cpu": cpu_model(),
         "threads": str(min([_cores(), *(int(n) for n in limits.values() if n.isdigit())])),
         "thread_limits": " ".join(f"{name}={n}" for name, n in limits.items()) or "none",
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
@@ -72,13 +74,6 @@ def source_hash() -> str:
     for path in sorted(package.rglob("*.py")):
         digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()[:16]
-
-
-def _cpu_model() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return models[0] if models else platform.processor() or platform.machine()
 
 
 def _cores() -> int:

@@ -36,6 +36,8 @@ COLUMNS: dict[str, type] = {
     **_typed(float, "dominant_share offset_share kernel_mean kernel_spread decision_range"),
     **dict.fromkeys(["feature_shares", "jackknife", *SAMPLES], object),
     **dict.fromkeys(ENCODED, str),
+    **_typed(str, "date commit"),
+    "uncommitted": bool,
 }
 
 

@@ -76,7 +76,7 @@ def run(
         }
         with Writer(None if out is None else Path(out), header) as writer:
             _measure(plan, Rules(study.timeout, study.tol), nodes, writer, progress)
-            return load(writer.directory, plan.cells)
+            return load(writer.directory, cells=plan.cells)
 
 
 def dry_run(study: Study, *, client: Any = None, all_gpus: bool = False) -> None:

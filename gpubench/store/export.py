@@ -40,7 +40,7 @@ def refuse_inputs(path: Path, header: dict[str, Any]) -> None:
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
     table = _as_json_text(frame, [*SAMPLES, *MAPPINGS]).drop(columns=list(ENCODED))
-    texts = table.select_dtypes(exclude="number")
+    texts = table.select_dtypes(include=["object", "str"])
     table[texts.columns] = texts.map(_inert)
     table.to_csv(path, index=False)
 
@@ -58,6 +58,10 @@ def _write_json(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _in_json(value: Any) -> Any:
+    if value is pd.NaT:
+        return None
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat()
     if not isinstance(value, float) or math.isfinite(value):
         return value
     return None if math.isnan(value) else str(value)

@@ -19,6 +19,8 @@ from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.errors import InputError
 from gpubench.measure.record import COLUMNS, Record
 from gpubench.store.migration import from_format_1, with_default_axes
+from gpubench.store.names import name_runs
+from gpubench.store.provenance import with_provenance
 from gpubench.study.axes import AXES
 from gpubench.study.cells import Cell
 from gpubench.study.tasks import TASKS
@@ -66,38 +68,53 @@ def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
     return header
 
 
-def load(directory: str | os.PathLike[str], cells: Iterable[Cell] | None = None) -> "pd.DataFrame":
-    """Read a run directory, also while the run goes on.
+def load(
+    directory: str | os.PathLike[str],
+    *others: str | os.PathLike[str],
+    cells: Iterable[Cell] | None = None,
+) -> "pd.DataFrame":
+    """Read one run directory or several, also while a run goes on.
 
     Parameters
     ----------
-    directory : path
-        What `gpubench run --out` was given.
+    directory, *others : path
+        What `gpubench run --out` was given. A directory that is named twice is read once.
     cells : iterable of Cell, optional
-        Keep only these. By default, every cell that was ever run into the directory.
+        Keep only these. By default, every cell that was ever run into the directories.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each cell.
+        A row for each cell of each run. The column `run` has the directory's name, with as many
+        of its parents as tell it from the others.
     """
+    import pandas as pd
+
+    wanted, runs = None if cells is None else set(cells), name_runs([directory, *others])
+    frames = [_load_one(path, name, wanted) for name, path in runs.items()]
+    frame = pd.concat(frames, ignore_index=True)
+    if len(runs) == 1:
+        frame.attrs["directory"] = str(directory)
+    return frame
+
+
+def _load_one(directory: Path, name: str, cells: set[Cell] | None) -> "pd.DataFrame":
     header = read_header(directory)
     gc.disable()  # it would walk the growing heap again and again, for most of the time taken
     try:
-        frame = _frame(read_records(Path(directory), header["format"]))
+        frame = _frame(read_records(directory, header["format"]))
         _refuse_unknown(frame, header, directory)
         frame = _latest(with_default_axes(frame), cells)
+        return with_provenance(frame.assign(run=name), header)
     finally:
         gc.enable()
-    frame.attrs["directory"] = str(directory)
-    return frame
 
 
 def _frame(records: Iterator[Record]) -> "pd.DataFrame":
     """Build the columns with their known types, which is quicker than having pandas guess."""
     import pyarrow as pa
 
-    types = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
+    types = {str: pa.large_string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
     schema = pa.schema([(name, types[kind]) for name, kind in COLUMNS.items() if kind in types])
     fields, tables, rows = dict(zip(schema.names, schema, strict=True)), [schema.empty_table()], 0
     objects: dict[str, list[Any]] = {name: [] for name in COLUMNS if COLUMNS[name] is object}
@@ -127,14 +144,13 @@ def _refuse_unknown(frame: "pd.DataFrame", header: dict[str, Any], directory: ob
         )
 
 
-def _latest(frame: "pd.DataFrame", cells: Iterable[Cell] | None) -> "pd.DataFrame":
+def _latest(frame: "pd.DataFrame", cells: set[Cell] | None) -> "pd.DataFrame":
     frame = frame.drop_duplicates(list(AXES), keep="last", ignore_index=True)
     if cells is None:
         return frame
     axes = frame[list(AXES)].astype(object)
-    wanted = set(cells)
     keys = axes.where(axes.notna(), None).itertuples(index=False, name=None)
-    return frame.loc[[key in wanted for key in keys]].reset_index(drop=True)
+    return frame.loc[[key in cells for key in keys]].reset_index(drop=True)
 
 
 def read_records(directory: Path, stored_format: int = FORMAT) -> Iterator[Record]:

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from gpubench.errors import InputError
 from gpubench.measure.record import Record
+from gpubench.store.provenance import stamp
 from gpubench.store.reader import FORMAT, HEADER, RECORDS, read_header, read_records
 
 DEFAULT_PARENT = Path("runs")
@@ -21,6 +22,7 @@ class Writer:
     """The sole right to add to a run directory, which is new or holds a run that `header` fits."""
 
     def __init__(self, directory: Path | None, header: dict[str, Any]) -> None:
+        self._stamp = stamp()
         with writing(directory or DEFAULT_PARENT), ExitStack() as undo:
             self.directory = directory or new_directory()
             self.directory.mkdir(parents=True, exist_ok=True)
@@ -30,7 +32,7 @@ class Writer:
             self.continued = (self.directory / HEADER).exists()
             if self.continued:
                 header = _continuation(read_header(self.directory), header, self.directory)
-            self._replace_header({"format": FORMAT, **header})
+            self._replace_header({"format": FORMAT, **header, **self._stamp})
             with (self.directory / RECORDS).open("rb") as lines:
                 self._file.truncate(sum(len(line) for line in lines if line.endswith(b"\n")))
             undo.pop_all()
@@ -45,6 +47,7 @@ class Writer:
         return read_records(self.directory)
 
     def append(self, record: Record) -> None:
+        record = record | self._stamp
         filled = {name: value for name, value in record.items() if not _is_missing(value)}
         rest = (json.dumps(filled, separators=(",", ":")) + "\n").encode()
         with writing(self.directory), ExitStack() as undo:
