@@ -81,10 +81,11 @@ def _view(study: "Study", cells: list["Cell"], shown: list[str], axes: Sequence[
     fixed = sorted(
         (axis, values(axis))
         for axis in axes
-        if axis not in parameters
+        if axis not in (*parameters, "tol")
         and (axis in ALWAYS_IN_VERSION or not {*values(axis)} <= {*AXES[axis].default_value()[:1]})
     )
-    version = hashlib.sha256(repr([fixed, study.tol, study.timeout]).encode()).hexdigest()[:16]
+    tol = None if "tol" in parameters else cells and cells[0].tol
+    version = hashlib.sha256(repr([fixed, tol, study.timeout]).encode()).hexdigest()[:16]
     return View(values("task"), parameters, version)
 
 
@@ -136,4 +137,4 @@ def _runnable(study: "Study") -> "Study | None":
         for grid in study.grids()
         if (usable := [name for name in _named(grid.backend) if name not in blocked])
     ]
-    return Study(timeout=study.timeout, tol=study.tol, grid=tables) if tables else None
+    return Study(timeout=study.timeout, grid=tables) if tables else None

@@ -3,9 +3,11 @@
 from functools import partial
 from typing import Any
 
+import daal4py
 import numpy as np
 from onedal import primitives
 from sklearnex.svm import SVC, SVR
+from threadpoolctl import threadpool_info
 
 from gpubench.backends.adapter import (
     Adapter,
@@ -26,6 +28,11 @@ ESTIMATORS = {"svm": partial(SVC, decision_function_shape="ovo"), "svr": SVR}
 class Sklearnex(Sklearn):
     tasks = tuple(ESTIMATORS)
     recall = Adapter.recall  # oneDAL has threads of its own
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Its estimators follow the limit on BLAS, but its kernel functions do not.
+        daal4py.daalinit(min(pool["num_threads"] for pool in threadpool_info()))
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         require_task(self, problem, "oneDAL")

@@ -57,7 +57,7 @@ class Measurement:
                 self._kernel_matrix(kernel)
             else:
                 n_classes = self.record["n_classes"] if task.target is Target.CLASSES else 0
-                self._model(Problem(task.name, kernel, self.rules.tol, cell.parameters, n_classes))
+                self._model(Problem(task.name, kernel, cell.tol, cell.parameters, n_classes))
         except Unsupported as error:
             self._conclude(Status.UNSUPPORTED, str(error))
         except InseparableError as error:

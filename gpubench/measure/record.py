@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gpubench.backends.registry import BACKENDS
 from gpubench.measure.predictions import agreement
 from gpubench.study.axes import AXES
 from gpubench.study.cells import Cell
@@ -30,7 +29,7 @@ COLUMNS: dict[str, type] = {
     **_typed(float, "fit_s predict_s normalize_s transfer_s check_s warmup_s"),
     **_typed(int, "peak_memory_bytes peak_device_memory_bytes"),
     **_typed(int, "n_train n_test n_features n_classes n_predicted_classes n_support iterations"),
-    **_typed(float, "gamma_value tol time_limit_s objective duality_gap kernel_error"),
+    **_typed(float, "gamma_value time_limit_s objective duality_gap kernel_error"),
     **_typed(str, "device hardware host method compute_dtype"),
     **_typed(str, "dominant_feature offset_feature erased_features"),
     **_typed(float, "dominant_share offset_share kernel_mean kernel_spread decision_range"),
@@ -41,13 +40,12 @@ COLUMNS: dict[str, type] = {
 }
 
 
-def new_record(cell: Cell, time_limit_s: float, tol: float) -> Record:
+def new_record(cell: Cell, time_limit_s: float, *, device: str = "cpu") -> Record:
     return {
         **cell._asdict(),
         "message": "",
         "time_limit_s": time_limit_s,
-        "tol": tol,
-        "device": BACKENDS[cell.backend].device,
+        "device": device,
         **{name: [] for name in SAMPLES},
     }
 

@@ -32,7 +32,6 @@ class Rules:
     """
 
     timeout: float = 30.0
-    tol: float = 1e-3
     stage_timeout: float | None = None
     draw: bool = False
 

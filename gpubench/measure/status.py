@@ -7,6 +7,7 @@ class Status(StrEnum):
     """The values of the `status` column, which holds them as plain text."""
 
     OK = "ok"
+    APPROXIMATE = "approximate"
     UNCONVERGED = "unconverged"
     UNCHECKED = "unchecked"
     TIMEOUT = "timeout"

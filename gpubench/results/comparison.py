@@ -13,7 +13,7 @@ from gpubench.results.scores import signs, with_scores
 from gpubench.results.settings import complete, grouped, without
 from gpubench.results.slowdown import Shift, find_slowdowns, net_times, waiting_share
 from gpubench.results.tolerances import Tolerances
-from gpubench.study.axes import AXES
+from gpubench.study.axes import AXES, SOLVER_AXES
 from gpubench.study.metrics import METRICS
 from gpubench.study.tasks import TASKS
 
@@ -71,7 +71,12 @@ def header_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, 
 
     def facts(header: Mapping[str, Any]) -> dict[str, str]:
         data = {f"data {name}": digest[:8] for name, digest in header["data"].items()}
-        return {**header["machine"], "tol": f"{header['tol']:g}", **data}
+        solver = {
+            axis: ",".join(map("{:g}".format, np.ravel(header[axis])))
+            for axis in SOLVER_AXES
+            if axis in header
+        }
+        return {**header["machine"], **solver, **data}
 
     before, after = facts(old), facts(new)
     pairs = {name: (before.get(name, "-"), after.get(name, "-")) for name in before | after}
@@ -131,11 +136,15 @@ def compare(
 
 
 def _numbered(*runs: pd.DataFrame) -> list[pd.DataFrame]:
-    """Index the runs so that a cell has one number in all, whatever types its columns got."""
+    """Index the runs so that a cell has one number in all, whatever types its columns got.
+
+    Where each run has one tolerance, or one count of threads, that is a fact about the run.
+    """
+    of_runs = [axis for axis in SOLVER_AXES if all(run[axis].nunique() <= 1 for run in runs)]
     numbers: dict[tuple[Any, ...], int] = {}
     indexed = []
     for run in runs:
-        axes = run[list(AXES)].astype(object)
+        axes = run[without(AXES, *of_runs)].astype(object)
         keys = map(tuple, axes.where(axes.notna(), None).to_numpy())
         indexed.append(run.set_axis([numbers.setdefault(key, len(numbers)) for key in keys]))
     return indexed

@@ -26,7 +26,7 @@ _ending = threading.Lock()  # so that one thread does not kill the other halfway
 
 
 def main() -> None:
-    """Answer ("fork", backend) with a process id, and ("reap", process id) with its exit code."""
+    """Answer ("fork", (backend, threads)) with a process id, and ("reap", id) with an exit code."""
     control, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
     threading.Thread(target=_end_with_the_run, args=[scratch]).start()
     try:
@@ -34,7 +34,7 @@ def main() -> None:
         while True:
             request, subject = control.recv()
             if request == "fork":
-                control.send(_fork(control, subject, scratch))
+                control.send(_fork(control, scratch, *subject))
             else:
                 control.send(_reap(subject, scratch))
     except BaseException as error:
@@ -67,7 +67,7 @@ def _load_libraries() -> None:
     gc.freeze()  # the workers' collections need not walk through all this
 
 
-def _fork(control: Connection, backend: str, scratch: Path) -> int:
+def _fork(control: Connection, scratch: Path, backend: str, threads: int | None) -> int:
     from gpubench.runner.worker import Worker
 
     with Connection(recv_handle(control)) as channel:
@@ -77,7 +77,7 @@ def _fork(control: Connection, backend: str, scratch: Path) -> int:
             control.close()
             (own := scratch / str(os.getpid())).mkdir(parents=True, exist_ok=True)
             os.environ["TMPDIR"] = tempfile.tempdir = str(own)
-            Worker(backend, channel).serve()
+            Worker(backend, threads, channel).serve()
         except BaseException as error:
             _report(error)
         finally:

@@ -34,6 +34,7 @@ MEMORY_SHARE = 0.95  # of what is left for it; beyond that the host starts to sw
 class _Worker:
     pid: int
     channel: Connection
+    threads: int | None
     dataset: Dataset | None = None
     exclusive: bool = False  # whether it keeps every other process off the GPU, even when stopped
 
@@ -79,9 +80,10 @@ class WorkerPool:
         return record
 
     def _attempt(self, cell: Cell, dataset: Dataset, rules: Rules) -> tuple[Record, bool]:
-        stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, rules.tol)
+        device = BACKENDS[cell.backend].device
+        stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, device=device)
         try:
-            worker = self._wake(cell.backend)
+            worker = self._wake(cell.backend, cell.threads)
             worker.channel.send((cell, rules, None if worker.dataset is dataset else dataset))
             worker.dataset = dataset
             while True:
@@ -104,8 +106,10 @@ class WorkerPool:
             status, reason = _cause_of_death(self._reap(cell.backend), rules.limit(stage))
             return cut_short(record, stage, status, reason), status != Status.TIMEOUT
 
-    def _wake(self, backend: str) -> _Worker:
+    def _wake(self, backend: str, threads: int | None) -> _Worker:
         """Let only this backend's worker run: idle thread pools spin for a while after work."""
+        if backend in self._workers and self._workers[backend].threads != threads:
+            self._reap(backend)
         if BACKENDS[backend].device == "gpu":
             self._free_the_gpu(backend)
         for name, other in self._workers.items():
@@ -114,9 +118,9 @@ class WorkerPool:
         if backend not in self._workers:
             ours, theirs = Pipe()
             with theirs:
-                self._control.send(("fork", backend))
+                self._control.send(("fork", (backend, threads)))
                 send_handle(self._control, theirs.fileno(), self._fork_server.pid)
-            self._workers[backend] = _Worker(self._control.recv(), ours)
+            self._workers[backend] = _Worker(self._control.recv(), ours, threads)
         elif self._awake != backend:
             os.kill(self._workers[backend].pid, signal.SIGCONT)
         self._awake = backend

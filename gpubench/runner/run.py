@@ -21,7 +21,7 @@ from gpubench.runner.progress import Progress
 from gpubench.runner.state import RunState
 from gpubench.store.reader import load
 from gpubench.store.writer import Writer
-from gpubench.study.axes import AXES
+from gpubench.study.axes import AXES, SOLVER_AXES
 from gpubench.study.cells import in_series
 from gpubench.study.model import Study
 from gpubench.study.plan import Plan, make_plan
@@ -70,12 +70,12 @@ def run(
         header = {
             "study": study.stored(),
             "axes": list(AXES),
-            "tol": study.tol,
+            **{axis: sorted({getattr(cell, axis) for cell in plan.cells}) for axis in SOLVER_AXES},
             "data": {name: dataset.fingerprint for name, dataset in plan.datasets.items()},
             "machine": _describe(machines),
         }
         with Writer(None if out is None else Path(out), header) as writer:
-            _measure(plan, Rules(study.timeout, study.tol), nodes, writer, progress)
+            _measure(plan, Rules(study.timeout), nodes, writer, progress)
             return load(writer.directory, cells=plan.cells)
 
 
@@ -112,7 +112,10 @@ def _plan(study: Study, machines: list[Machine], progress: Progress) -> Plan:
         if all(name in machine.blocked for machine in machines)
     }
     automatic, notices = choose_backends(_asked_backends(study), blocked)
-    plan = make_plan(study, automatic)
+    threads = [int(machine.hardware["threads"]) for machine in machines]
+    plan = make_plan(study, automatic, min(threads))
+    if (most := max(cell.threads for cell in plan.cells)) > max(threads):
+        notices.append(f"--threads {most} is more than the {max(threads)} that a run has here.")
     shared = [
         f"{machine.gpu.name} on {machine.host} is also used by {', '.join(others)}, "
         "which can slow its timings."

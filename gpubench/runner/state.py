@@ -21,6 +21,7 @@ class _Outcome(NamedTuple):
     status: str
     time_limit_s: float
     host: str
+    device: str
     hardware: str
     n_features: int | None
 
@@ -92,7 +93,7 @@ class RunState:
 
     def _skipped(self, cell: Cell, last_tried: Cell) -> Record:
         cause = self._outcomes[last_tried]
-        return new_record(cell, self._rules.timeout, self._rules.tol) | {
+        return new_record(cell, self._rules.timeout) | {
             **cause._asdict(),
             "status": Status.SKIPPED,
             "message": f"Size {last_tried.size} already ended in {cause.status}.",

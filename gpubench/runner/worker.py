@@ -19,6 +19,7 @@ from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.status import Status
+from gpubench.measure.threads import hold_to
 from gpubench.measure.warmup import rehearse, warm_up
 from gpubench.study.cells import Cell
 from gpubench.study.tasks import TASKS
@@ -34,8 +35,9 @@ class Worker:
     A GPU's worker also sends "exclusive", once: whether the card takes only one process.
     """
 
-    def __init__(self, backend: str, channel: Connection) -> None:
+    def __init__(self, backend: str, threads: int | None, channel: Connection) -> None:
         self._backend = BACKENDS[backend]
+        self._threads = threads
         self._channel = channel
         self._adapter: Adapter | None = None
         self._warm_tasks: set[str] = set()
@@ -48,11 +50,13 @@ class Worker:
         warnings.simplefilter("ignore")  # the optimality check is the judge
         with suppress(OSError):  # when memory runs out, Linux shall take this process
             Path("/proc/self/oom_score_adj").write_text("1000")
+        if self._threads:
+            hold_to(self._threads)
         while True:
             cell, rules, dataset = self._channel.recv()
             if dataset is not None:
                 cache = InputCache(dataset)
-            record = new_record(cell, rules.timeout, rules.tol)
+            record = new_record(cell, rules.timeout, device=self._backend.device)
             sound = self._measure(cell, rules, cache, record)
             signal.setitimer(signal.ITIMER_REAL, 0)
             if sound and self._adapter:

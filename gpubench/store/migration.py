@@ -1,7 +1,8 @@
 """Older records as this gpubench would have written them. Only copies in memory are changed."""
 
+import math
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpubench.measure.record import Record
 from gpubench.study.axes import AXES
@@ -18,6 +19,20 @@ def from_format_1(record: Record) -> Record:
     if erased := _ERASED.match(record.get("message", "")):
         record["erased_features"] = erased[1]
     return record
+
+
+def with_threads(frame: "pd.DataFrame", header: dict[str, Any]) -> "pd.DataFrame":
+    """Fill in the threads of records that are older than that axis.
+
+    A CPU's record names them in its hardware. A GPU's had those of the machine.
+    """
+    if frame["threads"].isna().any():
+        named = frame["hardware"].str.extract(r", (\d+) threads$", expand=False).astype(float)
+        of_machines = re.findall(r"\d+", header.get("machine", {}).get("threads", ""))
+        fewest = min(map(int, of_machines), default=math.nan)
+        threads = frame["threads"].fillna(named).fillna(fewest)
+        frame["threads"] = threads if threads.isna().any() else threads.astype(int)
+    return frame
 
 
 def with_default_axes(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -18,7 +18,7 @@ from pydantic_core import from_json
 from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.errors import InputError
 from gpubench.measure.record import COLUMNS, Record
-from gpubench.store.migration import from_format_1, with_default_axes
+from gpubench.store.migration import from_format_1, with_default_axes, with_threads
 from gpubench.store.names import name_runs
 from gpubench.store.provenance import with_provenance
 from gpubench.study.axes import AXES
@@ -46,8 +46,8 @@ def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
     Returns
     -------
     dict
-        The stored `format`, the latest `study`, `tol`, the fingerprints under `data`, and the
-        `machine`.
+        The stored `format`, the latest `study` with its `tol` and `threads`, the fingerprints
+        under `data`, and the `machine`.
     """
     path = Path(directory) / HEADER
     try:
@@ -104,7 +104,7 @@ def _load_one(directory: Path, name: str, cells: set[Cell] | None) -> "pd.DataFr
     try:
         frame = _frame(read_records(directory, header["format"]))
         _refuse_unknown(frame, header, directory)
-        frame = _latest(with_default_axes(frame), cells)
+        frame = _latest(with_default_axes(with_threads(frame, header)), cells)
         return with_provenance(frame.assign(run=name), header)
     finally:
         gc.enable()

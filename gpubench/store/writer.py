@@ -118,8 +118,6 @@ def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> 
     ]
     if old["format"] != FORMAT:
         changes.append(f"the results format ({old['format']} -> {FORMAT})")
-    if old["tol"] != new["tol"]:
-        changes.append(f"tol ({old['tol']:g} -> {new['tol']:g})")
     if changes:
         raise InputError(
             f"cannot continue the run in {directory}, since this has changed: "

@@ -11,6 +11,7 @@ from gpubench.study import choices, values
 from gpubench.study.options import Axis, Role, Table
 
 HIGHEST_DEGREE = 100  # beyond it, a product of 1,200 overflows float64
+MOST_THREADS = 1024
 
 
 class Axes(Table):
@@ -123,6 +124,15 @@ class Axes(Table):
         default="float64",
         role=Role.DATA,
     )
+    tol: Axis[float] = Axis(
+        values.positive("tol"), "The solvers' tolerance.", default=0.001, phrase="tol {}"
+    )
+    threads: Axis[int] = Axis(
+        values.whole("threads", 1, MOST_THREADS),
+        "CPU threads that a backend may use.",
+        default_help="all cores, or as OMP_NUM_THREADS and its like say",
+        phrase="threads {}",
+    )
     seed: Axis[int] = Axis(
         values.whole("seed", 0),
         "One data draw and split each.",
@@ -145,6 +155,8 @@ class Axes(Table):
 
 
 AXES: dict[str, Axis[Any]] = {name: getattr(Axes, name) for name in Axes.options}
+# These change how a problem is solved, and not the problem.
+SOLVER_AXES = ("tol", "threads")
 
 
 def axes_of(role: Role) -> list[str]:

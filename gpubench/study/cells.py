@@ -80,11 +80,12 @@ def size_order(cell: Cell) -> float:
 def in_series(cells: Iterable[Cell]) -> list[list[Cell]]:
     """Group cells into series, each from small to large.
 
-    Series on the same arrays stand together, so that a worker prepares those once.
+    Series on the same arrays stand together, so that a worker prepares those once. So do those
+    with the same threads, since another count takes another worker.
     """
     groups: dict[tuple[Any, ...], dict[Cell, list[Cell]]] = {}
-    for cell in cells:
-        group = groups.setdefault(cell.preparation, {})
+    for cell in sorted(cells, key=lambda cell: cell.threads or 0):
+        group = groups.setdefault((cell.threads, *cell.preparation), {})
         group.setdefault(cell._replace(size=0), []).append(cell)
     return [
         sorted(series, key=size_order)

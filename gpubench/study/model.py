@@ -109,6 +109,10 @@ class Study(Grid):
         The share of the training rows that outlier detection may leave outside.
     dtype : str, default: "float64"
         Of the rows that a backend is given: that or ``"float32"``.
+    tol : float, default: 0.001
+        The tolerance that a solver is given.
+    threads : int, default: all cores, or as ``OMP_NUM_THREADS`` and its like say
+        The CPU threads that a backend may use.
     seed : int, default: 0
         Each gives another draw and split.
     task : str, default: "svm"
@@ -128,8 +132,6 @@ class Study(Grid):
         The share or the number of rows to hold out.
     header : bool, optional
         Whether a table's first row names its columns. Needed only if the file does not show it.
-    tol : float, default: 0.001
-        The tolerance that every solver is given.
     timeout : float, default: 30
         The time limit for one fit, in seconds.
     name, description : str, optional
@@ -149,9 +151,6 @@ class Study(Grid):
     (1.0, 50.0)
     """
 
-    tol: Option[float, float] = Option(
-        values.positive("tol"), "The solvers' tolerance.", default=0.001, placeholder="NUMBER"
-    )
     timeout: Option[float, float] = Option(
         values.number(
             "timeout",

@@ -34,15 +34,22 @@ class Plan:
         return [line for dataset in distinct for line in account(dataset)]
 
 
-def make_plan(study: Study, backends: Sequence[str]) -> Plan:
-    """Read each dataset once and list the cells. `backends` is what ``auto`` stands for."""
+def make_plan(study: Study, backends: Sequence[str], threads: int | None = None) -> Plan:
+    """Read each dataset once and list the cells.
+
+    `backends` is what ``auto`` stands for, and `threads` holds where the study gives none.
+    """
     shelf = Shelf()
     tables: list[dict[str, Any]] = []
     notices = _unused_options(study)
     for grid in study.grids():
         named = [name for b in grid.backend for name in (backends if b == "auto" else [b])]
         for task in map(TASKS.__getitem__, grid.task):
-            chosen = {"task": [task.name], "backend": list(dict.fromkeys(named))}
+            chosen = {
+                "task": [task.name],
+                "backend": list(dict.fromkeys(named)),
+                "threads": grid.threads or [threads],
+            }
             for data in grid.data or [task.data]:
                 settled = _settle(grid, shelf.read(grid, data, task), notices)
                 tables.append({axis: getattr(grid, axis) for axis in AXES} | chosen | settled)

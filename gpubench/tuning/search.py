@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from gpubench.data.dataset import Dataset
 from gpubench.data.split import Fold, Split, split
@@ -114,10 +115,11 @@ def tune(
     for line in (*plan.accounts(), *plan.notices):
         say(line)
     say(f"{len(plan.cells):,} settings in {len(positions)} folds, on the {device.name.upper()}.")
-    results = _cross_validate(device, dataset, plan.cells, positions, study.tol, advance)
+    with threadpool_limits(first.threads):
+        results = _cross_validate(device, dataset, plan.cells, positions, first.tol, advance)
     scores = _ranked(task, results)
     best, whole = plan.cells[scores.index[0]], split(dataset, first.size, first.seed)
-    ((test_scores, _),) = run_trial(Trial(device, prepared(device, whole, best), [best], study.tol))
+    ((test_scores, _),) = run_trial(Trial(device, prepared(device, whole, best), [best], first.tol))
     setting = {axis: getattr(best, axis) for axis in searched_axes(task)}
     return Tuning(
         task=task.name,
@@ -125,7 +127,7 @@ def tune(
         scores=scores.reset_index(drop=True),
         best={axis: value for axis, value in setting.items() if value is not None},
         test_scores=test_scores,
-        pipeline=pipeline_source(best, study.tol),
+        pipeline=pipeline_source(best, first.tol),
         split=whole,
         rows=rows,
         folds=positions,

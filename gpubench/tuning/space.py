@@ -7,14 +7,19 @@ from gpubench.backends.availability import choose_backends, find_gpu, obstacles
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.device import Device
 from gpubench.errors import InputError
-from gpubench.study.axes import AXES, axes_of
+from gpubench.study.axes import AXES, SOLVER_AXES, axes_of
 from gpubench.study.model import Study
 from gpubench.study.options import Role
 from gpubench.study.plan import Plan, make_plan
 from gpubench.study.tasks import TASKS, Task
 
 # Scores of different rows, or of different tasks, could not be compared, so these take one value.
-FIXED = ("task", *(axis for axis in axes_of(Role.DATA) if axis not in ("normalization", "scale")))
+# So do those that change only how a problem is solved.
+FIXED = (
+    "task",
+    *(axis for axis in axes_of(Role.DATA) if axis not in ("normalization", "scale")),
+    *SOLVER_AXES,
+)
 DEFAULTS: dict[str, Any] = {
     "kernel": ["linear", "rbf"],
     "C": [0.01, 0.1, 1, 10, 100, 1000],

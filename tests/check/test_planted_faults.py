@@ -144,7 +144,7 @@ def cell_and_inputs(task, kernel, form, size):
 
 
 def measure(cell, inputs):
-    record, rules = new_record(cell, 30, 1e-3), Rules(timeout=1e-6)  # so that nothing is repeated
+    record, rules = new_record(cell, 30), Rules(timeout=1e-6)  # so that nothing is repeated
     Measurement(BACKENDS["numpy"].load(), inputs, rules, record, lambda stage: None).take(cell)
     return record
 

@@ -36,7 +36,7 @@ def plan_of(**axes):
 
 def measure(adapter=None, timeout=30, **axes):
     (cell,), dataset = plan_of(**axes)
-    record = new_record(cell, timeout, 1e-3)
+    record = new_record(cell, timeout)
     adapter = adapter or BACKENDS[cell.backend].load()
     inputs = InputCache(dataset).inputs(cell)
     Measurement(adapter, inputs, Rules(timeout), record, lambda stage: None).take(cell)

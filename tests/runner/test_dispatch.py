@@ -8,6 +8,7 @@ import pytest
 from gpubench import Study, load
 from gpubench.backends.availability import obstacles
 from gpubench.backends.probe import Findings
+from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.record import new_record
@@ -31,7 +32,9 @@ def node(calls, host="a", gpu=None, lives=float("inf")):
         time.sleep(0.002)
         calls.append((cell, host, gpu, start, time.monotonic()))
         status = "ok" if cell.size <= rules.timeout else "timeout"
-        return new_record(cell, rules.timeout, rules.tol) | {"status": status}
+        return new_record(cell, rules.timeout, device=BACKENDS[cell.backend].device) | {
+            "status": status
+        }
 
     hardware = {"cpu": "Chip", "threads": "2"}
     return Node(Machine(host, hardware, {}, found, obstacles(found)), measure)
@@ -40,7 +43,7 @@ def node(calls, host="a", gpu=None, lives=float("inf")):
 def dispatch(directory, nodes, timeout=100, **axes):
     defaults = {"size": [30, 10, 20], "kernel": "linear", "normalization": "none"}
     plan = make_plan(Study(**defaults | axes), ["numpy"])
-    with Writer(directory, {"tol": 1, "data": {}, "machine": {}}) as writer:
+    with Writer(directory, {"data": {}, "machine": {}}) as writer:
         state = RunState(writer, plan.datasets, Rules(timeout), lambda record: None)
         series = in_series(plan.cells)
         reused = sum(map(state.reuse, series))

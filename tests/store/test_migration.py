@@ -91,9 +91,15 @@ def test_an_axis_that_a_record_lacks_has_its_default_where_it_applies(tmp_path):
     assert by_task == {("svm", "hinge"): 3}
 
 
+def test_older_records_get_the_threads_that_they_had(tmp_path):
+    hardware = iter(["Chip, 1 threads", "Chip, 16 threads", *["Card"] * 4])
+    run = rewritten(tmp_path, lambda record: record | {"hardware": next(hardware)})
+    assert gpubench.load(run)["threads"].tolist() == [1, 16, 2, 2, 2, 2]
+
+
 def test_a_later_gpubench_can_add_columns_statuses_and_facts(tmp_path):
-    later = {"f1": 0.75, "threads": 2, "status": "approximate"}
-    facts = {"axes": ["threads"], "date": "2030-01-01", "notes": {"moons": ["A note."]}}
+    later = {"f1": 0.75, "cache": 2, "status": "approximate"}
+    facts = {"axes": ["cache"], "date": "2030-01-01", "notes": {"moons": ["A note."]}}
     run = rewritten(tmp_path, lambda record: record | later, **facts)
     frame = gpubench.load(run)
     assert frame[list(later)].drop_duplicates().to_dict("records") == [later]
@@ -105,9 +111,9 @@ def test_a_later_gpubench_can_add_columns_statuses_and_facts(tmp_path):
     ("change", "words"),
     [
         (lambda record: record | {"task": "ranking"}, "the task 'ranking'"),
-        (lambda record: record | {"threads": len(record["task"])}, "the axis 'threads'"),
+        (lambda record: record | {"cache": len(record["task"])}, "the axis 'cache'"),
     ],
 )
 def test_cells_that_would_be_taken_for_others_are_refused(tmp_path, change, words):
     with pytest.raises(InputError, match=words):
-        gpubench.load(rewritten(tmp_path, change, axes=["threads"]))
+        gpubench.load(rewritten(tmp_path, change, axes=["cache"]))

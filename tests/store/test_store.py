@@ -11,7 +11,7 @@ from gpubench.measure.record import COLUMNS
 from gpubench.store.writer import Writer
 
 STORED_RUN = Path(__file__).parent / "format-1"
-HEADER = {"study": {}, "tol": 1e-3, "data": {"a": "1"}, "machine": {"numpy": "2.0"}}
+HEADER = {"study": {}, "data": {"a": "1"}, "machine": {"numpy": "2.0"}}
 
 
 def store(directory, *seeds, header=HEADER, status="ok"):
@@ -87,7 +87,6 @@ def test_runs_without_a_directory_each_get_a_new_one(tmp_path, monkeypatch):
     [
         ({"data": {"a": "2"}}, "the data a"),
         ({"machine": {"numpy": "2.1"}}, r"numpy \(2.0 -> 2.1\)"),
-        ({"tol": 0.1}, r"tol \(0.001 -> 0.1\)"),
     ],
 )
 def test_a_change_is_named_and_nothing_is_mixed(tmp_path, change, words):
