@@ -20,7 +20,7 @@ from gpubench.study.tasks import TASKS
 # How far a status is from a result that can be trusted. Each step doubles, for asv's ratios.
 SEVERITY = {
     Status.OK: 0,
-    **dict.fromkeys([Status.UNCHECKED, Status.INSEPARABLE], 1),
+    **dict.fromkeys([Status.UNCHECKED, Status.INSEPARABLE, Status.APPROXIMATE], 1),
     Status.UNCONVERGED: 2,
     **dict.fromkeys([Status.TIMEOUT, Status.OUT_OF_MEMORY, Status.SKIPPED], 4),
     **dict.fromkeys([Status.UNSUPPORTED, Status.FAILED], 8),
