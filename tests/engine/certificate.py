@@ -8,8 +8,6 @@ from scipy import sparse
 
 from gpubench import SVC, SVR
 
-STRETCHES = np.append(1, 1 + np.geomspace(1e-12, 0.1, 40))
-
 
 @dataclass(frozen=True)
 class Function:
@@ -91,9 +89,9 @@ def objectives(model, f):
         alpha, squared = f.y * f.beta, model.loss == "squared-hinge"
         assert (alpha >= 0).all() and (squared or (alpha <= f.cost * (1 + 1e-9)).all())
         assert abs(f.beta.sum()) <= 1e-6 * size
-        losses = np.maximum(1 - STRETCHES[:, None] * f.y * f.values, 0) ** (1 + squared) @ f.cost
+        losses = np.maximum(1 - f.y * f.values, 0) ** (1 + squared) @ f.cost
         ridge = squared * (alpha**2 / f.cost).sum() / 4
-        return (f.own_half_norm * STRETCHES**2 + losses).min(), size - ridge - f.half_norm
+        return f.own_half_norm + losses, size - ridge - f.half_norm
     assert (abs(f.beta) <= f.cost * (1 + 1e-9)).all()
     if isinstance(model, SVR):
         assert abs(f.beta.sum()) <= 1e-6 * size

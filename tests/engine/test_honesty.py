@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer, load_iris, make_moons
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import pairwise_kernels
 
 from gpubench import SVC, SVR, OneClassSVM, kernel_matrix
 from gpubench.engine.kernels import formulas
@@ -35,6 +36,22 @@ def test_an_interior_point_leaves_coefficients_that_are_its_model(kind, data, ar
     model = kind(**arguments, device="cpu").fit(X, y)
     assert model.method_ != "working-sets" and len(model.support_) < 0.8 * len(y)
     certify(model, X, y)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
+@pytest.mark.parametrize("C", [30, 1e4, 1e9, 1e15, np.inf])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@pytest.mark.parametrize("columns", [4, 150])
+def test_the_objective_is_that_of_the_model_and_not_of_a_multiple(columns, kernel, C, loss):
+    X = np.random.default_rng(0).normal(size=(300, columns))
+    y = np.where(X[:, 0] > 0, 1, -1)
+    model = SVC(C, kernel, gamma=1 / columns, loss=loss, device="cpu").fit(X, y)
+    beta = model.dual_coef_[0]
+    K = pairwise_kernels(model.support_vectors_, metric=kernel, filter_params=True, coef0=0)
+    shortfalls = np.maximum(1 - y * model.decision_function(X), 0)
+    losses = C * (shortfalls ** (1 if loss == "hinge" else 2)).sum() if shortfalls.any() else 0
+    assert model.converged_
+    assert model.objective_ == pytest.approx(beta @ K @ beta / 2 + losses, rel=2e-3)
 
 
 def test_a_thin_rbf_factor_predicts_as_its_support_does_far_from_the_training_rows():

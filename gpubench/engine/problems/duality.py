@@ -48,6 +48,11 @@ def stretched_primal(
     return stretch, primal_value(xp, problems, norm, values, problems.total)
 
 
+def fullness(problems: Problems, beta: Array, lower: Array, upper: Array) -> Array:
+    """Return the largest |beta| as a share of its cap. A stretch must leave that under 1."""
+    return (abs(beta) / (upper - lower + ~problems.live)).max(axis=1)
+
+
 def dual_value(problems: Problems, half_norm: Array, beta: Array) -> Array:
     gain = (beta * (problems.target - problems.ridge * beta / 2)).sum(axis=1)
     if problems.epsilon:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.factors import Factor
 from gpubench.engine.problems.duality import relative_gap
 from gpubench.engine.problems.program import Problems
@@ -39,6 +40,16 @@ class Outcome:
     def gap(self) -> np.ndarray:
         with np.errstate(all="ignore"):
             return relative_gap(np, self.objective, self.dual)
+
+    def times(self, device: Device, factors: np.ndarray) -> Self:
+        """Return the outcome with each model multiplied by its factor. The figures stay."""
+        if (factors == 1).all():
+            return self
+        column = device.put(factors)[:, None]
+        weights = None if self.weights is None else self.weights * column
+        return replace(
+            self, beta=self.beta * column, intercept=self.intercept * column[:, 0], weights=weights
+        )
 
     def __getitem__(self, span: slice | np.ndarray) -> Self:
         arrays = {name: array for name, array in vars(self).items() if array is not None}

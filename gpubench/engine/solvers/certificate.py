@@ -2,6 +2,7 @@
 
 A method judges itself on its own decision values. The model's differ from those by drift and by
 rounding. Where that could matter, the model predicts the training rows, and is judged on that.
+A classifier whose margin rows then fall short, by errors that a large C magnifies, is stretched.
 Where even its own kernel sums may be noise, they are computed a second time with other roundings.
 """
 
@@ -20,7 +21,7 @@ from gpubench.engine.problems import duality
 from gpubench.engine.problems.duality import GOOD_GAP
 from gpubench.engine.problems.model import Model, kernel_expansion
 from gpubench.engine.problems.outcome import Fit, Outcome
-from gpubench.engine.problems.program import Problems
+from gpubench.engine.problems.program import Loss, Problems
 
 EPS = float(np.finfo(float).eps)
 ROUNDING = 8 * EPS  # of a kernel sum, relative to its terms' sizes
@@ -31,6 +32,8 @@ COMPARED_VALUES, FEWEST_COMPARED_ROWS = 2**19, 128  # in the second computation 
 FIRST_ROWS = 16  # the most suspect of those, which often show already that the sums are noise
 OTHER_SCALE = 1.1  # of one side of a product, and its inverse of the other
 MAX_VIOLATION = 4e-3  # of the KKT conditions, where there is no gap to go by
+SPARES = 1e-9, 1e-6, 3e-4  # how far stretches go beyond the margin, until rounding undoes none
+LEAST_GAIN = 1e-6  # of the objective, that is worth a stretch
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,13 @@ class Certifier:
         in_objective, in_expansion = np.concatenate(errors, axis=1)
         audit = _Audit(self, fit)
         if always or not (in_objective <= GOOD_GAP).all():
-            fit = audit.judged()
+            for spare in (*SPARES, None):
+                fit, factors = audit.judged(spare)
+                if all((own == 1).all() for own in factors):
+                    break
+                pairs = zip(audit.fit.outcomes, factors, strict=True)
+                stretched = [outcome.times(self.device, own) for outcome, own in pairs]
+                audit = _Audit(self, replace(fit, outcomes=stretched))
         if not (in_expansion <= HARMLESS).all() and fit.each("solved").any():
             fit = _without(fit, audit.expansion_errors() > TOO_LARGE)
         return fit
@@ -64,9 +73,9 @@ class Certifier:
         cost = (problems.cost * (outcome.beta != 0)).sum(axis=1)
         figures = terms * largest, own_terms * largest, cost, problems.unit(outcome.intercept)
         terms, own_terms, cost, unit = self.device.get(xp.stack(figures))
-        # A stretch by 1 + e makes up for errors of e in a classifier's values.
-        leverage = 2.0 if problems.has_margin else cost / abs(outcome.objective)
-        in_objective = leverage * (outcome.drift + ROUNDING * own_terms)
+        error = outcome.drift + ROUNDING * own_terms
+        losses = {Loss.HINGE: error, Loss.SQUARED_HINGE: error**2, Loss.HARD: np.inf}[problems.loss]
+        in_objective = cost * losses / abs(outcome.objective) + 2 * error * problems.has_margin
         in_expansion = (outcome.mismatch + ROUNDING * terms) / unit
         return np.where((cost > 0) & ~outcome.touching, np.stack([in_objective, in_expansion]), 0)
 
@@ -91,8 +100,11 @@ class _Audit:
     def model(self) -> Model:
         return Model.of(self.of.device, self.of.kernel, self.of.X, self.fit)
 
-    def judged(self) -> Fit:
-        """Return the fit as its model's decision values on the training rows show it."""
+    def judged(self, spare: float | None) -> tuple[Fit, list[np.ndarray]]:
+        """Return the fit as its model's decision values on the training rows show it.
+
+        With it come each batch's stretches to `spare` beyond the margin, or 1 where none would do.
+        """
         device, xp, X, batches = self.of.device, self.of.device.xp, self.of.X, self.fit.batches
         decide = self.model.predictor.decider(False)
         decisions = [xp.zeros(batch.rows.shape) for batch in batches]
@@ -102,10 +114,13 @@ class _Audit:
                 within = (batch.rows >= span.start) & (batch.rows < span.stop)
                 places = device.put(batch.ids)[:, None], (batch.rows - span.start) * within
                 xp.copyto(decision, values[places], where=within)
-        outcomes = list(map(self._judged, batches, self.fit.outcomes, decisions))
-        return replace(self.fit, outcomes=outcomes)
+        parts = zip(batches, self.fit.outcomes, decisions, strict=True)
+        outcomes, factors = zip(*(self._judged(*part, spare) for part in parts), strict=True)
+        return replace(self.fit, outcomes=list(outcomes)), list(factors)
 
-    def _judged(self, problems: Problems, outcome: Outcome, decision: Array) -> Outcome:
+    def _judged(
+        self, problems: Problems, outcome: Outcome, decision: Array, spare: float | None
+    ) -> tuple[Outcome, np.ndarray]:
         device, xp, beta = self.of.device, self.of.device.xp, outcome.beta
         sums = decision - outcome.intercept[:, None]
         half_norm = (beta * sums).sum(axis=1) / 2
@@ -113,19 +128,21 @@ class _Audit:
         if outcome.weights is not None:  # its dual was taken from the factor, which is more exact
             half_norm, dual = (outcome.weights**2).sum(axis=1) / 2, device.put(outcome.dual)
         primal = duality.primal_value(xp, problems, half_norm, decision, outcome.intercept)
-        if problems.has_margin and self.of.kernel.convex:
-            _, stretched = duality.stretched_primal(xp, problems, half_norm, decision, beta, 1e-15)
-            primal = xp.minimum(primal, stretched)
+        factor = xp.ones(len(problems))
+        if spare and problems.has_margin and self.of.kernel.convex:
+            stretch, less = duality.stretched_primal(xp, problems, half_norm, decision, beta, spare)
+            allowed = duality.fullness(problems, beta, *problems.bounds) * stretch < 1
+            factor = xp.where(allowed & (less < (1 - LEAST_GAIN) * primal), stretch, 1.0)
         gradient = decision - problems.target + problems.ridge * beta
         rise, fall = duality.slopes(xp, beta, *problems.bounds, gradient, problems.epsilon)
         violation = xp.maximum(fall, -rise).max(axis=1)
-        primal, dual, violation = device.get(xp.stack([primal, dual, violation]))
+        primal, dual, violation, factor = device.get(xp.stack([primal, dual, violation, factor]))
         judged = replace(outcome, objective=primal, dual=dual, drift=np.zeros(len(problems)))
         if self.of.kernel.convex:
             holds = judged.gap <= 2 * GOOD_GAP
         else:
             holds = (violation <= max(self.of.tol, MAX_VIOLATION)) & np.isfinite(primal)
-        return replace(judged, solved=outcome.solved & holds)
+        return replace(judged, solved=outcome.solved & holds), factor
 
     def expansion_errors(self) -> np.ndarray:
         """Return how far K beta + b is from each of the functions, on rows that round worst."""

@@ -35,7 +35,7 @@ CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be wo
 
 
 class _Point(NamedTuple):
-    """A candidate for each problem. The last four are on the host."""
+    """A candidate for each problem. The last five are on the host."""
 
     beta: Array
     v: Array
@@ -44,6 +44,7 @@ class _Point(NamedTuple):
     dual: np.ndarray
     mismatch: np.ndarray
     imbalance: np.ndarray  # what sum(beta) misses its total by, as a share of sum(|beta|)
+    excused: np.ndarray  # the shortfall that `primal` leaves out, since a stretch would remove it
 
 
 def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
@@ -69,7 +70,7 @@ def interior_point(device: Device, problems: Problems, system: System) -> Outcom
         steps=progress.steps,
         solved=relative_gap(np, primal, dual) <= GOOD_GAP,
         touching=progress.touching,
-        drift=np.zeros(len(problems)),
+        drift=point.excused,
         mismatch=point.mismatch,
     )
 
@@ -152,10 +153,12 @@ class _Crossover:
         for closely in (False, True):
             decision, figures = path.measure(closely)
             values = figures.primal, figures.dual, path.system.mismatch(), imbalance
-            primal, dual, mismatch, missed = self.device.get(xp.stack(values))
+            found = self.device.get(xp.stack([*values, *path.unstretched]))
+            primal, dual, mismatch, missed, plain, worst = found
             if (relative_gap(np, primal, dual) <= HARMLESS_GAP).all():
                 break
-        return _Point(beta, path.system.v, decision, primal, dual, mismatch, missed)
+        excused = np.where(primal < plain, abs(worst), 0.0)
+        return _Point(beta, path.system.v, decision, primal, dual, mismatch, missed, excused)
 
     def _sound(self, point: _Point) -> np.ndarray:
         gap = relative_gap(np, point.primal, point.dual)
@@ -175,4 +178,5 @@ class _Crossover:
             dual=np.where(first, one.dual, other.dual),
             mismatch=np.where(first, one.mismatch, other.mismatch),
             imbalance=np.where(first, one.imbalance, other.imbalance),
+            excused=np.where(first, one.excused, other.excused),
         )

@@ -38,6 +38,13 @@ class Figures(NamedTuple):
     touching: Array
 
 
+class Unstretched(NamedTuple):
+    """`Figures.primal` may be that of a stretched classifier. These are of the iterate itself."""
+
+    primal: Array
+    worst_shortfall: Array
+
+
 class Progress(NamedTuple):
     """Of the best iterates, on the host."""
 
@@ -80,13 +87,14 @@ class CentralPath:
             steps.newton_diagonal, 4, variables.blocks(decision), squared
         )
         cost, touching = self.system.dual_cost(beta, closely or hard or problems.has_total)
+        self.unstretched = Unstretched(plain := primal + losses, worst)
         if problems.has_margin:
             # When the classes are separated, a stretch to a least margin of 1 leaves no loss.
             stretched = xp.where(worst < 1, primal / (1 - worst) ** 2, np.inf)
-            primal = stretched if hard else xp.minimum(stretched, primal + losses)
+            primal = stretched if hard else xp.minimum(stretched, plain)
             size = xp.minimum(primal, abs(gain))
         else:
-            size = abs(primal := primal + losses)
+            size = abs(primal := plain)
         touching &= (worst >= 1) if hard else problems.has_total
         return decision, Figures(products, products / size, primal, gain - cost, 1.0 * touching)
 

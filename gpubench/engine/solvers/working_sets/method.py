@@ -17,7 +17,7 @@ from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.working_sets.rounds import Rounds, Rows
-from gpubench.engine.solvers.working_sets.stopping import standing
+from gpubench.engine.solvers.working_sets.stopping import spare_margin, standing
 
 NO_LIMIT = 2**52  # steps
 MAX_NOISE = 1e-3  # that float32 may leave in a decision value, however loose the tolerance
@@ -99,10 +99,9 @@ class WorkingSets:
                 break
             self._tolerances = tighter
         beta, nothing = rounds.state.beta.copy(), np.zeros(len(problems))
-        if (now.factor != 1).any():
-            factor = device.put(now.factor)
-            beta, intercept = beta * factor[:, None], intercept * factor
-        return Outcome(
+        drift = self._drift()
+        covered = (now.factor != 1) & (ONE_ROW * drift < spare_margin(self._tolerances))
+        outcome = Outcome(
             beta=beta,
             intercept=intercept,
             objective=now.objective,
@@ -110,9 +109,10 @@ class WorkingSets:
             steps=rounds.steps.copy(),
             solved=now.solved(self._tol, convex) & ~self.unbounded,
             touching=nothing > 0,
-            drift=self._drift(),
+            drift=np.where(covered, 0.0, drift),
             mismatch=nothing,
         )
+        return outcome.times(device, now.factor)
 
     def _drift(self) -> np.ndarray:
         """Return the gradient's error among the rows that round worst and an even sample."""

@@ -17,9 +17,7 @@ from gpubench.engine.solvers.working_sets.rounds import Rows
 
 TIGHTER = 8  # divides a tolerance that is too loose
 RESOLUTION = 1e-12  # of a float64 gradient, relative to its largest value
-SPARE = (
-    1 / 16
-)  # of the tolerance: how far a stretch goes beyond the margin, for the gradient's drift
+SPARE = 1 / 16  # of the tolerance: how far a stretch goes beyond the margin, to allow for drift
 MOST_TIGHTENING = 1e-3  # of `tol`, for the loss that a stretch would remove if the cap allowed it
 
 
@@ -47,7 +45,8 @@ class Standing(NamedTuple):
 
     @property
     def objective(self) -> np.ndarray:
-        return np.where(self._stretch_matters, self.stretched, self.plain)
+        """The primal value of the model, once it is multiplied by `factor`."""
+        return np.where(self.factor != 1, self.stretched, self.plain)
 
     def unbounded(self, loss: Loss) -> np.ndarray:
         """Where beta has no cap, a direction of negative curvature leads down for ever."""
@@ -67,6 +66,11 @@ class Standing(NamedTuple):
         return np.where(in_vain & met, np.maximum(tighter, self.resolution), tolerances)
 
 
+def spare_margin(tolerances: np.ndarray) -> float:
+    """Return how far beyond the margin a stretch takes the rows."""
+    return SPARE * min(float(tolerances.max()), GOOD_GAP)
+
+
 def standing(
     device: Device, problems: Problems, state: Rows, tolerances: np.ndarray, convex: bool
 ) -> tuple[Array, Standing]:
@@ -78,7 +82,7 @@ def standing(
     plain = stretched = duality.primal_value(xp, problems, half_norm, decision, intercept)
     stretch = xp.ones(len(problems))
     if problems.has_margin and convex:
-        spare = SPARE * min(float(tolerances.max()), GOOD_GAP)
+        spare = spare_margin(tolerances)
         stretch, stretched = duality.stretched_primal(
             xp, problems, half_norm, decision, beta, spare
         )
@@ -86,7 +90,7 @@ def standing(
         plain=plain,
         stretch=stretch,
         stretched=stretched,
-        fullness=(abs(beta) / (state.upper - state.lower + ~problems.live)).max(axis=1),
+        fullness=duality.fullness(problems, beta, state.lower, state.upper),
         dual=duality.dual_value(problems, half_norm, beta),
         curvature=2 * half_norm + (state.ridge * beta * beta).sum(axis=1),
         violation=violation,
