@@ -1,40 +1,89 @@
-"""Time `gpubench.tune` beside `GridSearchCV` on the same folds: tuning.py TRAINING TEST."""
+"""Time `gpubench tune` beside `GridSearchCV(n_jobs=2)`, each as a whole command in a new process.
 
+    python tuning.py FOLDER [svmguide1] [digits] [magic] [--repeats N]
+
+The folder has svmguide1, svmguide1.t and magic04.data. GridSearchCV gets the same rows and folds as
+arrays, so it reads no data file, and it writes no page.
+"""
+
+import argparse
+import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
+from statistics import median
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV
+import pandas as pd
+
+import gpubench
+
+GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
+AXES = {"normalization": "minmax-symmetric", "kernel": "rbf", "backend": "numpy", **GRID}
+DATA = {
+    "svmguide1": {"data": "svmguide1", "test_data": "svmguide1.t"},
+    "digits": {"data": "digits"},
+    "magic": {"data": "magic04.data", "size": 6000},
+}
+GRID_SEARCH = """
+import numpy as np
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-import gpubench
-from gpubench.engine.estimators.warmup import warm_up
+given = np.load("rows.npz")
+pipeline = make_pipeline(MinMaxScaler((-1, 1)), SVC(cache_size=2000))
+grid = {"svc__C": given["C"], "svc__gamma": given["gamma"]}
+search = GridSearchCV(pipeline, grid, cv=PredefinedSplit(given["fold"]), n_jobs=2)
+search.fit(given["X"], given["y"]).score(given["X_test"], given["y_test"])
+np.save("scores.npy", search.cv_results_["mean_test_score"])
+"""
 
-GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
 
-
-def main(data, test_data=None):
-    axes = {"normalization": "minmax-symmetric", "kernel": "rbf", "backend": "numpy", **GRID}
-    study, tune = gpubench.Study(data=data, test_data=test_data, **axes), gpubench.tune
-    warm_up("cpu")
+def seconds(arguments, folder):
     start = time.perf_counter()
-    result = tune(study, folds=5)
-    ours = time.perf_counter() - start
+    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
 
-    pipeline = make_pipeline(MinMaxScaler((-1, 1)), SVC(cache_size=2000))
-    grid = {f"svc__{name}": values for name, values in GRID.items()}
-    start = time.perf_counter()
-    search = GridSearchCV(pipeline, grid, cv=result.folds, n_jobs=2)
-    search.fit(result.split.X_train, result.split.y_train)
-    theirs = time.perf_counter() - start
 
-    scores = result.scores.sort_values(["C", "gamma"])["accuracy"]
-    apart = abs(scores - search.cv_results_["mean_test_score"])
-    print(f"tune {ours:.2f} s, GridSearchCV {theirs:.2f} s: {theirs / ours:.1f} times as fast")
-    print(f"scores differ by {apart.max():.4f} at most; best {result.best}")
+def save_rows(options, path):
+    """This search is not timed, and compiles what is not compiled yet."""
+    result = gpubench.tune(gpubench.Study(**options), folds=5)
+    rows, fold = result.split, np.empty(len(result.split.y_train), int)
+    for number, (_, held_out) in enumerate(result.folds):
+        fold[held_out] = number
+    tested = {"X_test": rows.X_test, "y_test": rows.y_test}
+    np.savez(path, X=rows.X_train, y=rows.y_train, fold=fold, **tested, **GRID)
+
+
+def compare(name, data_folder, repeats, folder):
+    options = AXES | DATA[name]
+    for option in {"data", "test_data"} & options.keys():
+        if name != "digits":  # which comes with scikit-learn
+            options[option] = str(data_folder.resolve() / options[option])
+    save_rows(options, folder / "rows.npz")
+    command = ["-m", "gpubench", "tune"]
+    for option, values in options.items():
+        command += [f"--{option.replace('_', '-')}", ",".join(map(str, np.atleast_1d(values)))]
+    times = [
+        (seconds([*command, "--out", str(number)], folder), seconds(["-c", GRID_SEARCH], folder))
+        for number in range(repeats)
+    ]
+    ours, theirs = map(median, zip(*times, strict=True))
+    scores = pd.read_csv(folder / "0" / "scores.csv").sort_values(["C", "gamma"])["accuracy"]
+    apart = abs(scores - np.load(folder / "scores.npy")).max()
+    print(f"| {name} | {ours:.1f} s | {theirs:.1f} s | {theirs / ours:.1f} | {apart:.4f} |")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("data", nargs="*", help=f"any of {', '.join(DATA)} (default: all)")
+    parser.add_argument("--repeats", type=int, default=1, help="the median of so many")
+    given = parser.parse_args()
+    print("| Data | `tune` | `GridSearchCV(n_jobs=2)` | Ratio | Largest difference in a score |")
+    for name in given.data or DATA:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare(name, given.folder, given.repeats, Path(scratch))
