@@ -100,16 +100,17 @@ class Problems:
     def on_rows(self, xp: Any, target: Array, sign: Array, cost: Array) -> Self:
         """Return problems like these, but on other rows, which each numbers from 0."""
         count, size = cost.shape
-        place = xp.arange(padded(size))
-        rows = xp.minimum(place, size - 1)
-        return replace(
-            self,
-            rows=xp.tile(rows, (count, 1)),
-            target=target.take(rows, axis=1),
-            sign=sign.take(rows, axis=1),
-            cost=cost.take(rows, axis=1) * (place < size),
-            sizes=np.full(count, size),
-        )
+        rows, sizes = xp.tile(xp.arange(size), (count, 1)), np.full(count, size)
+        bare = replace(self, rows=rows, target=target, sign=sign, cost=cost, sizes=sizes)
+        return bare.widened(xp, padded(size))
+
+    def widened(self, xp: Any, width: int) -> Self:
+        """Return the same problems, padded with copies of their last row at no cost."""
+        place = xp.arange(width)
+        own = xp.minimum(place, self.width - 1)
+        arrays = self.rows, self.target, self.sign, self.cost
+        rows, target, sign, cost = (array.take(own, axis=1) for array in arrays)
+        return replace(self, rows=rows, target=target, sign=sign, cost=cost * (place < self.width))
 
     def has_interior(self) -> bool:
         """Return whether every problem can meet its total with no beta at a bound."""

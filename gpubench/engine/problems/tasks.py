@@ -35,7 +35,7 @@ def classification(
     sizes, hard = counts[first] + counts[second], bool(np.isinf(C).all())
     costs = np.repeat(np.ones(len(C)) if hard else C, len(sizes) // len(C))
     batches = []
-    for ids in _similar_sizes(sizes):
+    for ids in similar_sizes(sizes, BATCH_VALUES):
         columns = starts[first[ids]], counts[first[ids]], starts[second[ids]], sizes[ids]
         start, count, second_start, size = device.put(np.stack(columns))[:, :, None]
         place = xp.arange(padded(int(sizes[ids].max())))
@@ -116,11 +116,12 @@ def _all_rows(
     return rows, used * (1.0 if weights is None else weights[rows])
 
 
-def _similar_sizes(sizes: np.ndarray) -> list[np.ndarray]:
+def similar_sizes(sizes: np.ndarray, most_values: float = np.inf) -> list[np.ndarray]:
+    """Return the places of `sizes`, in groups that can be padded to one width at little cost."""
     left, groups = np.argsort(-sizes, kind="stable"), []
     while len(left):
         largest = sizes[left[0]]
-        count = min((sizes[left] >= SIMILAR_SIZE * largest).sum(), BATCH_VALUES // largest + 1)
+        count = int(min((sizes[left] >= SIMILAR_SIZE * largest).sum(), most_values / largest + 1))
         groups.append(np.sort(left[:count]))
         left = left[count:]
     return groups

@@ -16,7 +16,7 @@ from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.problems.outcome import Fit, Method
 from gpubench.engine.problems.program import Problems
-from gpubench.engine.problems.tasks import SIMILAR_SIZE
+from gpubench.engine.problems.tasks import similar_sizes
 from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.strategy import Solver
 
@@ -45,7 +45,7 @@ def solve_together(jobs: list[Job]) -> list[Fit]:
     for number, (solver, batches) in enumerate(jobs):
         apart = solver.device.rates.double > QUICK_DOUBLE and solver.points.single() is None
         form = replace(solver.kernel, gamma=1.0), solver.X.shape[1], apart
-        alike[form, solver.options, batches[0].loss].append(number)
+        alike[form, solver.options, batches[0].loss, batches[0].epsilon].append(number)
     fits: dict[int, Fit] = {}
     for numbers in alike.values():
         fits |= dict(zip(numbers, _solve_stack([jobs[k] for k in numbers]), strict=True))
@@ -56,7 +56,8 @@ def _solve_stack(jobs: list[Job]) -> Iterator[Fit]:
     solver = _Stacked([job.solver for job in jobs])
     tops = np.cumsum([0] + [len(job.solver.points) for job in jobs])
     pieces = [(j, b) for j, job in enumerate(jobs) for b in range(len(job.batches))]
-    groups = _similar({(j, b): jobs[j].batches[b] for j, b in pieces})
+    widths = np.array([jobs[j].batches[b].width for j, b in pieces])
+    groups = [[pieces[k] for k in places] for places in similar_sizes(widths)]
     stacks, first = [], 0
     for group in groups:
         members = [(jobs[j].batches[b], int(tops[j])) for j, b in group]
@@ -98,41 +99,15 @@ class _Stacked(Solver):
         return None
 
 
-def _similar(batches: dict[tuple[int, int], Problems]) -> list[list[tuple[int, int]]]:
-    """Return the keys, in groups whose batches can be padded to one width at little cost."""
-    groups: list[list[tuple[int, int]]] = []
-    for key in sorted(batches, key=lambda key: (batches[key].epsilon, -batches[key].width)):
-        batch, widest = batches[key], batches[groups[-1][0] if groups else key]
-        if (
-            groups
-            and batch.epsilon == widest.epsilon
-            and batch.width >= SIMILAR_SIZE * widest.width
-        ):
-            groups[-1].append(key)
-        else:
-            groups.append([key])
-    return groups
-
-
 def _joined(device: Device, members: list[tuple[Problems, int]], first_id: int) -> Problems:
-    """Return one batch of several, the widest first. Each comes with its first row in the stack."""
-    xp, batches = device.xp, [batch for batch, _ in members]
-    place, sizes = xp.arange(batches[0].width), np.concatenate([batch.sizes for batch in batches])
-    parts = []
-    for batch, top in members:
-        own = xp.minimum(place, batch.width - 1)
-        arrays = batch.rows + top, batch.target, batch.sign, batch.cost
-        rows, target, sign, cost = (array.take(own, axis=1) for array in arrays)
-        parts.append((rows, target, sign, cost * (place < batch.width)))
-    rows, target, sign, cost = (xp.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return replace(
-        batches[0],
-        rows=rows,
-        target=target,
-        sign=sign,
-        cost=cost,
-        total=xp.concatenate([batch.total for batch in batches]),
-        sizes=sizes,
-        ids=first_id + np.arange(len(sizes)),
-        trivial=all(batch.trivial for batch in batches),
-    )
+    """Return one batch of several. Each comes with its first row in the stack."""
+    xp, width = device.xp, max(batch.width for batch, _ in members)
+    batches = [replace(batch, rows=batch.rows + top).widened(xp, width) for batch, top in members]
+    arrays = {
+        name: xp.concatenate([getattr(batch, name) for batch in batches])
+        for name in ("rows", "target", "sign", "cost", "total")
+    }
+    sizes = np.concatenate([batch.sizes for batch in batches])
+    trivial = all(batch.trivial for batch in batches)
+    ids = first_id + np.arange(len(sizes))
+    return replace(batches[0], **arrays, sizes=sizes, ids=ids, trivial=trivial)
