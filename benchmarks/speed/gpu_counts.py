@@ -65,7 +65,7 @@ def _counted_routines(counts, launch):
 
 @contextmanager
 def counting():
-    """Make the stand-in the GPU. Yield the counts of the work, which are complete at the end."""
+    """Make the stand-in the GPU. Yield a function that returns the counts of the work so far."""
     from tests.standin.swap import standin
 
     with standin() as ledger, ExitStack() as stack:
@@ -89,8 +89,11 @@ def counting():
         replace(cupy.ndarray, "__setitem__", _counted)
         replace(cupy.ndarray, "__getitem__", _counted, gathers)
         replace(jit, "_launch", _counted_routines)
-        yield counts
-        counts["waits"] = ledger.counts["syncs"]
+
+        def so_far():
+            return Counter({**counts, "waits": ledger.counts["syncs"]})
+
+        yield so_far
 
 
 def _rows(count):
@@ -104,37 +107,40 @@ def fit(rows=100_000):
     import gpubench
 
     X, y = _rows(rows)
-    with counting() as counts:
+    with counting() as so_far:
         assert gpubench.SVC(gamma="auto", device="gpu").fit(X, y).converged_
-    return counts
+        return {"fit": so_far()}
 
 
 def matrix(rows=10_000):
     import gpubench
 
     X = _rows(rows)[0].astype(np.float32)
-    with counting() as counts:
+    with counting() as so_far:
         gpubench.kernel_matrix(X, device="gpu")
-    return counts
+        return {"matrix": so_far()}
 
 
-def tune(rows=2_000):
+def tune(rows=20_000):
     import gpubench
 
     axes = {"normalization": "standard", "kernel": "rbf", "backend": "auto", **GRID}
-    with counting() as counts:
-        result = gpubench.tune(gpubench.Study(data="classification:20", size=rows, **axes), folds=5)
+    study, moments = gpubench.Study(data="classification:20", size=rows, **axes), []
+    with counting() as so_far:
+        result = gpubench.tune(study, folds=5, advance=lambda share: moments.append(so_far()))
         assert result.device == "gpu" and result.scores["converged"].all()
-    return counts
+        search = moments[-1]  # the last piece of it is done, and the winner not yet fitted
+        return {"tune: the search": search, "tune: its winner": so_far() - search}
 
 
 if __name__ == "__main__":
     WORK = {work.__name__: work for work in (fit, matrix, tune)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", nargs="*", help=f"any of {', '.join(WORK)} (default: all)")
-    parser.add_argument("--rows", type=int, help="instead of 100,000, 10,000 and 2,000")
+    parser.add_argument("--rows", type=int, help="instead of 100,000, 10,000 and 20,000")
     options = parser.parse_args()
     sys.path.insert(0, str(Path.cwd()))
     for name in options.work or WORK:
-        found = WORK[name](*filter(None, [options.rows]))
-        print(name, *(f"  {count:>15,}  {what}" for what, count in sorted(found.items())), sep="\n")
+        for part, counts in WORK[name](*filter(None, [options.rows])).items():
+            lines = (f"  {count:>17,}  {what}" for what, count in sorted(counts.items()))
+            print(part, *lines, sep="\n", flush=True)

@@ -27,11 +27,19 @@ def rawkernel(*, device=False):
 
 
 def _launch(function, args):
+    from cupyx._fused import QUICKER
     from gpubench.engine.devices.cpu_compiler import compiled
 
     if not all(isinstance(a, _cupy.ndarray) or _np.isscalar(a) for a in args):
         raise TypeError("A kernel takes only device arrays and numbers.")
     _ledger.ledger.counts[function.__name__] += 1
     scope = function.__globals__
-    routine = compiled(_written(function), scope["real"], _written(scope["formula"]))
-    routine(*_array.unwrap(args))
+
+    def compile(routine):
+        return compiled(routine, scope["real"], _written(scope["formula"]))
+
+    first, last, *arguments = _array.unwrap(args)
+    if function.__name__ in QUICKER:
+        QUICKER[function.__name__](compile, *arguments)
+    else:
+        compile(_written(function))(first, last, *arguments)
