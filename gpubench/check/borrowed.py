@@ -25,6 +25,7 @@ from gpubench.engine.kernels.points import Points, centre_for
 SPOT_SHARE, FEWEST_SPOTS, MOST_SPOTS = 0.02, 16, 256
 ROUNDING = 64 * textbook.EPS  # of a sum's absolute terms; two honest sums differ by less
 BORROW_FROM = 2**16  # kernel values; fewer take less time than their verification
+FEWEST_TARGETS = 4 * FEWEST_SPOTS  # likewise
 FACTOR_FROM = 2**22  # kernel values; fewer take no longer than the search for a thin factor
 MAX_RANK = 128  # a wider factor is no quicker than the sums themselves
 
@@ -37,11 +38,11 @@ class VerifiedSums:
     kernel: Kernel
     tolerance: float
 
-    def __call__(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
-        if len(weights) * targets.shape[0] < BORROW_FROM:
+    def __call__(self, sources: Array, weights: Array, targets: Array) -> np.ndarray:
+        if targets.shape[0] < FEWEST_TARGETS or sources.shape[0] * targets.shape[0] < BORROW_FROM:
             return textbook.kernel_sums(self.kernel, sources, weights, targets)
-        random = generator_for(weights)
-        shuffled, order = random.permutation(len(weights)), random.permutation(targets.shape[0])
+        random = generator_for(weights.sum(axis=1))
+        shuffled, order = random.permutation(weights.shape[0]), random.permutation(targets.shape[0])
         sums = np.empty((len(order), weights.shape[1]))
         sums[order] = self._by_engine(sources[shuffled], weights[shuffled], targets[order])
         if self._verified(sources, weights, targets, sums, random):
@@ -51,7 +52,7 @@ class VerifiedSums:
     def _verified(
         self,
         sources: Array,
-        weights: np.ndarray,
+        weights: Array,
         targets: Array,
         sums: np.ndarray,
         random: np.random.Generator,
@@ -66,18 +67,18 @@ class VerifiedSums:
         )
         return bool((abs(sums[spots] - exact) <= self.tolerance + ROUNDING * terms).all())
 
-    def _by_engine(self, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
-        device, count = self.device, len(weights)
+    def _by_engine(self, sources: Array, weights: Array, targets: Array) -> np.ndarray:
+        device, count = self.device, weights.shape[0]
         stack = sparse.vstack if sparse.issparse(sources) else np.vstack
         X = placed(device, stack([sources, targets]))
         if (Z := self._thin_factor(X, weights)) is not None:
-            return device.get(Z[:, count:].T @ (Z[:, :count] @ device.put(weights)))
+            return device.get(Z[:, count:].T @ (_put_rows(device, weights) @ Z[:, :count].T).T)
         points = Points.of(device, self.kernel, X, centre_for(self.kernel, X))
-        return device.get(_sums(device, points[:count], device.put(weights), points[count:]))
+        return device.get(_sums(device, points[:count], weights, points[count:]))
 
-    def _thin_factor(self, X: Array, weights: np.ndarray) -> Array | None:
+    def _thin_factor(self, X: Array, weights: Array) -> Array | None:
         """Return Z with K = Z' Z, near enough for the tolerance, if that saves time."""
-        values = len(weights) * (X.shape[0] - len(weights))
+        values = weights.shape[0] * (X.shape[0] - weights.shape[0])
         if values < FACTOR_FROM or not textbook.FORMULAS[self.kernel.name].radial:
             return None
         residual = self.tolerance / abs(weights).sum(axis=0).max()
@@ -85,11 +86,17 @@ class VerifiedSums:
         return found[1] if found else None
 
 
+def _put_rows(device: Device, weights: Array) -> Array:
+    """Return the columns of weights as rows on the device: the side on which sparse is quick."""
+    return device.put(weights.T.tocsr() if sparse.issparse(weights) else weights.T)
+
+
 def _sums(device: Device, sources: Points, weights: Array, targets: Points) -> Array:
     if weights.shape[1] == 1:
-        return products.kernel_sums(sources, weights[:, 0], targets)[:, None]
+        return products.kernel_sums(sources, device.put(weights[:, 0]), targets)[:, None]
+    rows = _put_rows(device, weights)
     parts = device.each(
-        lambda span: products.kernel_values(targets[span], sources) @ weights,
+        lambda span: (rows @ products.kernel_values(sources, targets[span])).T,
         device.spans(len(targets), len(sources)),
     )
     return device.xp.concatenate(parts)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from gpubench.check.entries import Entries
 from gpubench.check.monomials import CONSTANT
-from gpubench.check.textbook import has_monomials
+from gpubench.check.textbook import as_rows, dense, has_monomials
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
@@ -17,10 +18,15 @@ class Malformed(Exception):
 
 
 def checked_solution(solution: Solution, kernel: Kernel, functions: int, columns: int) -> Solution:
-    """Return the solution, less monomials that have no weight. Raise `Malformed` if it is none."""
+    """Return the solution, less monomials that need no work. Raise `Malformed` if it is none."""
     if len(solution.expansions) != functions:
         raise Malformed(f"It has {len(solution.expansions)} decision functions, not {functions}.")
-    numbers = [np.append(e.coefficients, e.intercept) for e in solution.expansions]
+    expansions = solution.expansions
+    if any(len(e.rows) != len(e.coefficients) for e in expansions):
+        raise Malformed("It has not one coefficient for each support vector.")
+    numbers = [
+        np.concatenate([[e.intercept for e in expansions], *(e.coefficients for e in expansions)])
+    ]
     if solution.polynomial:
         numbers.append(solution.polynomial.weights)
         polynomial = _checked_polynomial(solution.polynomial, kernel, functions, columns)
@@ -35,31 +41,37 @@ def _checked_polynomial(
 ) -> Polynomial:
     variables, weights = polynomial
     if weights.shape == (functions, len(variables)):
+        possible = has_monomials(kernel) and variables.shape[1] == kernel.degree
+        first = CONSTANT if kernel.coef0 > 0 or kernel.degree > 1 else 0
+        known = (variables >= first) & (variables < columns)
+        if possible and kernel.degree == 1 and known.all():  # spares a pass over a wide model
+            return polynomial
         used = weights.any(axis=0)
         if not used.any():  # w = 0 is a model of any kernel
             return Polynomial(np.empty((0, kernel.degree), int), weights[:, used])
-        known = ((variables >= CONSTANT) & (variables < columns)).all()
-        if has_monomials(kernel) and variables.shape[1] == kernel.degree and known:
+        if possible and known[used].all():
             return Polynomial(variables[used], weights[:, used])
     raise Malformed("The weights are not those of this kernel's monomials.")
 
 
-def spread_over(rows: np.ndarray, expansion: Expansion) -> np.ndarray:
-    """Return an expansion's coefficient for each of its function's `rows`, which ascend."""
-    places = np.searchsorted(rows, expansion.rows).clip(max=len(rows) - 1)
-    if (rows[places] != expansion.rows).any() or np.bincount(places, minlength=1).max() > 1:
+def coefficients_of(entries: Entries, expansions: list[Expansion]) -> np.ndarray:
+    """Return beta: the expansions' coefficient for each entry."""
+    functions = np.repeat(np.arange(len(expansions)), [len(e.rows) for e in expansions])
+    places = entries.find(functions, np.concatenate([e.rows for e in expansions]).astype(np.intp))
+    if places is None or np.bincount(places, minlength=1).max() > 1:
         raise Malformed("A support vector is listed twice, or is no row of its problem.")
-    beta = np.zeros(len(rows))
-    beta[places] = expansion.coefficients
+    beta = np.zeros(len(entries.rows))
+    beta[places] = np.concatenate([e.coefficients for e in expansions])
     return beta
 
 
 def in_float64(X: Array, X_test: Array, solution: Solution) -> tuple[Array, Array, Solution]:
-    """Return the rows as float64, and sparse ones as CSR without the columns that nothing uses."""
+    """Return the rows as float64, and sparse ones as CSR, if wide without their unused columns."""
     if not sparse.issparse(X):
-        X_test = X_test.toarray() if sparse.issparse(X_test) else X_test
-        return np.asarray(X, np.float64), np.asarray(X_test, np.float64), solution
-    X, X_test = (sparse.csr_array(rows, dtype=np.float64) for rows in (X, X_test))
+        return as_rows(X), as_rows(dense(X_test)), solution
+    X, X_test = as_rows(X), as_rows(sparse.csr_array(X_test))
+    if X.shape[1] <= X.shape[0]:  # a vector of the columns costs no more than one of the rows
+        return X, X_test, solution
     used = np.zeros(X.shape[1] + 1, bool)  # the last place is the constant's
     used[0] = used[X.indices] = used[X_test.indices] = True
     if polynomial := solution.polynomial:

@@ -1,7 +1,6 @@
 """Judges a kernel matrix by some of its rows, against the textbook's formula."""
 
 import numpy as np
-from scipy import sparse
 
 from gpubench.check import textbook
 from gpubench.check.sampling import generator_for, spot_rows
@@ -20,7 +19,7 @@ def rows_to_compare(X: Array) -> np.ndarray:
 
 def kernel_error(X: Array, rows: np.ndarray, kernel: Kernel, values: np.ndarray) -> float:
     """Return the worst error in `values`, which are K(X[rows], X), over the largest in its row."""
-    X = (X.tocsr() if sparse.issparse(X) else X).astype(np.float64, copy=False)
+    X = textbook.as_rows(X)
     with np.errstate(all="ignore"):
         exact = textbook.kernel_values(kernel, X, X[rows]).T
         largest = np.maximum(abs(exact).max(axis=1), SMALLEST_VALUE)

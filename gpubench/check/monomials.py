@@ -17,12 +17,14 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from gpubench.check.textbook import spans
+from gpubench.check.entries import support
+from gpubench.check.textbook import dense, scaled, spans
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Polynomial
 
 CONSTANT = -1  # the variable that stands for u's last entry, as in `Polynomial`
+ALL = slice(None)
 
 
 def count_monomials(kernel: Kernel, columns: int) -> int:
@@ -31,7 +33,10 @@ def count_monomials(kernel: Kernel, columns: int) -> int:
 
 @dataclass(frozen=True)
 class Features:
-    """The z_m of some monomials. Each row of `variables` is one, sorted, and no two are equal."""
+    """The z_m of some monomials. Each row of `variables` is one, sorted, and no two are equal.
+
+    Those of degree 1 are always complete. Their w is sparse if it comes from sparse arrays.
+    """
 
     kernel: Kernel
     variables: np.ndarray
@@ -60,20 +65,29 @@ class Features:
         factors = np.where(self.variables == CONSTANT, self.kernel.coef0, self.kernel.gamma)
         return self._roots * np.sqrt(factors).prod(axis=1)
 
-    def times(self, X: Array, w: np.ndarray) -> np.ndarray:
-        """Return z(X) @ w, for w of shape (monomials, functions)."""
-        if self.kernel.degree == 1:
-            plain = np.zeros((X.shape[1] + 1, w.shape[1]))
-            plain[self.variables[:, 0]] = self.scales[:, None] * w
-            return X @ plain[:CONSTANT] + plain[CONSTANT]
-        w = self._roots[:, None] * w
-        return np.concatenate([self._monomials(X[span]).T @ w for span in self._spans(X)])
+    def times(self, X: Array, w: Array, functions: np.ndarray | slice = ALL) -> np.ndarray:
+        """Return z(X) @ w[:, functions], for w of shape (monomials, functions)."""
+        if self.kernel.degree != 1:
+            w = self._roots[:, None] * w[:, functions]
+            return np.concatenate([self._monomials(X[span]).T @ w for span in self._spans(X)])
+        if self.kernel.coef0 > 0:
+            constant = self.kernel.coef0**0.5 * dense(w[:1])[:, functions]
+            return constant + scaled(self.kernel, _product(X, w[1:], functions))
+        return scaled(self.kernel, _product(X, w, functions))
 
-    def combine(self, X: Array, weights: np.ndarray) -> np.ndarray:
+    def combine(self, X: Array, weights: Array) -> Array:
         """Return z(X)' @ weights, for weights of shape (rows, functions)."""
         if self.kernel.degree == 1:
-            plain = np.vstack([X.T @ weights, weights.sum(axis=0)])
-            return self.scales[:, None] * plain[self.variables[:, 0]]
+            w = scaled(self.kernel, (weights.T @ X).T)
+            if not self.kernel.coef0 > 0:
+                return w
+            constant = self.kernel.coef0**0.5 * weights.sum(axis=0)[None]
+            return (
+                sparse.vstack([constant, w], "csc")
+                if sparse.issparse(w)
+                else np.vstack([constant, w])
+            )
+        X, weights = support(X, weights)
         sums = np.zeros((len(self.variables), weights.shape[1]))
         for span in self._spans(X):
             sums += self._monomials(X[span]) @ weights[span]
@@ -85,26 +99,43 @@ class Features:
     def _monomials(self, X: Array) -> np.ndarray:
         """Return u^m, of shape (monomials, rows)."""
         u = np.full((X.shape[1] + 1, X.shape[0]), self.kernel.coef0**0.5)
-        u[:CONSTANT] = self.kernel.gamma**0.5 * (X.toarray() if sparse.issparse(X) else X).T
+        u[:CONSTANT] = self.kernel.gamma**0.5 * dense(X).T
         values = np.ones((len(self.variables), X.shape[0]))
         for variable in self.variables.T:
             values *= u[variable]
         return values
 
 
-def in_features(kernel: Kernel, polynomial: Polynomial) -> tuple[Features, np.ndarray]:
+def _product(X: Array, w: Array, functions: np.ndarray | slice) -> np.ndarray:
+    if not sparse.issparse(X) or sparse.issparse(w) or w.shape[1] == 1 or len(w) <= X.shape[0]:
+        return dense(X @ (w if functions is ALL else w[:, functions]))
+    # SciPy would copy all of a wide w, of which these rows need little.
+    used, functions = np.flatnonzero(np.bincount(X.indices)), np.arange(w.shape[1])[functions]
+    X, parts = X[:, used], spans(len(functions), len(used))
+    return np.hstack([X @ w[np.ix_(used, functions[part])] for part in parts])
+
+
+def in_features(
+    kernel: Kernel, polynomial: Polynomial, columns: int
+) -> tuple[Features, np.ndarray]:
     """Return a polynomial's features and its w, of shape (monomials, functions).
 
     A monomial that is listed twice counts once, with the sum of its weights. One that the kernel
     lacks has an infinite w.
     """
-    listed = np.sort(polynomial.variables, axis=1)
-    if kernel.degree == 1:  # ten times as quick without an axis
-        variables, places = np.unique(listed, return_inverse=True)
-        variables = variables[:, None]
+    listed, weights = np.sort(polynomial.variables, axis=1), polynomial.weights.T
+    if kernel.degree == 1:
+        features = Features.complete(kernel, columns)
+        places = listed - features.variables[0]
     else:
         variables, places = np.unique(listed, axis=0, return_inverse=True)
-    weights = np.zeros((len(variables), len(polynomial.weights)))
-    np.add.at(weights, places.ravel(), polynomial.weights.T)
-    features = Features(kernel, variables)
+        features = Features(kernel, variables)
+    if not np.array_equal(places.ravel(), np.arange(len(features.variables))):
+        weights = np.zeros((len(features.variables), weights.shape[1]))
+        if np.bincount(places.ravel(), minlength=1).max() > 1:
+            np.add.at(weights, places.ravel(), polynomial.weights.T)
+        else:
+            weights[places.ravel()] = polynomial.weights.T
+    if (features.scales == 1).all():
+        return features, weights
     return features, np.where(weights == 0, 0, weights / features.scales[:, None])

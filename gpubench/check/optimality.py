@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubench.backends.adapter import Problem
-from gpubench.check.inputs import Malformed, checked_solution, in_float64, spread_over
+from gpubench.check.inputs import Malformed, checked_solution, coefficients_of, in_float64
 from gpubench.check.model import Model
 from gpubench.check.predictions import Allowance, Scored, compare
-from gpubench.check.spaces import choose_space, explicit_weights, terms_length
+from gpubench.check.spaces import choose_space
 from gpubench.check.tasks import TASKS, Task
 from gpubench.check.textbook import is_convex
 from gpubench.engine.devices.arrays import Array
@@ -41,12 +41,11 @@ class Verdict:
 
 
 class _Figures(NamedTuple):
-    """Of one decision function."""
+    """An array has a value for each decision function."""
 
-    primal: float
-    spread: float  # the standard deviation of its values over its training rows
-    gap: float = np.nan
-    gap_rounding: float = 0.0
+    primal: np.ndarray
+    gap: np.ndarray | float = np.nan
+    gap_rounding: np.ndarray | float = 0.0
     violation: float = 0.0
     only_noise: bool = False
 
@@ -94,64 +93,56 @@ def _judge(
     X, X_test, solution = in_float64(X, scored.X_test if scored else X[:0], solution)
     unit = task.unit(y, solution.expansions[0].intercept)
     listed = len(solution.polynomial.variables) if solution.polynomial else 0
-    space = choose_space(kernel, X, listed, device, HARMLESS_ERROR * unit)
-    model = Model(kernel, solution, space, X, task.groups(y))
+    entries, targets = task.entries(y)
+    space = choose_space(kernel, X, entries, listed, device, HARMLESS_ERROR * unit)
+    beta = coefficients_of(entries, solution.expansions)
+    model = Model(kernel, solution, space, X, entries, beta)
 
-    figures = [_figures(task, model, k, *part) for k, part in enumerate(task.functions(y))]
-    verdict = _verdict(task, figures)
+    verdict = _verdict(task, _figures(task, model, targets))
     if verdict.optimal and scored:
-        allowance = Allowance(epsilon, unit, np.array([each.spread for each in figures]))
-        message = compare(task, model, scored._replace(X_test=X_test), allowance)
+        message = compare(task, model, scored._replace(X_test=X_test), Allowance(epsilon, unit))
         return replace(verdict, optimal=not message, message=message)
     return verdict
 
 
-def _figures(task: Task, model: Model, number: int, rows: np.ndarray, y: np.ndarray) -> _Figures:
-    X = model.X if len(rows) == model.X.shape[0] else model.X[rows]
-    expansion, space, dual = model.solution.expansions[number], model.space, task.dual(y)
-    beta = spread_over(rows, expansion)
-    if model.explicit:
-        features, columns = model.explicit
-        w = explicit_weights(features, X, columns[:, [number]])
-    else:
-        w = space.weights(X, beta)
-    decisions = w.values + expansion.intercept
-    primal = task.primal(y, decisions, w.norm, expansion.intercept)
-    figures = _Figures(primal, spread=float(w.values.std()))
+def _figures(task: Task, model: Model, y: np.ndarray) -> _Figures:
+    """`y` has a target for each entry."""
+    entries, space, beta, w = model.entries, model.space, model.beta, model.weights
+    dual, decisions = task.dual(entries, y), w.values + entries.repeat(model.intercepts)
+    primal = task.primal(entries, y, decisions, w.norms, model.intercepts)
     if not is_convex(model.kernel):
-        return figures._replace(violation=dual.violation(beta, decisions))
+        return _Figures(primal, violation=dual.violation(beta, decisions))
 
     feasible = dual.feasible(beta)
-    dual_norm = space.dual_norm(X, feasible, None if model.explicit else (beta, w))
-    bound = max(dual.value(feasible, dual_norm), task.least_objective)
-    gap, rounding = np.divide([abs(primal - bound), w.rounding], abs(primal))
-    figures = figures._replace(gap=np.inf if np.isnan(gap) else gap, gap_rounding=rounding)
-    if gap + rounding <= task.max_gap:
+    dual_norms = space.dual_norms(feasible, None if model.solution.polynomial else (beta, w))
+    bound = np.maximum(dual.values(feasible, dual_norms), task.least_objective)
+    gap, rounding = abs(primal - bound) / abs(primal), w.rounding / abs(primal)
+    figures = _Figures(primal, np.where(np.isnan(gap), np.inf, gap), rounding)
+    if entries.n_functions > 1 or (gap + rounding <= task.max_gap).all():
         return figures
-    # No gap is small beside an optimum of 0.
-    floor = task.floor(y, space.rounding_floor(X, feasible))
+    # No gap is small beside an optimum of 0, which a pair of classes never has.
+    floor = task.floor(y, space.rounding_floor(feasible))
     if np.max(np.abs([primal, bound])) <= floor < np.inf:
-        return figures._replace(gap=0.0, gap_rounding=0.0)
-    cancelled = abs(dual_norm) ** 0.5 <= NOISE * terms_length(model.kernel, X, feasible)
-    return figures._replace(only_noise=cancelled and bound < 0 <= primal)
+        return _Figures(primal, gap=0.0)
+    cancelled = abs(dual_norms) ** 0.5 <= NOISE * space.terms_lengths(feasible)
+    return figures._replace(only_noise=cancelled[0] and bound[0] < 0 <= primal[0])
 
 
-def _verdict(task: Task, figures: list[_Figures]) -> Verdict:
-    objective = float(np.sum([each.primal for each in figures]))
-    worst = _Figures(*np.max(figures, axis=0))
+def _verdict(task: Task, figures: _Figures) -> Verdict:
+    objective, gap = float(figures.primal.sum()), float(np.max(figures.gap))
     if not np.isfinite(objective):
         message = "The objective is not finite: a value overflows, or a hard margin is broken."
-    elif worst.only_noise:
+    elif figures.only_noise:
         message = (
             "The fit is no better than w = 0. The rows surround the origin in feature space, or "
             "nearly, so the decision values are the solver's noise."
         )
-    elif worst.gap > task.max_gap:
-        message = f"The duality gap is {worst.gap:.2g}, above {task.max_gap}."
-    elif worst.gap + worst.gap_rounding > task.max_gap:
+    elif gap > task.max_gap:
+        message = f"The duality gap is {gap:.2g}, above {task.max_gap}."
+    elif gap + np.max(figures.gap_rounding) > task.max_gap:
         message = "The kernel sums cancel so far that float64 cannot show the fit to be optimal."
-    elif not worst.violation <= MAX_VIOLATION:
-        message = f"The KKT violation is {worst.violation:.2g}, above {MAX_VIOLATION}."
+    elif not figures.violation <= MAX_VIOLATION:
+        message = f"The KKT violation is {figures.violation:.2g}, above {MAX_VIOLATION}."
     else:
         message = ""
-    return Verdict(not message, objective, float(worst.gap), message)
+    return Verdict(not message, objective, gap, message)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpubench.check.entries import take
 from gpubench.check.model import Model
 from gpubench.check.tasks import Task
 from gpubench.engine.devices.arrays import Array
@@ -24,22 +25,23 @@ class Scored(NamedTuple):
     predicted: np.ndarray  # as `predict` gave them
     decisions: np.ndarray | None = None  # (rows, functions), if they were scored too
 
+    def part(self, rows: np.ndarray) -> "Scored":
+        decisions = None if self.decisions is None else self.decisions[rows]
+        return Scored(take(self.X_test, rows), self.predicted[rows], decisions)
+
 
 class Allowance(NamedTuple):
     """How far a backend's decision values may be from the check's own."""
 
     epsilon: float  # of the type in which the backend may have computed
     unit: float  # see `Task.unit`
-    spreads: np.ndarray  # of each function's values over its training rows
 
-    def around(self, model: Model, X: Array) -> tuple[np.ndarray, np.ndarray]:
-        """Return the lowest and the highest values that pass, each (rows, functions)."""
-        values = model.decisions(X)
+    def around(self, model: Model, X: Array, values: np.ndarray) -> np.ndarray:
+        """Return how far from `values`, the model's own at X, a backend's may be."""
         size = np.maximum(abs(values), self.unit)
         allowed = ROUNDING_STEPS * self.epsilon * model.term_sizes(X)
-        allowed += LEAST_ALLOWANCE * self.unit + APPROXIMATION * np.minimum(self.spreads, size)
-        allowed = np.fmin(allowed, MOST_ALLOWANCE * size)
-        return values - allowed, values + allowed
+        allowed += LEAST_ALLOWANCE * self.unit + APPROXIMATION * np.minimum(model.spreads, size)
+        return np.fmin(allowed, MOST_ALLOWANCE * size)
 
 
 def compare(task: Task, model: Model, scored: Scored, allowance: Allowance) -> str:
@@ -51,16 +53,24 @@ def compare(task: Task, model: Model, scored: Scored, allowance: Allowance) -> s
         return "The predictions do not have the shape of the test rows."
     strays, step = 0, max(1, BLOCK_VALUES // functions)
     for start in range(0, rows, step):
-        span = slice(start, start + step)
-        low, high = allowance.around(model, scored.X_test[span])
-        right = task.allows(scored.predicted[span], low, high) & ~np.isnan(low).any(axis=1)
-        if scored.decisions is not None:
-            values = scored.decisions[span]
-            right &= ((low <= values) & (values <= high)).all(axis=1)
-        strays += int(np.count_nonzero(~right))
+        block = scored.part(np.arange(start, min(start + step, rows)))
+        values = model.decisions(block.X_test)
+        # Nearly all labels are right as they stand, and need no allowance.
+        if len(doubtful := np.flatnonzero(~_within(task, block, values, values))):
+            block, values = block.part(doubtful), take(values, doubtful)
+            allowed = allowance.around(model, block.X_test, values)
+            strays += int((~_within(task, block, values - allowed, values + allowed)).sum())
     if not strays:
         return ""
     return (
         f"The coefficients are optimal, but the predictions for {strays:,} of {rows:,} test rows "
         "are not theirs."
     )
+
+
+def _within(task: Task, scored: Scored, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Return whether each row's output follows from some decision values between these."""
+    right = task.allows(scored.predicted, low, high) & np.isfinite(low).all(axis=1)
+    if scored.decisions is not None:
+        right &= ((low <= scored.decisions) & (scored.decisions <= high)).all(axis=1)
+    return right

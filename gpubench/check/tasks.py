@@ -10,17 +10,18 @@ The squared hinge squares the first sum's terms. `duals` has the form of the dua
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from gpubench.backends.adapter import Problem
 from gpubench.check.duals import Dual
+from gpubench.check.entries import Entries
 from gpubench.check.spaces import ROUNDING
-from gpubench.check.textbook import spans
+from gpubench.check.textbook import BLOCK_VALUES
 
 CLASS_GAP = 0.01  # good LIBSVM fits stay under 4e-3, and those above this are really off
 VALUE_GAP = 0.0049  # so that the objectives of two fits that pass agree within 0.5%
@@ -30,7 +31,7 @@ STRETCHES = np.append(1, 1 + np.geomspace(1e-5, 0.3, 14))
 
 
 class Task(Protocol):
-    """y holds the targets of one function's rows, and f its decision values there."""
+    """y holds a target for each entry, and f a decision value."""
 
     max_gap: float
     least_objective: float = 0.0  # a bound that holds whatever the coefficients are
@@ -39,18 +40,16 @@ class Task(Protocol):
     def n_functions(self) -> int:
         return 1
 
-    def functions(self, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """From the targets of all rows, yield each function's rows, ascending, and its own y."""
-        yield np.arange(len(y)), y.astype(np.float64)
+    def entries(self, y: np.ndarray) -> tuple[Entries, np.ndarray]:
+        """From the targets of the training rows, return the functions' entries and their y."""
+        return _one_function(len(y)), y.astype(np.float64)
 
-    def groups(self, y: np.ndarray) -> np.ndarray:
-        """Number the rows so that those of one number take part in the same functions."""
-        return np.zeros(len(y), int)
+    def primal(
+        self, entries: Entries, y: np.ndarray, f: np.ndarray, norms: np.ndarray, b: np.ndarray
+    ) -> np.ndarray:
+        """Return each function's value, from its |w|^2 and its intercept."""
 
-    def primal(self, y: np.ndarray, f: np.ndarray, norm: float, intercept: float) -> float:
-        """`norm` is |w|^2."""
-
-    def dual(self, y: np.ndarray) -> Dual: ...
+    def dual(self, entries: Entries, y: np.ndarray) -> Dual: ...
 
     def unit(self, y: np.ndarray, intercept: float) -> float:
         """Return the size of decision value beside which an error is large or small."""
@@ -69,6 +68,10 @@ class Task(Protocol):
         """
 
 
+def _one_function(rows: int) -> Entries:
+    return Entries(np.zeros(rows, int), np.zeros((1, 1), int))
+
+
 @dataclass(frozen=True)
 class Classification(Task):
     problem: Problem
@@ -78,30 +81,36 @@ class Classification(Task):
     def n_functions(self) -> int:
         return math.comb(self.problem.n_classes, 2)
 
-    def functions(self, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        members = [np.flatnonzero(y == c) for c in range(self.problem.n_classes)]
-        for first, second in combinations(range(self.problem.n_classes), 2):
-            rows = np.sort(np.concatenate([members[first], members[second]]), kind="stable")
-            yield rows, np.where(y[rows] == first, 1.0, -1.0)
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        classes = np.arange(self.problem.n_classes)
+        return np.argwhere(classes[:, None] < classes)
 
-    def groups(self, y: np.ndarray) -> np.ndarray:
-        return y
+    def entries(self, y: np.ndarray) -> tuple[Entries, np.ndarray]:
+        entries = Entries(y, self._pairs) if self.n_functions > 1 else _one_function(len(y))
+        return entries, 2.0 * (y[entries.rows] == entries.repeat(self._pairs[:, 0])) - 1
 
-    def primal(self, y: np.ndarray, f: np.ndarray, norm: float, intercept: float) -> float:
+    def primal(
+        self, entries: Entries, y: np.ndarray, f: np.ndarray, norms: np.ndarray, b: np.ndarray
+    ) -> np.ndarray:
         C, loss, margins = self.problem.parameters["C"], self.problem.parameters["loss"], y * f
         if math.isinf(C):
-            least = float(margins.min())
-            return norm / 2 / least / least if least > 0 else math.inf
-        short, losses = margins[~(margins >= 1)], np.zeros(len(STRETCHES))
-        for span in spans(len(short), len(STRETCHES)):
-            slacks = np.maximum(1 - STRETCHES[:, None] * short[span], 0)
-            losses += (slacks if loss == "hinge" else slacks**2).sum(axis=1)
-        return float(np.min(norm / 2 * STRETCHES**2 + C * losses))
+            least = entries.min(margins)
+            return np.where(least > 0, norms / 2 / least / least, math.inf)
+        beyond = margins >= 1  # which costs nothing at any stretch
+        beyond[entries.starts] = False  # so that no function's sum is empty
+        kept = np.flatnonzero(~beyond)
+        short, starts, losses = margins[kept], np.searchsorted(kept, entries.starts), []
+        step = 1 + BLOCK_VALUES // len(short)
+        for first in range(0, len(STRETCHES), step):
+            slacks = np.maximum(1 - STRETCHES[first : first + step, None] * short, 0)
+            losses.append(np.add.reduceat(slacks if loss == "hinge" else slacks**2, starts, axis=1))
+        return np.min(norms / 2 * STRETCHES[:, None] ** 2 + C * np.concatenate(losses), axis=0)
 
-    def dual(self, y: np.ndarray) -> Dual:
+    def dual(self, entries: Entries, y: np.ndarray) -> Dual:
         C, loss = self.problem.parameters["C"], self.problem.parameters["loss"]
         cap, ridge = (C, 0.0) if loss == "hinge" else (math.inf, 0.5 / C)
-        return Dual(y, np.where(y > 0, 0, -cap), np.where(y > 0, cap, 0), ridge=ridge)
+        return Dual(entries, y, np.minimum(cap * y, 0), np.maximum(cap * y, 0), ridge=ridge)
 
     def unit(self, y: np.ndarray, intercept: float) -> float:
         return 1.0  # the margin
@@ -109,13 +118,16 @@ class Classification(Task):
     def allows(self, predicted: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """A class can win if its votes at best match every other's at worst. Ties go either way."""
         classes = self.problem.n_classes
-        first, second = np.triu_indices(classes, 1)
-        worst, best = np.zeros((2, classes, len(predicted)), np.int32)
-        wins, losses = np.ascontiguousarray(low.T > 0), np.ascontiguousarray(high.T < 0)
-        for c in range(classes):
-            worst[c] = wins[first == c].sum(axis=0) + losses[second == c].sum(axis=0)
-            defeats = losses[first == c].sum(axis=0) + wins[second == c].sum(axis=0)
-            best[c] = classes - 1 - defeats
+        wins, losses = np.ascontiguousarray((low > 0).T), np.ascontiguousarray((high < 0).T)
+        worst, defeats = np.zeros((2, classes, len(predicted)), np.int32)
+        stop = 0
+        for c in range(classes - 1):  # its pairs with the later classes follow one another
+            own = slice(stop, stop := stop + classes - 1 - c)
+            worst[c] += wins[own].sum(axis=0, dtype=np.int32)
+            defeats[c] += losses[own].sum(axis=0, dtype=np.int32)
+            worst[c + 1 :] += losses[own]
+            defeats[c + 1 :] += wins[own]
+        best = classes - 1 - defeats
         named = predicted == np.arange(classes)[:, None]
         return (named & (best >= worst.max(axis=0))).any(axis=0)
 
@@ -125,13 +137,15 @@ class Regression(Task):
     problem: Problem
     max_gap = VALUE_GAP
 
-    def primal(self, y: np.ndarray, f: np.ndarray, norm: float, intercept: float) -> float:
+    def primal(
+        self, entries: Entries, y: np.ndarray, f: np.ndarray, norms: np.ndarray, b: np.ndarray
+    ) -> np.ndarray:
         loss = float(np.maximum(abs(y - f) - self.problem.parameters["epsilon"], 0).sum())
-        return norm / 2 + (self.problem.parameters["C"] * loss if loss else 0)
+        return norms / 2 + (self.problem.parameters["C"] * loss if loss else 0)
 
-    def dual(self, y: np.ndarray) -> Dual:
+    def dual(self, entries: Entries, y: np.ndarray) -> Dual:
         C = self.problem.parameters["C"]
-        return Dual(y, -C, C, epsilon=self.problem.parameters["epsilon"])
+        return Dual(entries, y, -C, C, epsilon=self.problem.parameters["epsilon"])
 
     def unit(self, y: np.ndarray, intercept: float) -> float:
         return float(y.std() or abs(y).max())
@@ -153,12 +167,15 @@ class OutlierDetection(Task):
     max_gap = VALUE_GAP
     least_objective = -math.inf
 
-    def primal(self, y: np.ndarray, f: np.ndarray, norm: float, intercept: float) -> float:
-        rho, loss = -intercept, float(np.maximum(-f, 0).sum())
-        return norm / 2 - self.problem.parameters["nu"] * len(y) * rho + loss
+    def primal(
+        self, entries: Entries, y: np.ndarray, f: np.ndarray, norms: np.ndarray, b: np.ndarray
+    ) -> np.ndarray:
+        rho, loss = -b, float(np.maximum(-f, 0).sum())
+        return norms / 2 - self.problem.parameters["nu"] * len(y) * rho + loss
 
-    def dual(self, y: np.ndarray) -> Dual:
-        return Dual(np.zeros(len(y)), 0.0, 1.0, total=self.problem.parameters["nu"] * len(y))
+    def dual(self, entries: Entries, y: np.ndarray) -> Dual:
+        total = self.problem.parameters["nu"] * len(y)
+        return Dual(entries, np.zeros(len(y)), 0.0, 1.0, total=total)
 
     def unit(self, y: np.ndarray, intercept: float) -> float:
         return abs(intercept)

@@ -4,8 +4,10 @@ A kernel is a function of t = gamma x.z or, if it is radial, of t = gamma |x - z
 or CSR. Of the engine's `Kernel`, only the name and the parameters are read.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +18,8 @@ from gpubench.engine.kernels.formulas import Kernel
 EPS = float(np.finfo(np.float64).eps)
 BLOCK_VALUES = 2**15  # so that a block stays in the cache from one pass to the next
 MIN_BLOCK_ROWS = 32  # a matrix product with fewer spends its time on reading the other side
+WIDE_BLOCK_ROWS = 200  # the same, for rows that have at least as many dense columns
+PIECE_VALUES, MAX_PIECES = 2**18, 16  # the work that pays for a thread, and the most threads
 # Distances come from |x|^2 + |z|^2 - 2 x.z, which is off by about EPS times the first two terms.
 # Where that is more than this many EPS of both t and 1, they come from x - z.
 CANCELS_FROM = 1e3
@@ -68,83 +72,134 @@ def is_convex(kernel: Kernel) -> bool:
 def lengths(kernel: Kernel, X: Array) -> np.ndarray:
     """Return sqrt |K(x, x)| for each row: its length in feature space."""
     formula = FORMULAS[kernel.name]
-    t = np.zeros(X.shape[0]) if formula.radial else squared_norms(_scaled(kernel, X))
+    t = np.zeros(X.shape[0]) if formula.radial else _scaled_norms(kernel, X)
     return np.sqrt(abs(formula.value(t, kernel)))
 
 
 def rounding_sizes(kernel: Kernel, X: Array) -> np.ndarray:
     """Return s such that any library's K(x_i, x_j) may be off by about its epsilon x s_i s_j."""
     if FORMULAS[kernel.name].polynomial:
-        terms = squared_norms(_scaled(kernel, X)) + abs(kernel.coef0)
+        terms = _scaled_norms(kernel, X) + abs(kernel.coef0)
         return np.sqrt(max(kernel.degree, 1) * _power(terms, kernel.degree))
-    return np.sqrt(1 + 2 * squared_norms(_scaled(kernel, X)))
+    return np.sqrt(1 + 2 * _scaled_norms(kernel, X))
 
 
 def kernel_values(kernel: Kernel, A: Array, B: Array) -> np.ndarray:
     """Return K(A, B)."""
-    return np.concatenate(list(_blocks(kernel, A, B)))
+    K = _Matrix(kernel, A, B)
+    return np.concatenate([K.block(span) for span in K.spans])
 
 
-def kernel_sums(kernel: Kernel, sources: Array, weights: np.ndarray, targets: Array) -> np.ndarray:
-    """Return K(targets, sources) @ weights, without holding K."""
-    return np.concatenate([block @ weights for block in _blocks(kernel, targets, sources)])
+def kernel_sums(
+    kernel: Kernel,
+    sources: Array,
+    weights: Array,
+    targets: Array,
+    each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
+) -> np.ndarray:
+    """Return K(targets, sources) @ weights, without holding K. `each` may share out the work."""
+    K = _Matrix(kernel, targets, sources)
+
+    def add_up(spans: list[slice]) -> np.ndarray:
+        sums = np.zeros((targets.shape[0], weights.shape[1]))
+        for span in spans:
+            if targets is sources:  # a block right of the diagonal is also the one below it
+                block = K.block(span, slice(span.start, None))
+                sums[span] += block @ weights[span.start :]
+                sums[span.stop :] += block[:, len(block) :].T @ weights[span]
+            else:
+                sums[span] = K.block(span) @ weights
+        return sums
+
+    pieces = min(len(K.spans), 1 + targets.shape[0] * sources.shape[0] // PIECE_VALUES, MAX_PIECES)
+    return reduce(np.add, each(add_up, [K.spans[first::pieces] for first in range(pieces)]))
 
 
 def squared_norms(X: Array) -> np.ndarray:
     if sparse.issparse(X):
-        return X.multiply(X) @ np.ones(X.shape[1])
+        X = X.tocsr()  # with no value stored twice; see `as_rows`
+        return sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1])
     return np.einsum("ij,ij->i", X, X)
 
 
-def spans(count: int, values_each: int) -> list[slice]:
+def dense(X: Array) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def as_rows(X: Array) -> Array:
+    """Return X in float64: dense, or as CSR that stores no place twice."""
+    if not sparse.issparse(X):
+        return np.asarray(X, np.float64)
+    X = sparse.csr_array(X, dtype=np.float64)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def spans(count: int, values_each: int, fewest: int = MIN_BLOCK_ROWS) -> list[slice]:
     """Cut `count` rows into runs that each make about one block."""
-    step = max(MIN_BLOCK_ROWS, BLOCK_VALUES // max(values_each, 1))
+    step = max(fewest, BLOCK_VALUES // max(values_each, 1))
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def _scaled(kernel: Kernel, X: Array) -> Array:
+def scaled(kernel: Kernel, X: Array) -> Array:
     return X if kernel.gamma == 1 else X * kernel.gamma**0.5
 
 
-def _blocks(kernel: Kernel, A: Array, B: Array) -> Iterator[np.ndarray]:
-    """Yield K(A, B), some rows of A at a time."""
-    formula = FORMULAS[kernel.name]
-    if sparse.issparse(B) and B.nnz >= DENSE_SHARE * B.shape[0] * B.shape[1]:
-        A, B = A.toarray(), B.toarray()
-    arguments = _squared_distances if formula.radial else _inner_products
-    for t in arguments(kernel, A, B):
-        yield formula.value(t, kernel)
+def _scaled_norms(kernel: Kernel, X: Array) -> np.ndarray:
+    """Return gamma |x|^2. The rows are scaled first, lest their squares overflow."""
+    if kernel.gamma == 1 or sparse.issparse(X) or X.size <= BLOCK_VALUES:
+        return squared_norms(scaled(kernel, X))
+    return np.concatenate(
+        [squared_norms(scaled(kernel, X[s])) for s in spans(len(X), X.shape[1], 1)]
+    )
 
 
-def _inner_products(kernel: Kernel, A: Array, B: Array) -> Iterator[np.ndarray]:
-    U, V = _scaled(kernel, A), _scaled(kernel, B).T
-    V = V.tocsr() if sparse.issparse(V) else V
-    for span in spans(A.shape[0], B.shape[0]):
-        products = U[span] @ V
-        yield products.toarray() if sparse.issparse(products) else products
+class _Matrix:
+    """K(A, B), of which a block is computed at a time. `spans` cuts A into blocks' rows."""
 
+    def __init__(self, kernel: Kernel, A: Array, B: Array) -> None:
+        self._kernel, self._formula, same = kernel, FORMULAS[kernel.name], A is B
+        if sparse.issparse(B) and B.nnz >= DENSE_SHARE * B.shape[0] * B.shape[1]:
+            A, B = A.toarray(), B.toarray()
+        self._A, self._B, is_dense = A, B, not sparse.issparse(B)
+        # An offset that all rows share would only cancel in a distance.
+        centre = B.mean(axis=0) if is_dense and self._formula.radial else None
 
-def _squared_distances(kernel: Kernel, A: Array, B: Array) -> Iterator[np.ndarray]:
-    U, V = A, B
-    if not sparse.issparse(B):  # an offset that all rows share would only cancel
-        centre = B.mean(axis=0)
-        U, V = A - centre, B - centre
-    left, right = squared_norms(_scaled(kernel, U)), squared_norms(_scaled(kernel, V))
-    # If |z|^2 is far above |x|^2, so is the distance. So x alone says how small a t is suspect.
-    suspect = np.where(left > CANCELS_FROM, left / CANCELS_FROM, -np.inf)[:, None]
-    for span, t in zip(spans(A.shape[0], B.shape[0]), _inner_products(kernel, U, V), strict=True):
-        t *= -2
-        t += left[span, None]
-        t += right
-        if suspect[span].max() > 0:
-            i, j = np.divmod(np.flatnonzero(~(t >= suspect[span])), t.shape[1])
-            t[i, j] = _by_differences(kernel, A[span], i, B, j)
-        yield t
+        def moved(X: Array) -> Array:
+            if centre is None:
+                return scaled(kernel, X)
+            X = X - centre
+            X *= kernel.gamma**0.5
+            return X
 
+        self._U = moved(A)
+        V = self._U if same else moved(B)
+        self._columns = V.T if is_dense else V.T.tocsr()
+        if self._formula.radial:
+            self._left, self._right = squared_norms(self._U), squared_norms(V)
+        wide = is_dense and A.shape[1] >= WIDE_BLOCK_ROWS
+        self.spans = spans(A.shape[0], B.shape[0], WIDE_BLOCK_ROWS if wide else MIN_BLOCK_ROWS)
 
-def _by_differences(kernel: Kernel, A: Array, i: np.ndarray, B: Array, j: np.ndarray) -> np.ndarray:
-    """Return gamma |A[i] - B[j]|^2 for each pair of i and j."""
-    t = np.empty(len(i))
-    for span in spans(len(i), B.size // B.shape[0]):  # a sparse size counts stored values
-        t[span] = squared_norms(_scaled(kernel, A[i[span]] - B[j[span]]))
-    return t
+    def block(self, rows: slice, columns: slice = slice(0, None)) -> np.ndarray:
+        V = self._columns[:, columns] if columns.start else self._columns
+        t = dense(self._U[rows] @ V)
+        if self._formula.radial:
+            left = self._left[rows, None]
+            t *= -2
+            t += left
+            t += self._right[columns]
+            if not left.max() <= CANCELS_FROM:
+                # If |z|^2 is far above |x|^2, so is the distance. So x alone says what is suspect.
+                suspect = np.where(left > CANCELS_FROM, left / CANCELS_FROM, -np.inf)
+                i, j = np.divmod(np.flatnonzero(~(t >= suspect)), t.shape[1])
+                t[i, j] = self._by_differences(rows.start + i, columns.start + j)
+        return self._formula.value(t, self._kernel)
+
+    def _by_differences(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """Return gamma |A[i] - B[j]|^2 for each pair of i and j."""
+        A, B, t = self._A, self._B, np.empty(len(i))
+        for span in spans(len(i), B.size // B.shape[0]):  # a sparse size counts stored values
+            t[span] = squared_norms(scaled(self._kernel, A[i[span]] - B[j[span]]))
+        return t

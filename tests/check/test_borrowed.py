@@ -49,6 +49,14 @@ def test_right_sums_are_kept(device, monkeypatch, columns, form, thin):
     assert 0 < sum(computed) < 300
 
 
+@pytest.mark.parametrize("thin", [False, True])
+def test_the_sparse_weights_of_many_classes_are_borrowed_too(device, monkeypatch, thin):
+    monkeypatch.setattr(borrowed, "FACTOR_FROM", 0 if thin else np.inf)
+    verified = VerifiedSums(get_device(device), Kernel("rbf", 0.5), 1e-7)
+    found = verified._by_engine(SOURCES, sparse.csr_array(WEIGHTS), TARGETS[:2000])
+    np.testing.assert_allclose(found, EXACT[:2000], atol=1e-7)
+
+
 @pytest.mark.parametrize(
     "struck",
     [
