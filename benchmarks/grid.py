@@ -124,7 +124,8 @@ def _places(view: View, record: Record) -> list[tuple[Any, ...]]:
 def _named(backends: Sequence[str]) -> list[str]:
     from gpubench.backends.registry import BACKENDS
 
-    return [n for n, b in BACKENDS.items() if n in backends or (b.in_auto and "auto" in backends)]
+    own = [n for n, b in BACKENDS.items() if n in backends or (b.in_auto and "auto" in backends)]
+    return own + [name for name in backends if name not in ("auto", *BACKENDS)]
 
 
 def _runnable(study: "Study") -> "Study | None":

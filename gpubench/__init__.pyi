@@ -1,3 +1,4 @@
+from .backends.adapter import Unsupported as Unsupported
 from .engine.estimators.matrix import kernel_matrix as kernel_matrix
 from .engine.estimators.one_class import OneClassSVM as OneClassSVM
 from .engine.estimators.svc import SVC as SVC

@@ -1,11 +1,13 @@
 """What a backend is given, and what it hands back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpubench.engine.devices.arrays import is_sparse, on_gpu
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Solution
@@ -20,7 +22,7 @@ class Problem:
     """One SVM to fit.
 
     `parameters` holds the task's own axes: C and loss for "svm", C and epsilon for "svr", and nu
-    for "one-class". Only "svm" has classes.
+    for "one-class". Only "svm" has classes. `threads` and `seed` are the cell's.
     """
 
     task: str
@@ -28,23 +30,55 @@ class Problem:
     tol: float
     parameters: Mapping[str, Any]
     n_classes: int = 0
+    threads: int | None = None
+    seed: int = 0
 
     def arguments(self) -> dict[str, Any]:
         """The arguments of scikit-learn's estimator for the task, which has no choice of loss."""
         own = {name: value for name, value in self.parameters.items() if name != "loss"}
         return {"kernel": self.kernel.name, "tol": self.tol, **own, **kernel_arguments(self.kernel)}
 
+    def keywords(self) -> dict[str, Any]:
+        """All that an estimator can ask for, under scikit-learn's names."""
+        kernel, own = self.kernel, dict(self.parameters)
+        if "loss" in own:
+            own["loss"] = own["loss"].replace("-", "_")
+        return own | {
+            "kernel": kernel.name,
+            "gamma": kernel.gamma,
+            "degree": kernel.degree,
+            "coef0": kernel.coef0,
+            "tol": self.tol,
+            "task": self.task,
+            "n_jobs": self.threads or 1,
+            "random_state": self.seed,
+        }
+
+
+class Hyperplanes(NamedTuple):
+    """A linear model without its alphas, with the order and the signs of a `Solution`."""
+
+    weights: np.ndarray  # (functions, features)
+    intercepts: np.ndarray
+
 
 @dataclass(frozen=True)
 class Fitted:
-    solution: Solution
-    n_support: int
-    method: str
-    compute_dtype: str
-    iterations: int | None
+    """What a model shows. Without a `solution` its fit is `approximate`.
+
+    `departure` says how the problem that it solved differs from the one posed. Such a fit is
+    `approximate` too, unless it passes the check all the same.
+    """
+
+    solution: Solution | Hyperplanes | None = None
+    n_support: int | None = None
+    method: str | None = None
+    compute_dtype: str | None = None
+    iterations: int | None = None
+    departure: str = ""
 
 
-class Adapter(Protocol):
+class Adapter(ABC):
     """Arrays go in and come out on the adapter's device, unless a method says otherwise."""
 
     device: Device
@@ -54,31 +88,39 @@ class Adapter(Protocol):
 
     def compile(self) -> None:
         """Compile whatever a few tiny fits would not reach."""
+        return None
 
+    @abstractmethod
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         """Return a new model with a `predict` method.
 
         For "svm", `y` and the predictions are class indexes, and for "svr" they are values. For
         "one-class", `y` is ignored, and a prediction is +1 for a normal row and -1 for an outlier.
         """
-        ...
 
+    @abstractmethod
     def decisions(self, model: Any, X: Any) -> np.ndarray:
         """Host values of shape (rows, functions), with the order and signs of `Solution`."""
-        ...
 
     def recall(self, model: Any, X: Any) -> np.ndarray:
         """Host predictions that are not timed, and so may be made in any quicker way."""
-        return self.device.get(model.predict(X))
+        return self.to_host(model.predict(X))
 
+    @abstractmethod
     def read(self, model: Any, y: np.ndarray) -> Fitted:
         """Copy the coefficients to the host. `y` is the host's copy of the training targets."""
-        ...
 
-    def kernel_matrix(self, X: Any, kernel: Kernel) -> Any: ...
+    def kernel_matrix(self, X: Any, kernel: Kernel) -> Any:
+        raise Unsupported("It gives no kernel matrix")
+
+    def to_host(self, values: Any) -> np.ndarray:
+        """What a model gave, as a dense NumPy array."""
+        values = values.toarray() if is_sparse(values) else values
+        return self.device.get(values) if on_gpu(values) else np.asarray(values)
 
     def reset_peak(self) -> None:
         """Give cached device memory back, and start to watch the peak anew."""
+        return None
 
     def peak_bytes(self) -> int | None:
         """The most device memory held since `reset_peak`; None on the CPU."""

@@ -52,6 +52,7 @@ def obstacles(gpu: Findings) -> dict[str, Obstacle]:
         found["cuml"] = Obstacle(f"cuML cannot be imported ({gpu.cuml_error})", install_cuml)
     else:
         found["cuml"] = found["cupy"]
+    found["cuml-linear"] = found["cuml"]
     if not find_spec("sklearnex"):
         found["sklearnex"] = Obstacle(
             "sklearnex is not installed", "pip install scikit-learn-intelex"

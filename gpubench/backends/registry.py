@@ -24,4 +24,6 @@ BACKENDS = {
     "cupy": Backend("gpu", "cupy:Cupy"),
     "cuml": Backend("gpu", "cuml:Cuml"),
     "sklearnex": Backend("cpu", "sklearnex:Sklearnex", in_auto=False),
+    "liblinear": Backend("cpu", "liblinear:Liblinear", in_auto=False),
+    "cuml-linear": Backend("gpu", "cuml_linear:CumlLinear", in_auto=False),
 }

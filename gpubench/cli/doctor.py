@@ -1,19 +1,50 @@
 """`gpubench doctor`."""
 
+from typing import Annotated
+
 import typer
 
 
-def doctor() -> None:
+def doctor(
+    backend: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LIST", help="Outside backends to try too: FILE.py:NAME, MODULE:NAME."
+        ),
+    ] = None,
+) -> None:
     """Show which backends can run here, and how to get the others."""
+    from gpubench.backends.outside import find_outside, installed
     from gpubench.backends.registry import BACKENDS
     from gpubench.measure.machine import survey
+    from gpubench.runner.backends import settle_outside
+    from gpubench.runner.nodes import local_nodes
+    from gpubench.study.axes import AXES
+    from gpubench.terminal import printable
 
-    machine = survey({}, with_gpu=True)
-    for name, backend in BACKENDS.items():
+    asked = AXES["backend"].read(",".join(backend)) if backend else ()
+    if outside := find_outside([*installed(), *asked]):
+        with local_nodes(True, False, typer.echo, outside) as nodes:
+            machine, outside = nodes()[0].machine, list(settle_outside(nodes()).values())
+    else:
+        machine = survey({}, with_gpu=True)
+    width = max(map(len, [*BACKENDS, *(each.name for each in outside)]))
+
+    def say(name: str, text: str) -> None:
+        typer.echo(printable(f"{name:{width}} {text}"))
+
+    for name, built_in in BACKENDS.items():
         if obstacle := machine.blocked.get(name):
-            typer.echo(f"{name:10} cannot run: {obstacle.cause}\n{'':10} {obstacle.remedy}")
+            say(name, f"cannot run: {obstacle.cause}")
+            say("", obstacle.remedy)
         else:
-            typer.echo(f"{name:10} ready on {machine.label(backend.device)}")
+            say(name, f"ready on {machine.label(built_in.device)}")
+    for each in outside:
+        if each.fault:
+            say(each.name, f"cannot run: {each.fault}")
+        else:
+            say(each.name, f"ready on {machine.label(each.device)}")
+            say("", ", ".join(map(" ".join, [("code", each.code), *each.versions.items()])))
     if others := machine.gpu.other_processes:
         typer.echo(f"\nThe GPU is in use by {', '.join(others)}.")
     typer.echo()

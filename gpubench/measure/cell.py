@@ -3,21 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gpubench.backends.adapter import Adapter, Problem, Unsupported
+from gpubench.backends.adapter import Adapter, Fitted, Hyperplanes, Problem, Unsupported
 from gpubench.check.matrix import kernel_error, rows_to_compare
-from gpubench.check.optimality import Scored, check
+from gpubench.check.optimality import Scored
 from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.engine.problems.solution import InseparableError, Solution
+from gpubench.engine.problems.solution import InseparableError
 from gpubench.measure.clock import timed
 from gpubench.measure.diagnosis import explain_constant
 from gpubench.measure.drawing import can_be_drawn, draw
 from gpubench.measure.inputs import Inputs
+from gpubench.measure.judging import (
+    Nonsense,
+    as_predictions,
+    compiled_engine,
+    judge,
+    require_finite,
+)
 from gpubench.measure.predictions import KEPT_PREDICTIONS, encode_predictions, encode_values
 from gpubench.measure.record import Record, add_message
 from gpubench.measure.scoring import as_labels, held_out_scores, training_scores
@@ -57,7 +64,8 @@ class Measurement:
                 self._kernel_matrix(kernel)
             else:
                 n_classes = self.record["n_classes"] if task.target is Target.CLASSES else 0
-                self._model(Problem(task.name, kernel, cell.tol, cell.parameters, n_classes))
+                posed = task.name, kernel, cell.tol, cell.parameters, n_classes
+                self._model(Problem(*posed, threads=cell.threads, seed=cell.seed))
         except Unsupported as error:
             self._conclude(Status.UNSUPPORTED, str(error))
         except InseparableError as error:
@@ -69,18 +77,25 @@ class Measurement:
             _require_hard_margin(problem)
         inputs, put = self.inputs, self.adapter.device.put
         arrays = inputs.X_train, inputs.rows.y_fit, inputs.X_test
+        untouched = inputs.checksum()
         X, y, X_test = (self._timer.copy(put, array) for array in arrays)
         self._timer.rehearse(lambda: self.adapter.fit(X, y, problem).predict(X_test))
         model = self._timer.time_fit(lambda: self.adapter.fit(X, y, problem), lambda model: model)
         self.enter(Stage.PREDICT)
-        scored = self._score(model, X_test)
+        output = as_predictions(self._timer.time_predict(model, X_test), problem, X_test.shape[0])
+        if inputs.checksum() != untouched:
+            raise Nonsense("the backend wrote to the arrays that it was given. It must copy them")
+        scored = self._score(model, X_test, output)
+        self.enter(Stage.READ)
+        fitted = self._read(model, scored)
         self.enter(Stage.CHECK)
-        solution = self._check(model, problem, scored)
+        self._check(fitted, problem, scored)
         self.enter(Stage.DESCRIBE)
         self._explain_constant()
         self.record["predictions"] = self._encoded(model, X_test, scored)
-        self.record.update(training_scores(inputs.rows, self.adapter.recall(model, X)))
-        self._draw(model, solution)
+        recalled = as_predictions(self.adapter.recall(model, X), problem, X.shape[0])
+        self.record.update(training_scores(inputs.rows, recalled))
+        self._draw(model, fitted)
 
     def _kernel_matrix(self, kernel: Kernel) -> None:
         device = self.adapter.device
@@ -103,10 +118,9 @@ class Measurement:
                 Status.UNCONVERGED, f"Kernel values are off by {error:.2g} of the largest"
             )
 
-    def _score(self, model: Any, X_test: Any) -> Scored:
-        """Time the predictions, record their scores, and return what the check must confirm."""
-        rows, output = self.inputs.rows, self._timer.time_predict(model, X_test)
-        decisions = None
+    def _score(self, model: Any, X_test: Any, output: np.ndarray) -> Scored:
+        """Record the scores of the predictions, and return what the check must confirm."""
+        rows, decisions = self.inputs.rows, None
         if any(metric.needs_decisions for metric in metrics_of(rows.target)):
             decisions = self.adapter.decisions(model, X_test)
         predictions = Predictions(rows.y_test, as_labels(rows, output), decisions)
@@ -116,23 +130,33 @@ class Measurement:
             self.record["decision_range"] = float(np.ptp(values))
         return Scored(self.inputs.X_test, output, decisions)
 
-    def _check(self, model: Any, problem: Problem, scored: Scored) -> Solution:
-        X, y, device = self.inputs.X_train, self.inputs.rows.y_fit, self.adapter.device
-        fitted = self.adapter.read(model, y)
+    def _read(self, model: Any, scored: Scored) -> Fitted:
+        fitted = self.adapter.read(model, self.inputs.rows.y_fit)
+        if not isinstance(fitted, Fitted):
+            raise Nonsense(f"read returned {type(fitted).__name__}, and not a Fitted")
+        require_finite(fitted, scored)
         self.record.update(
             method=fitted.method,
             compute_dtype=fitted.compute_dtype,
             iterations=fitted.iterations,
             n_support=fitted.n_support,
         )
-        verdict, seconds = timed(
-            lambda: check(X, y, problem, fitted.solution, device, scored), device
+        return fitted
+
+    def _check(self, fitted: Fitted, problem: Problem, scored: Scored) -> None:
+        X, y, device = self.inputs.X_train, self.inputs.rows.y_fit, self.adapter.device
+        if isinstance(fitted.solution, Hyperplanes):
+            self.enter(Stage.WARM_UP)
+            compiled_engine()
+            self.enter(Stage.CHECK)
+        other = partial(self.inputs.other_solution, problem)
+        (status, verdict), seconds = timed(
+            lambda: judge(X, y, problem, fitted, device, scored, other), device
         )
         self.record.update(
             objective=verdict.objective, duality_gap=verdict.duality_gap, check_s=seconds
         )
-        self._conclude(Status.OK if verdict.optimal else Status.UNCONVERGED, verdict.message)
-        return fitted.solution
+        self._conclude(status, verdict.message)
 
     def _explain_constant(self) -> None:
         if self.record.get("decision_range") == 0:
@@ -150,11 +174,11 @@ class Measurement:
         predicted = as_labels(rows, scored.predicted[kept])
         return encode_predictions(predicted, decisions[kept], len(rows.classes))
 
-    def _draw(self, model: Any = None, solution: Solution | None = None) -> None:
+    def _draw(self, model: Any = None, fitted: Fitted | None = None) -> None:
         """Keep the rows and the model's boundary, if they are wanted and fit in a plane."""
         if self.rules.draw and can_be_drawn(self.inputs):
             self.enter(Stage.DRAW)
-            self.record["boundary"] = draw(self.inputs, self.adapter, model, solution).encode()
+            self.record["boundary"] = draw(self.inputs, self.adapter, model, fitted).encode()
 
     def _conclude(self, status: Status, message: str) -> None:
         self.record["status"] = status

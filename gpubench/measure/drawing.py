@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gpubench.backends.adapter import Adapter
+from gpubench.backends.adapter import Adapter, Fitted
 from gpubench.data.origin import Target
 from gpubench.engine.problems.solution import Solution
 from gpubench.measure.boundary import MOST_ROWS, Boundary
@@ -22,16 +22,17 @@ def can_be_drawn(inputs: Inputs) -> bool:
     return inputs.X_train.shape[1] == 2 and not sparse.issparse(inputs.X_train)
 
 
-def draw(inputs: Inputs, adapter: Adapter, model: Any, solution: Solution | None) -> Boundary:
-    """A cell's boundary, from its backend's own model. Without a solution it has only the rows."""
+def draw(inputs: Inputs, adapter: Adapter, model: Any, fitted: Fitted | None) -> Boundary:
+    """A cell's boundary, from its backend's own model. Without a fit it has only the rows."""
     boundary = _of_rows(inputs)
-    if solution is None:
+    if fitted is None:
         return boundary
     low, high = boundary.corners
     ticks = np.linspace(low, high, MESH_POINTS).T
     mesh = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2).astype(inputs.X_train.dtype)
     surface = _surface(inputs, adapter, model, adapter.device.put(mesh))
-    support = np.concatenate([part.rows[part.coefficients != 0] for part in solution.expansions])
+    parts = fitted.solution.expansions if isinstance(fitted.solution, Solution) else []
+    support = np.concatenate([[], *(part.rows[part.coefficients != 0] for part in parts)])
     return replace(
         boundary,
         surface=as_half(surface).reshape(MESH_POINTS, MESH_POINTS),
@@ -63,7 +64,7 @@ def _of_rows(inputs: Inputs) -> Boundary:
 
 def _surface(inputs: Inputs, adapter: Adapter, model: Any, mesh: Any) -> np.ndarray:
     if len(inputs.rows.classes) > 2:
-        return adapter.device.get(model.predict(mesh))
+        return adapter.to_host(model.predict(mesh))
     values = adapter.decisions(model, mesh)
     # An outlier detector has no margin to give its values a unit, so they can be of any size.
     return values / (abs(values).max() or 1) if inputs.rows.target is Target.OUTLIERS else values

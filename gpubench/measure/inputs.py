@@ -1,16 +1,22 @@
 """The arrays of a cell. Cells that share them are run in a row, and they are prepared once."""
 
+import zlib
 from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import median
 from typing import Any
 
+from scipy import sparse
+
+from gpubench.backends.adapter import Problem
 from gpubench.data.dataset import Dataset
 from gpubench.data.prepare import prepare
 from gpubench.data.split import Split, split
 from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Solution
 from gpubench.measure.clock import DECIMALS, resample
 from gpubench.measure.diagnosis import describe_features, describe_kernel
+from gpubench.measure.judging import solve_for_bound
 from gpubench.measure.record import Record
 from gpubench.measure.scoring import baseline_scores
 from gpubench.study.axes import axes_of
@@ -30,6 +36,22 @@ class Inputs:
     X_test: Any
     columns: Record
     _kernels: dict[tuple[Any, ...], tuple[Kernel, Record]] = field(default_factory=dict)
+    _solutions: dict[tuple[Any, ...], Solution] = field(default_factory=dict)
+
+    def checksum(self) -> int:
+        """Shows whether a backend has written to the arrays, which the check uses too."""
+        total = 0
+        for array in (self.X_train, self.X_test, self.rows.y_fit):
+            values: Any = array.data if sparse.issparse(array) else array
+            total = zlib.crc32(values.ravel("K"), total)
+        return total
+
+    def other_solution(self, problem: Problem) -> Solution:
+        """The engine's, for a bound on the optimum. Only the check sees it, so it may be kept."""
+        key = problem.task, problem.kernel, *problem.parameters.values()
+        if key not in self._solutions:
+            self._solutions[key] = solve_for_bound(self.X_train, self.rows.y_fit, problem)
+        return self._solutions[key]
 
     def kernel(self, cell: Cell) -> tuple[Kernel, Record]:
         """The cell's kernel, and the columns of the record that describe it."""

@@ -26,7 +26,7 @@ COLUMNS: dict[str, type] = {
     "data": str,  # a cell holds only the name of its data
     **_typed(str, "status message"),
     **{column: float for metric in METRICS.values() for column in metric.columns},
-    **_typed(float, "fit_s predict_s normalize_s transfer_s check_s warmup_s"),
+    **_typed(float, "fit_s fit_cores predict_s normalize_s transfer_s check_s warmup_s"),
     **_typed(int, "peak_memory_bytes peak_device_memory_bytes"),
     **_typed(int, "n_train n_test n_features n_classes n_predicted_classes n_support iterations"),
     **_typed(float, "gamma_value time_limit_s objective duality_gap kernel_error"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
+from time import perf_counter, process_time
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from gpubench.backends.adapter import Adapter
 from gpubench.measure import memory
 from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
 from gpubench.measure.inputs import Inputs
-from gpubench.measure.record import Record
+from gpubench.measure.record import Record, add_message
 from gpubench.measure.stages import Rules, Stage
 
 PREDICT_SHARE = 0.25  # of the budget for repeats
+LEAST_FOR_CORES_S = 0.05  # other threads' time is counted in ticks of up to 10 ms
+SPARE_CORES = 0.3  # for those ticks, and for a thread that only waits on the others
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class Timer:
         self.adapter.reset_peak()
         resident = memory.reset_peak()
         self.enter(Stage.FIT)
+        start = perf_counter(), process_time()
         result, seconds = self._sample(work, "fit_waits")
+        self._note_cores(*start)
         self.record.update(
             fit_s=seconds,
             fit_samples=[seconds],
@@ -52,6 +57,15 @@ class Timer:
         self.record.update(fit_s=median(samples), fit_samples=samples)
         return result
 
+    def _note_cores(self, start_s: float, start_cpu_s: float) -> None:
+        """Record the CPU seconds for each second since the start, and flag too many."""
+        cpu_s, seconds = process_time() - start_cpu_s, perf_counter() - start_s
+        if seconds < LEAST_FOR_CORES_S:
+            return
+        cores = self.record["fit_cores"] = round(cpu_s / seconds, 2)
+        if (threads := self.record["threads"]) and cores > threads + SPARE_CORES:
+            add_message(self.record, f"It kept {cores:.1f} cores busy, with --threads {threads}")
+
     def time_predict(self, model: Any, X: Any) -> np.ndarray:
         def predict() -> tuple[Any, float]:
             return self._sample(lambda: model.predict(X), "predict_waits")
@@ -60,7 +74,7 @@ class Timer:
         budget = PREDICT_SHARE * self.rules.repeat_budget
         samples = resample(seconds, lambda: predict()[1], budget)
         self.record.update(predict_s=median(samples), predict_samples=samples)
-        return self.copy(self.adapter.device.get, predicted)
+        return np.asarray(self.copy(self.adapter.to_host, predicted))
 
     def _sample(self, work: Callable[[], Any], waits: str) -> tuple[Any, float]:
         """Time `work`, and add to the column `waits` how long it waited for a core."""

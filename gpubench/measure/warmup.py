@@ -1,20 +1,27 @@
 """Pay for imports, compilation and the CUDA context before any clock that counts is started."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from gpubench.backends.adapter import Adapter, Problem
+from gpubench.backends.adapter import Adapter, Problem, Unsupported
 from gpubench.check.optimality import check
 from gpubench.data.origin import Target
 from gpubench.engine.devices.cpu_compiler import compile_notice
 from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.problems.solution import Solution
 from gpubench.study.axes import AXES
+from gpubench.study.cells import Cell
 from gpubench.study.choices import dtypes
-from gpubench.study.tasks import Task
+from gpubench.study.tasks import TASKS, Task
 
-ROWS = 48
+ROWS = np.random.default_rng(0).normal(1, 1, size=(48, 3))
+GAMMA = 0.3
 
 
 def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
@@ -25,30 +32,49 @@ def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
 
 def rehearse(adapter: Adapter, task: Task) -> None:
     """Go through a made-up problem of the task with every kernel and type."""
-    rows = np.random.default_rng(0).normal(1, 1, size=(ROWS, 3))
     for name, dtype in product(adapter.kernels, dtypes()):
-        X, kernel = rows.astype(dtype), Kernel(name, gamma=0.3)
+        X, kernel = ROWS.astype(dtype), Kernel(name, GAMMA)
+        with suppress(Unsupported):
+            if task.target is None:
+                adapter.kernel_matrix(adapter.device.put(X), kernel)
+            elif task.name in adapter.tasks:
+                y, problem = _made_up(task, kernel)
+                solution = adapter.read(_fit(adapter, X, y, problem), y).solution
+                if isinstance(solution, Solution):
+                    check(X, y, problem, solution, adapter.device)
+
+
+def rehearse_like(adapter: Adapter, cell: Cell, is_sparse: bool) -> None:
+    """Fit one made-up problem of the cell's kind, since an outside solver may know no other.
+
+    An error here counts for nothing: the cell's own fit decides.
+    """
+    task, kernel, X = TASKS[cell.task], Kernel(cell.kernel, GAMMA), ROWS.astype(cell.dtype)
+    X = sparse.csr_matrix(X) if is_sparse else X
+    with suppress(Exception):
         if task.target is None:
             adapter.kernel_matrix(adapter.device.put(X), kernel)
-        elif task.name in adapter.tasks:
-            _fit_and_check(adapter, task, kernel, X, _labels(task.target, rows[:, 0] - 1))
+        elif task.name in adapter.tasks and kernel.name in adapter.kernels:
+            y, problem = _made_up(task, kernel)
+            if cell.loss:
+                problem = replace(problem, parameters={**problem.parameters, "loss": cell.loss})
+            _fit(adapter, X, y, replace(problem, threads=cell.threads))
 
 
-def _labels(target: Target, values: np.ndarray) -> np.ndarray:
-    return {
+def _made_up(task: Task, kernel: Kernel) -> tuple[np.ndarray, Problem]:
+    values = ROWS[:, 0] - 1
+    labels: dict[Target | None, np.ndarray] = {
         Target.CLASSES: (values > 0).astype(np.intp),
         Target.VALUES: values,
         Target.OUTLIERS: np.zeros(len(values), np.intp),
-    }[target]
-
-
-def _fit_and_check(
-    adapter: Adapter, task: Task, kernel: Kernel, X: np.ndarray, y: np.ndarray
-) -> None:
+    }
     parameters = {axis: AXES[axis].default_value()[0] for axis in task.axes}
     n_classes = 2 if task.target is Target.CLASSES else 0
-    problem, device = Problem(task.name, kernel, 1e-3, parameters, n_classes), adapter.device
-    X_device = device.put(X)
-    model = adapter.fit(X_device, device.put(y), problem)
+    return labels[task.target], Problem(task.name, kernel, 1e-3, parameters, n_classes)
+
+
+def _fit(adapter: Adapter, X: Any, y: np.ndarray, problem: Problem) -> Any:
+    X_device = adapter.device.put(X)
+    model = adapter.fit(X_device, adapter.device.put(y), problem)
     model.predict(X_device)
-    check(X, y, problem, adapter.read(model, y).solution, device)
+    return model

@@ -9,11 +9,12 @@ import os
 import time
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from gpubench.backends.outside import Outside
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.measure.machine import THREAD_VARIABLES, source_hash, survey
@@ -42,14 +43,20 @@ def _measure(token: str, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
     return _pools[token].measure(cell, dataset, rules)
 
 
+def _inspect(token: str, backend: Outside, rules: Rules) -> Outside:
+    return _pools[token].inspect(backend, rules)
+
+
 @contextmanager
-def cluster_nodes(scheduler: Any, with_gpu: bool) -> Iterator[Nodes]:
+def cluster_nodes(
+    scheduler: Any, with_gpu: bool, outside: Sequence[Outside], rules: Rules
+) -> Iterator[Nodes]:
     """`scheduler` is an address, or a client that stays open."""
     with ExitStack() as stack:
         client = (
             stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
         )
-        cluster = _Cluster(client, with_gpu)
+        cluster = _Cluster(client, with_gpu, outside, rules)
         stack.callback(cluster.close)
         yield cluster.nodes
 
@@ -78,9 +85,13 @@ def _addresses(client: Any) -> list[str]:
 
 
 class _Cluster:
-    def __init__(self, client: Any, with_gpu: bool) -> None:
+    def __init__(
+        self, client: Any, with_gpu: bool, outside: Sequence[Outside], rules: Rules
+    ) -> None:
         self._client = client
         self._with_gpu = with_gpu
+        self._outside = outside
+        self._rules = rules
         self._remotes: dict[str, _Remote] = {}
         self._nodes: dict[str, Node] = {}
 
@@ -123,7 +134,9 @@ class _Cluster:
                 f"the Dask worker {address} has another gpubench than this machine. "
                 "Install the same version on both."
             )
-        self._nodes[address] = Node(machine, remote.measure)
+        with suppress(NodeLost):
+            outside = {each.name: remote.inspect(each, self._rules) for each in self._outside}
+            self._nodes[address] = Node(machine, remote.measure, outside)
 
 
 class _Remote:
@@ -138,10 +151,12 @@ class _Remote:
         self._lease: Any = None
         self._datasets: dict[str, Any] = {}
 
+    def inspect(self, backend: Outside, rules: Rules) -> Outside:
+        self._start_pool()
+        return self.call(_inspect, self._token, backend, rules)
+
     def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
-        if self._lease is None:
-            self._lease = self._submit(_Lease, self._token, self.environment)
-            self.call(bool, self._lease)  # waits for it, and leaves it on the worker
+        self._start_pool()
         if cell.dataset_key not in self._datasets:
             try:
                 (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
@@ -171,6 +186,11 @@ class _Remote:
         self.lost = True
         self._lease = None
         self._datasets.clear()
+
+    def _start_pool(self) -> None:
+        if self._lease is None:
+            self._lease = self._submit(_Lease, self._token, self.environment)
+            self.call(bool, self._lease)  # waits for it, and leaves it on the worker
 
     def _submit(self, function: Any, *arguments: Any) -> Any:
         return self._client.submit(function, *arguments, workers=[self._address], pure=False)

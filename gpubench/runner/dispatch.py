@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from gpubench.backends.registry import BACKENDS
+from gpubench.backends.outside import Outside
+from gpubench.backends.registry import BACKENDS, Backend
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.measure.stages import Rules
@@ -24,13 +25,18 @@ class Dispatch:
     rules: Rules
     state: RunState
     drawn: Collection[Cell] = ()  # the cells whose decision boundary is wanted
+    outside: Mapping[str, Outside] = field(default_factory=dict)
+
+    def _backend(self, series: list[Cell]) -> Backend | Outside:
+        name = series[0].backend
+        return self.outside.get(name) or BACKENDS[name]
 
     def run(self, all_series: list[list[Cell]]) -> None:
         """GPU series come first and alone: a fit on all cores would delay their launches."""
         pool = ThreadPoolExecutor(MOST_DEVICES)
         try:
             for device in ("gpu", "cpu"):
-                waiting = deque(s for s in all_series if BACKENDS[s[0].backend].device == device)
+                waiting = deque(s for s in all_series if self._backend(s).device == device)
                 self._spread(waiting, device, pool)
         finally:
             pool.shutdown(wait=False)  # after Ctrl-C, the threads end when the nodes close
@@ -56,15 +62,18 @@ class Dispatch:
                     waiting.appendleft(rest)
 
     def _take(self, waiting: deque[list[Cell]], node: Node, nodes: list[Node]) -> list[Cell] | None:
-        """The first series for this node. One that was begun stays on its kind of hardware."""
+        """The first series for this node.
+
+        A series goes where there are cores for its threads. One that was begun stays on its kind
+        of hardware.
+        """
         for index, series in enumerate(waiting):
-            backend = series[0].backend
-            device = BACKENDS[backend].device
-            able = {n.machine.label(device) for n in nodes if backend not in n.machine.blocked}
+            backend = self._backend(series)
+            able = [n for n in nodes if n.can_run(series[0].backend, backend)]
+            able = [n for n in able if n.threads >= (series[0].threads or 0)] or able
             begun_on = self.state.hardware(series)
-            if backend not in node.machine.blocked and (
-                begun_on not in able or begun_on == node.machine.label(device)
-            ):
+            able = [n for n in able if n.machine.label(backend.device) == begun_on] or able
+            if any(n is node for n in able):
                 del waiting[index]
                 return series
         return None

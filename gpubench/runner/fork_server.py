@@ -21,6 +21,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
+from typing import Any
 
 _ending = threading.Lock()  # so that one thread does not kill the other halfway through
 
@@ -67,7 +68,7 @@ def _load_libraries() -> None:
     gc.freeze()  # the workers' collections need not walk through all this
 
 
-def _fork(control: Connection, scratch: Path, backend: str, threads: int | None) -> int:
+def _fork(control: Connection, scratch: Path, backend: Any, threads: int | None) -> int:
     from gpubench.runner.worker import Worker
 
     with Connection(recv_handle(control)) as channel:

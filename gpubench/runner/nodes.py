@@ -1,12 +1,14 @@
 """Where cells are measured. A node is a worker pool on some machine, with at most one GPU."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpubench.backends.availability import find_gpu, obstacles
+from gpubench.backends.outside import Outside
+from gpubench.backends.registry import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine, survey
@@ -15,6 +17,8 @@ from gpubench.measure.stages import Rules
 from gpubench.runner.pool import WorkerPool
 from gpubench.study.cells import Cell
 
+USUAL_RULES = Rules()
+
 
 class NodeLost(Exception):
     """The node went away before it delivered a record."""
@@ -22,8 +26,21 @@ class NodeLost(Exception):
 
 @dataclass(frozen=True)
 class Node:
+    """`outside` has the run's outside backends, as this node found them."""
+
     machine: Machine
     measure: Callable[[Cell, Dataset, Rules], Record]
+    outside: Mapping[str, Outside] = field(default_factory=dict)
+
+    @property
+    def threads(self) -> int:
+        return max(1, int(self.machine.hardware["threads"]))
+
+    def can_run(self, name: str, backend: Backend | Outside) -> bool:
+        if isinstance(backend, Backend):
+            return name not in self.machine.blocked
+        has_device = backend.device == "cpu" or "cupy" not in self.machine.blocked
+        return has_device and self.outside[name] == backend
 
     def device_id(self, device: str) -> tuple[str, str]:
         """Names the physical device, which two nodes on one host can share."""
@@ -35,13 +52,22 @@ Nodes = Callable[[], list[Node]]
 
 
 @contextmanager
-def local_nodes(with_gpu: bool, all_gpus: bool, notify: Callable[[str], None]) -> Iterator[Nodes]:
+def local_nodes(
+    with_gpu: bool,
+    all_gpus: bool,
+    notify: Callable[[str], None],
+    outside: Sequence[Outside] = (),
+    rules: Rules = USUAL_RULES,
+) -> Iterator[Nodes]:
     environments = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in _visible_gpus()] if all_gpus else [{}]
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
         # Started first, so that they import their libraries while the run reads the data.
         pools = [stack.enter_context(WorkerPool(changes, notify)) for changes in environments]
         machines = threads.map(lambda changes: survey(changes, with_gpu), environments)
-        nodes = [Node(m, pool.measure) for m, pool in zip(machines, pools, strict=True)]
+        nodes = [
+            Node(m, pool.measure, {b.name: pool.inspect(b, rules) for b in outside})
+            for m, pool in zip(machines, pools, strict=True)
+        ]
         yield lambda: nodes
 
 

@@ -10,7 +10,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
@@ -19,7 +19,8 @@ from typing import Any, Self
 import psutil
 
 from gpubench.backends.availability import child_environment
-from gpubench.backends.registry import BACKENDS
+from gpubench.backends.outside import Outside
+from gpubench.backends.registry import BACKENDS, Backend
 from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
@@ -57,6 +58,7 @@ class WorkerPool:
     ) -> None:
         self._environment = child_environment(environment or {})
         self._notify = notify
+        self._backends: dict[str, Backend | Outside] = dict(BACKENDS)
         self._closed = False
         self._awake = ""
         self._start_fork_server()
@@ -72,6 +74,23 @@ class WorkerPool:
         self._closed = True
         self._kill_all()
 
+    def inspect(self, backend: Outside, rules: Rules) -> Outside:
+        """Have a worker import an outside backend. From then on the pool can measure its cells."""
+        if backend.fault:
+            return backend
+        self._backends[backend.name] = backend
+        try:
+            worker = self._wake(backend.name, None)
+            worker.channel.send((None, rules, None))
+            _receive(worker)  # that it has begun
+            found = _receive(worker)[1]
+            self._reap(backend.name)
+        except (MemoryError, EOFError, OSError, psutil.NoSuchProcess):
+            reason = _cause_of_death(self._reap(backend.name), rules.limit(Stage.LOAD))[1]
+            found = replace(backend, fault=f"{Stage.LOAD} {reason}")
+        self._backends[backend.name] = found
+        return found
+
     def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
         """The cell's record, whatever becomes of the worker."""
         record, crashed = self._attempt(cell, dataset, rules)
@@ -80,7 +99,7 @@ class WorkerPool:
         return record
 
     def _attempt(self, cell: Cell, dataset: Dataset, rules: Rules) -> tuple[Record, bool]:
-        device = BACKENDS[cell.backend].device
+        device = self._backends[cell.backend].device
         stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, device=device)
         try:
             worker = self._wake(cell.backend, cell.threads)
@@ -110,7 +129,7 @@ class WorkerPool:
         """Let only this backend's worker run: idle thread pools spin for a while after work."""
         if backend in self._workers and self._workers[backend].threads != threads:
             self._reap(backend)
-        if BACKENDS[backend].device == "gpu":
+        if self._backends[backend].device == "gpu":
             self._free_the_gpu(backend)
         for name, other in self._workers.items():
             if name == self._awake != backend:
@@ -118,7 +137,7 @@ class WorkerPool:
         if backend not in self._workers:
             ours, theirs = Pipe()
             with theirs:
-                self._control.send(("fork", (backend, threads)))
+                self._control.send(("fork", (self._backends[backend], threads)))
                 send_handle(self._control, theirs.fileno(), self._fork_server.pid)
             self._workers[backend] = _Worker(self._control.recv(), ours, threads)
         elif self._awake != backend:

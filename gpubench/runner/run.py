@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from gpubench.backends.availability import choose_backends
+from gpubench.backends.outside import Outside, find_outside
 from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.boundary import cells_to_draw
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
+from gpubench.runner.backends import refusal, settle_outside
 from gpubench.runner.cluster import cluster_nodes
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.nodes import Nodes, local_nodes
+from gpubench.runner.nodes import Node, Nodes, local_nodes
 from gpubench.runner.progress import Progress
 from gpubench.runner.state import RunState
 from gpubench.store.reader import load
@@ -65,17 +67,20 @@ def run(
         Progress(Console(stderr=True, quiet=quiet)) as progress,
         _nodes(study, client, all_gpus, progress) as nodes,
     ):
-        machines = [node.machine for node in nodes()]
-        plan = _plan(study, machines, progress)
+        first_nodes = nodes()
+        outside = settle_outside(first_nodes)
+        plan = _plan(study, first_nodes, outside, progress)
+        versions = {name: v for each in outside.values() for name, v in each.versions.items()}
         header = {
             "study": study.stored(),
             "axes": list(AXES),
             **{axis: sorted({getattr(cell, axis) for cell in plan.cells}) for axis in SOLVER_AXES},
             "data": {name: dataset.fingerprint for name, dataset in plan.datasets.items()},
-            "machine": _describe(machines),
+            "machine": versions | _describe([node.machine for node in first_nodes]),
+            "backends": {name: backend.code for name, backend in outside.items()},
         }
         with Writer(None if out is None else Path(out), header) as writer:
-            _measure(plan, Rules(study.timeout), nodes, writer, progress)
+            _measure(plan, Rules(study.timeout), nodes, outside, writer, progress)
             return load(writer.directory, cells=plan.cells)
 
 
@@ -83,7 +88,7 @@ def dry_run(study: Study, *, client: Any = None, all_gpus: bool = False) -> None
     """Show what was read and how many cells there are. Nothing is measured or written."""
     progress = Progress(Console())
     with _nodes(study, client, all_gpus, progress) as nodes:
-        plan = _plan(study, [node.machine for node in nodes()], progress)
+        plan = _plan(study, nodes(), settle_outside(nodes()), progress)
     backends = ", ".join(dict.fromkeys(cell.backend for cell in plan.cells))
     progress.say(f"{len(plan.cells):,} cells on {backends}, with {study.timeout:g} s for a fit.")
 
@@ -96,33 +101,39 @@ def _asked_backends(study: Study) -> list[str]:
 def _nodes(study: Study, client: Any, all_gpus: bool, progress: Progress) -> Iterator[Nodes]:
     if client is not None and all_gpus:
         raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
-    with_gpu = any(b == "auto" or BACKENDS[b].device == "gpu" for b in _asked_backends(study))
+    asked, rules = _asked_backends(study), Rules(study.timeout)
+    outside = find_outside(asked)  # whose device is known only once a node has loaded them
+    with_gpu = any(name not in BACKENDS or BACKENDS[name].device == "gpu" for name in asked)
     with (
-        local_nodes(with_gpu, all_gpus, progress.notice)
+        local_nodes(with_gpu, all_gpus, progress.notice, outside, rules)
         if client is None
-        else cluster_nodes(client, with_gpu)
+        else cluster_nodes(client, with_gpu, outside, rules)
     ) as nodes:
         yield nodes
 
 
-def _plan(study: Study, machines: list[Machine], progress: Progress) -> Plan:
+def _plan(study: Study, nodes: list[Node], outside: dict[str, Outside], progress: Progress) -> Plan:
+    machines = [node.machine for node in nodes]
     blocked = {
         name: obstacle
         for name, obstacle in machines[0].blocked.items()
         if all(name in machine.blocked for machine in machines)
     }
     automatic, notices = choose_backends(_asked_backends(study), blocked)
-    threads = [int(machine.hardware["threads"]) for machine in machines]
+    threads = [node.threads for node in nodes]
     plan = make_plan(study, automatic, min(threads))
     if (most := max(cell.threads for cell in plan.cells)) > max(threads):
         notices.append(f"--threads {most} is more than the {max(threads)} that a run has here.")
+    broken = {name: refusal(backend) for name, backend in outside.items() if backend.fault}
+    if all(cell.backend in broken for cell in plan.cells):
+        raise InputError("\n".join(["no backend is left to measure.", *broken.values()]))
     shared = [
         f"{machine.gpu.name} on {machine.host} is also used by {', '.join(others)}, "
         "which can slow its timings."
         for machine in machines
         if (others := machine.gpu.other_processes)
     ]
-    for line in [*plan.accounts(), *plan.notices, *notices, *shared]:
+    for line in [*plan.accounts(), *plan.notices, *notices, *broken.values(), *shared]:
         progress.say(line)
     return plan
 
@@ -141,7 +152,14 @@ def _describe(machines: list[Machine]) -> dict[str, str]:
     return {name: " | ".join(sorted(values)) for name, values in facts.items()}
 
 
-def _measure(plan: Plan, rules: Rules, nodes: Nodes, writer: Writer, progress: Progress) -> None:
+def _measure(
+    plan: Plan,
+    rules: Rules,
+    nodes: Nodes,
+    outside: dict[str, Outside],
+    writer: Writer,
+    progress: Progress,
+) -> None:
     state = RunState(writer, plan.datasets, rules, progress.advance)
     all_series = in_series(plan.cells)
     total, reused = len(plan.cells), sum(map(state.reuse, all_series))
@@ -149,9 +167,12 @@ def _measure(plan: Plan, rules: Rules, nodes: Nodes, writer: Writer, progress: P
     progress.say(f"{total:,} cell{'s' * (total != 1)}{reuse}. Results go to {writer.directory}")
     progress.begin(total, reused)
     try:
+        for series in all_series:
+            if (backend := outside.get(series[0].backend)) and backend.fault:
+                state.fail(series, refusal(backend))
         open_series = [series for series in all_series if not state.is_done(series)]
         drawn = cells_to_draw(cell for series in all_series for cell in series)
-        Dispatch(nodes, plan.datasets, rules, state, drawn).run(open_series)
+        Dispatch(nodes, plan.datasets, rules, state, drawn, outside).run(open_series)
     except KeyboardInterrupt:
         progress.say(f"Stopped. Finished cells are kept; continue with --out {writer.directory}")
         raise

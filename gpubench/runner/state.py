@@ -78,6 +78,12 @@ class RunState:
             if self._outcomes[cell].status in ENDS_SERIES:
                 last_tried = last_tried or cell
 
+    def fail(self, series: list[Cell], message: str) -> None:
+        """Close the open cells of a backend that cannot run."""
+        for cell in self.open_cells(series):
+            outcome = {"status": Status.FAILED, "message": message}
+            self.add(cell, new_record(cell, self._rules.timeout) | outcome)
+
     def add(self, cell: Cell, record: Record) -> None:
         with self._lock:
             self._writer.append(record)

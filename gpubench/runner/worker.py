@@ -5,22 +5,29 @@ so the kernel ends the process even in the middle of a solver's native code.
 """
 
 import signal
+import traceback
 import warnings
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
 
+from scipy import sparse
+
 from gpubench.backends.adapter import Adapter
+from gpubench.backends.outside import Outside
 from gpubench.backends.probe import card_is_exclusive
-from gpubench.backends.registry import BACKENDS
+from gpubench.backends.registry import Backend
 from gpubench.measure.cell import Measurement
-from gpubench.measure.inputs import InputCache
+from gpubench.measure.inputs import InputCache, Inputs
+from gpubench.measure.judging import Nonsense
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.status import Status
 from gpubench.measure.threads import hold_to
-from gpubench.measure.warmup import rehearse, warm_up
+from gpubench.measure.warmup import rehearse, rehearse_like, warm_up
 from gpubench.study.cells import Cell
 from gpubench.study.tasks import TASKS
 
@@ -28,24 +35,28 @@ from gpubench.study.tasks import TASKS
 OUT_OF_MEMORY_SIGNS = ("out_of_memory", "out of memory", "bad_alloc", "alloc_failed")
 LONGEST_MESSAGE = 400
 
+Enter = Callable[[Stage], None]
+
 
 class Worker:
     """Takes (cell, rules, a new dataset or None). Sends "stage" and "notice", then "done".
 
-    A GPU's worker also sends "exclusive", once: whether the card takes only one process.
+    A GPU's worker also sends "exclusive", once: whether the card takes only one process. Without a
+    cell, it inspects its outside backend, and sends that as "done".
     """
 
-    def __init__(self, backend: str, threads: int | None, channel: Connection) -> None:
-        self._backend = BACKENDS[backend]
+    def __init__(
+        self, backend: Backend | Outside, threads: int | None, channel: Connection
+    ) -> None:
+        self._backend = backend
         self._threads = threads
         self._channel = channel
         self._adapter: Adapter | None = None
-        self._warm_tasks: set[str] = set()
+        self._rehearsed: set[object] = set()
         self._warmup_s = 0.0
         self._stage = Stage.WARM_UP
 
     def serve(self) -> None:
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         warnings.simplefilter("ignore")  # the optimality check is the judge
         with suppress(OSError):  # when memory runs out, Linux shall take this process
@@ -54,6 +65,9 @@ class Worker:
             hold_to(self._threads)
         while True:
             cell, rules, dataset = self._channel.recv()
+            if cell is None:
+                self._channel.send(("done", self._inspect(rules)))
+                continue
             if dataset is not None:
                 cache = InputCache(dataset)
             record = new_record(cell, rules.timeout, device=self._backend.device)
@@ -63,43 +77,85 @@ class Worker:
                 self._adapter.reset_peak()  # another backend may need the device's memory next
             self._channel.send(("done", (record, sound)))
 
+    def _enter(self, stage: Stage, rules: Rules, record: Record) -> None:
+        self._stage = stage
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        self._channel.send(("stage", (stage, record)))
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
+
+    def _inspect(self, rules: Rules) -> Outside:
+        assert isinstance(self._backend, Outside)
+        self._enter(Stage.LOAD, rules, {})
+        try:
+            return self._backend.inspected()
+        except (Exception, SystemExit) as error:
+            return replace(self._backend, fault=f"{Stage.LOAD} {self._classify(error)[1]}")
+
     def _measure(self, cell: Cell, rules: Rules, cache: InputCache, record: Record) -> bool:
         """Fill the record, and say whether this process can be trusted with another cell."""
 
         def enter(stage: Stage) -> None:
-            self._stage = stage
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            self._channel.send(("stage", (stage, record)))
-            signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
+            self._enter(stage, rules, record)
 
         try:
-            if self._adapter is None or cell.task not in self._warm_tasks:
-                enter(Stage.WARM_UP)
-                self._adapter = self._warm_adapter(cell.task)
+            adapter = self._adapter = self._adapter or self._load(enter)
+            enter(Stage.PREPARE)
+            inputs = cache.inputs(cell)
+            self._rehearse(adapter, cell, inputs, enter)
             record["warmup_s"] = self._warmup_s
             enter(Stage.PREPARE)
-            Measurement(self._adapter, cache.inputs(cell), rules, record, enter).take(cell)
-        except Exception as error:
-            cut_short(record, self._stage, *_classify(error))
-            return self._backend.device == "cpu"  # a CUDA error stays with its context
+            Measurement(adapter, inputs, rules, record, enter).take(cell)
+        except (Exception, SystemExit) as error:
+            cut_short(record, self._stage, *self._classify(error))
+            # A CUDA error stays with its context, and outside code may have changed the arrays.
+            suspect = isinstance(self._backend, Outside) or isinstance(error, Nonsense)
+            return self._backend.device == "cpu" and not suspect
         return True
 
-    def _warm_adapter(self, task: str) -> Adapter:
-        """The adapter, ready for one more task. A run pays only for those that it has."""
+    @contextmanager
+    def _warming(self) -> Iterator[None]:
         start = perf_counter()
-        if (adapter := self._adapter) is None:
+        yield
+        self._warmup_s += perf_counter() - start
+
+    def _load(self, enter: Enter) -> Adapter:
+        with self._warming():
+            enter(Stage.LOAD if isinstance(self._backend, Outside) else Stage.WARM_UP)
             adapter = self._backend.load()
+            enter(Stage.WARM_UP)
             if self._backend.device == "gpu":
                 self._channel.send(("exclusive", card_is_exclusive()))
             warm_up(adapter, lambda text: self._channel.send(("notice", text)))
-        rehearse(adapter, TASKS[task])
-        self._warm_tasks.add(task)
-        self._warmup_s += perf_counter() - start
         return adapter
 
+    def _rehearse(self, adapter: Adapter, cell: Cell, inputs: Inputs, enter: Enter) -> None:
+        """A run pays only for the tasks that it has. Outside code meets only its kinds of cell."""
+        is_outside, is_sparse = isinstance(self._backend, Outside), sparse.issparse(inputs.X_train)
+        kind = (
+            (cell.task, cell.kernel, cell.loss, cell.dtype, is_sparse) if is_outside else cell.task
+        )
+        if kind in self._rehearsed:
+            return
+        with self._warming():
+            if is_outside:
+                enter(Stage.TRY)
+                rehearse_like(adapter, cell, is_sparse)
+            else:
+                enter(Stage.WARM_UP)
+                rehearse(adapter, TASKS[cell.task])
+        self._rehearsed.add(kind)
 
-def _classify(error: Exception) -> tuple[Status, str]:
-    text = " ".join(str(error).split())[:LONGEST_MESSAGE]
-    if isinstance(error, MemoryError) or any(sign in text.lower() for sign in OUT_OF_MEMORY_SIGNS):
-        return Status.OUT_OF_MEMORY, f"ran out of memory: {text}".removesuffix(": ")
-    return Status.FAILED, f"raised {type(error).__name__}: {text}"
+    def _classify(self, error: BaseException) -> tuple[Status, str]:
+        text = " ".join(str(error).split())[:LONGEST_MESSAGE]
+        if isinstance(error, Nonsense):
+            return Status.FAILED, f"stopped: {text}"
+        if isinstance(error, MemoryError) or any(s in text.lower() for s in OUT_OF_MEMORY_SIGNS):
+            return Status.OUT_OF_MEMORY, f"ran out of memory: {text}".removesuffix(": ")
+        return Status.FAILED, f"raised {type(error).__name__}{self._place(error)}: {text}"
+
+    def _place(self, error: BaseException) -> str:
+        """The last line of the backend's own file on the way to the error."""
+        path = str(getattr(self._backend, "path", None))
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
+        return f" at line {frames[-1].lineno}" if frames else ""

@@ -116,6 +116,13 @@ def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> 
         f"{name} ({old['machine'][name]} -> {new['machine'][name]})"
         for name in _differing(old["machine"], new["machine"])
     ]
+    # A backend that could not be loaded has no hash, and no results that could be mixed up.
+    loaded = {name: code for name, code in old.get("backends", {}).items() if code}
+    backends = new.get("backends", {})
+    changes += [
+        f"the code of {name}" if backends[name] else f"{name}, which can no longer run"
+        for name in _differing(loaded, backends)
+    ]
     if old["format"] != FORMAT:
         changes.append(f"the results format ({old['format']} -> {FORMAT})")
     if changes:
@@ -123,7 +130,8 @@ def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> 
             f"cannot continue the run in {directory}, since this has changed: "
             f"{'; '.join(changes)}. Give another --out, so that the results are not mixed."
         )
-    return new | {part: old[part] | new[part] for part in ("data", "machine")}
+    joined = {part: old[part] | new[part] for part in ("data", "machine")}
+    return new | joined | {"backends": loaded | backends}
 
 
 def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:

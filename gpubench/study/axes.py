@@ -147,8 +147,8 @@ class Axes(Table):
         default="svm",
     )
     backend: Axis[str] = Axis(
-        values.one_of("backend", choices.backends),
-        "Whose solver to measure:",
+        values.backend,
+        "Whose solver to measure: FILE.py:NAME, MODULE:NAME, or one of",
         choices=choices.backends,
         default="auto",
     )

@@ -45,6 +45,7 @@ def tasks() -> Collection[str]:
 
 
 def backends() -> Collection[str]:
+    from gpubench.backends.outside import installed
     from gpubench.backends.registry import BACKENDS
 
-    return ["auto", *BACKENDS]
+    return ["auto", *BACKENDS, *installed()]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubench.errors import InputError
+from gpubench.study.values import as_list
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
@@ -44,12 +45,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _locate_files(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Prefer a data file beside the study, so that a study runs from any directory."""
+    """Prefer a file beside the study, so that a study runs from any directory."""
 
-    def locate(value: Any) -> Any:
+    def locate(value: Any, key: str) -> Any:
         if isinstance(value, list):
-            return [locate(item) for item in value]
-        beside = isinstance(value, str) and (folder / value).is_file()
-        return str(folder / value) if beside else value
+            return [locate(item, key) for item in value]
+        if not isinstance(value, str):
+            return value
+        file = value.rpartition(":")[0] if key == "backend" else value
+        return str(folder / value) if (folder / file).is_file() else value
 
-    return table | {key: locate(table[key]) for key in ("data", "test_data") if key in table}
+    if isinstance(table.get("backend"), str):
+        table = table | {"backend": as_list(table["backend"])}
+    keys = table.keys() & {"data", "test_data", "backend"}
+    return table | {key: locate(table[key], key) for key in keys}

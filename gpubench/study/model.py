@@ -119,7 +119,8 @@ class Study(Grid):
         ``"svm"`` classifies, ``"svr"`` regresses, ``"one-class"`` detects outliers, and
         ``"kernel-matrix"`` only times the kernel matrix.
     backend : str, default: "auto"
-        Whose solver to measure. ``"auto"`` stands for those that can run here.
+        Whose solver to measure. ``"auto"`` stands for the usual ones that can run here. Your own
+        is ``"FILE.py:NAME"``, ``"MODULE:NAME"`` or the name of an entry point.
     drop : list of str or int, optional
         Columns to leave out, by name or by position from 1.
     label : str or int, default: the last column
@@ -199,6 +200,9 @@ def _plain(grid: Grid) -> dict[str, Any]:
         fields["data"] = [_location(data) for data in grid.data]
     if "test_data" in fields:
         fields["test_data"] = _location(grid.test_data)
+    if "backend" in fields:
+        parts = (backend.rpartition(":") for backend in grid.backend)
+        fields["backend"] = [_location(place) + colon + name for place, colon, name in parts]
     return fields
 
 

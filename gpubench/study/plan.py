@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gpubench.backends.outside import names_of
 from gpubench.data.dataset import Dataset
 from gpubench.data.origin import Target
 from gpubench.errors import InputError
@@ -42,8 +43,9 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
     shelf = Shelf()
     tables: list[dict[str, Any]] = []
     notices = _unused_options(study)
+    names = names_of(backend for grid in study.grids() for backend in grid.backend)
     for grid in study.grids():
-        named = [name for b in grid.backend for name in (backends if b == "auto" else [b])]
+        named = [name for b in grid.backend for name in (backends if b == "auto" else [names[b]])]
         for task in map(TASKS.__getitem__, grid.task):
             chosen = {
                 "task": [task.name],

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, Union
 
 from gpubench.errors import InputError
+from gpubench.study import choices
 
 if TYPE_CHECKING:
     import pandas
@@ -150,6 +151,24 @@ def distortion(value: Any) -> str:
 
     parse_distortion(str(value))
     return str(value)
+
+
+def backend(value: Any) -> str:
+    """A name, FILE.py:NAME or MODULE:NAME. Only a run finds out whether the last two exist."""
+    text = str(value)
+    place, colon, name = text.rpartition(":")
+    if not colon and not text.endswith(".py"):
+        known = choices.backends()
+        if text not in known and text.lower() not in known:
+            raise InputError(f"{unknown('backend', text, known)} Or give FILE.py:NAME.")
+        return text if text in known else text.lower()
+    dotted = name if place.endswith(".py") else f"{place}.{name}"
+    if not all(part.isidentifier() for part in dotted.split(".")):
+        raise InputError(
+            f"backend cannot be {text}. Give FILE.py:NAME or MODULE:NAME, where NAME is a class "
+            "or a function that makes an estimator."
+        )
+    return text
 
 
 def data(value: Any) -> Data:
