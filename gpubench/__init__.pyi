@@ -4,6 +4,7 @@ from .engine.estimators.one_class import OneClassSVM as OneClassSVM
 from .engine.estimators.svc import SVC as SVC
 from .engine.estimators.svr import SVR as SVR
 from .engine.problems.solution import InseparableError as InseparableError
+from .measure.conformance import check_backend as check_backend
 from .runner.run import run as run
 from .store.reader import load as load
 from .study.model import Study as Study

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.adapter import Adapter, Fitted, Hyperplanes, Problem, Unsupported
-from gpubench.check.matrix import kernel_error, rows_to_compare
+from gpubench.check.matrix import rows_to_compare
 from gpubench.check.optimality import Scored
 from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import Kernel
@@ -19,11 +19,13 @@ from gpubench.measure.diagnosis import explain_constant
 from gpubench.measure.drawing import can_be_drawn, draw
 from gpubench.measure.inputs import Inputs
 from gpubench.measure.judging import (
+    WROTE_TO_ARRAYS,
     Nonsense,
     as_predictions,
     compiled_engine,
     judge,
-    require_finite,
+    judge_matrix,
+    require_sound,
 )
 from gpubench.measure.predictions import KEPT_PREDICTIONS, encode_predictions, encode_values
 from gpubench.measure.record import Record, add_message
@@ -34,8 +36,6 @@ from gpubench.measure.timing import Timer
 from gpubench.study.cells import Cell
 from gpubench.study.metrics import Predictions, metrics_of
 from gpubench.study.tasks import TASKS
-
-LARGEST_KERNEL_ERROR = 0.01  # as much as the optimality check allows a fit
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Measurement:
         self.enter(Stage.PREDICT)
         output = as_predictions(self._timer.time_predict(model, X_test), problem, X_test.shape[0])
         if inputs.checksum() != untouched:
-            raise Nonsense("the backend wrote to the arrays that it was given. It must copy them")
+            raise Nonsense(WROTE_TO_ARRAYS)
         scored = self._score(model, X_test, output)
         self.enter(Stage.READ)
         fitted = self._read(model, scored)
@@ -107,16 +107,11 @@ class Measurement:
             lambda K: device.get(K[device.put(rows)]),
         )
         self.enter(Stage.CHECK)
-        error, seconds = timed(
-            lambda: kernel_error(self.inputs.X_train, rows, kernel, values), device
+        (status, message, error), seconds = timed(
+            lambda: judge_matrix(self.inputs.X_train, rows, kernel, values), device
         )
         self.record.update(kernel_error=error, check_s=seconds, compute_dtype=values.dtype.name)
-        if error <= LARGEST_KERNEL_ERROR:
-            self._conclude(Status.OK, "")
-        else:
-            self._conclude(
-                Status.UNCONVERGED, f"Kernel values are off by {error:.2g} of the largest"
-            )
+        self._conclude(status, message)
 
     def _score(self, model: Any, X_test: Any, output: np.ndarray) -> Scored:
         """Record the scores of the predictions, and return what the check must confirm."""
@@ -132,9 +127,7 @@ class Measurement:
 
     def _read(self, model: Any, scored: Scored) -> Fitted:
         fitted = self.adapter.read(model, self.inputs.rows.y_fit)
-        if not isinstance(fitted, Fitted):
-            raise Nonsense(f"read returned {type(fitted).__name__}, and not a Fitted")
-        require_finite(fitted, scored)
+        require_sound(fitted, scored)
         self.record.update(
             method=fitted.method,
             compute_dtype=fitted.compute_dtype,

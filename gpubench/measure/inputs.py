@@ -27,6 +27,13 @@ NORMALIZE_BUDGET_S = 0.05
 _kernel_axes = attrgetter("kernel", *axes_of(Role.KERNEL))
 
 
+def checksum(*arrays: Any) -> int:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32((array.data if sparse.issparse(array) else array).ravel("K"), total)
+    return total
+
+
 @dataclass(frozen=True)
 class Inputs:
     """The prepared features of the split in `rows`, and what a record says about them."""
@@ -40,11 +47,7 @@ class Inputs:
 
     def checksum(self) -> int:
         """Shows whether a backend has written to the arrays, which the check uses too."""
-        total = 0
-        for array in (self.X_train, self.X_test, self.rows.y_fit):
-            values: Any = array.data if sparse.issparse(array) else array
-            total = zlib.crc32(values.ravel("K"), total)
-        return total
+        return checksum(self.X_train, self.X_test, self.rows.y_fit)
 
     def other_solution(self, problem: Problem) -> Solution:
         """The engine's, for a bound on the optimum. Only the check sees it, so it may be kept."""

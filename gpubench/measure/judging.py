@@ -10,13 +10,17 @@ import numpy as np
 from gpubench.backends.adapter import Fitted, Hyperplanes, Problem
 from gpubench.backends.engine import Engine
 from gpubench.check.hyperplanes import MAX_GAP, as_pairs, check_hyperplanes
+from gpubench.check.matrix import kernel_error
 from gpubench.check.optimality import Scored, Verdict, check
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Solution
 from gpubench.measure.status import Status
 
 BOUND_TOL = 1e-5  # so that the bound adds next to nothing to a fit's own distance
+LARGEST_KERNEL_ERROR = 0.01  # as much as the optimality check allows a fit
+WROTE_TO_ARRAYS = "the backend wrote to the arrays that it was given. It must copy them"
 NOTHING_SHOWN = "It shows no coefficients of this problem, so only its scores count"
 
 
@@ -39,8 +43,10 @@ def as_predictions(output: np.ndarray, problem: Problem, rows: int) -> np.ndarra
     return output.ravel().astype(np.intp, copy=False)
 
 
-def require_finite(fitted: Fitted, scored: Scored) -> None:
-    """Where the check has no say, nothing else would notice."""
+def require_sound(fitted: Fitted, scored: Scored) -> None:
+    """Raise `Nonsense` for faults that the check would not get to see."""
+    if not isinstance(fitted, Fitted):
+        raise Nonsense(f"read returned {type(fitted).__name__}, and not a Fitted")
     outputs = scored.predicted, 0 if scored.decisions is None else scored.decisions
     unjudged = fitted.solution is None or fitted.departure
     if unjudged and not all(np.isfinite(output).all() for output in outputs):
@@ -72,6 +78,16 @@ def judge(
     if fitted.departure:
         return _approximate(fitted.departure)
     return Status.UNCONVERGED, verdict
+
+
+def judge_matrix(
+    X: Any, rows: np.ndarray, kernel: Kernel, values: np.ndarray
+) -> tuple[Status, str, float]:
+    """The status of these rows of a kernel matrix, the reason, and their error."""
+    error = kernel_error(X, rows, kernel, values)
+    if error <= LARGEST_KERNEL_ERROR:
+        return Status.OK, "", error
+    return Status.UNCONVERGED, f"Kernel values are off by {error:.2g} of the largest", error
 
 
 def _is_beaten(verdict: Verdict, X: Any, y: np.ndarray, problem: Problem, other: Solution) -> bool:

@@ -9,6 +9,7 @@ PACKAGES = "cuml", "rmm"
 DEPENDENCIES = "cudf", "nvforest", "pylibraft", "treelite"  # which they import, for other purposes
 SUBSTITUTES = {
     "cuml.svm.svm_base": "solver",
+    "cuml.svm.linear": "linear",
     "cuml.metrics.pairwise_distances": "distances",
     "rmm.pylibrmm.device_buffer": "resources",
     "rmm.pylibrmm.memory_resource._memory_resource": "resources",
