@@ -17,11 +17,14 @@ import sys
 import tempfile
 import threading
 import traceback
+from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 _ending = threading.Lock()  # so that one thread does not kill the other halfway through
 
@@ -89,7 +92,17 @@ def _reap(pid: int, scratch: Path) -> int:
     os.kill(pid, signal.SIGKILL)  # changes nothing for one that has ended
     exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     shutil.rmtree(scratch / str(pid), ignore_errors=True)
+    _kill_orphans()
     return exit_code
+
+
+def _kill_orphans() -> None:
+    """Processes that an ended worker had started would take cores from the cells that follow."""
+    family = {os.getpid(), *(child.pid for child in psutil.Process().children(recursive=True))}
+    for pid in set(psutil.pids()) - family:
+        with suppress(OSError):
+            if pid and os.getpgid(pid) == os.getpid():
+                os.kill(pid, signal.SIGKILL)
 
 
 def _report(error: BaseException) -> None:

@@ -183,7 +183,10 @@ def _receive(worker: _Worker) -> Any:
     arrival = select.poll()  # `Connection.poll` builds a selector, for each of a cell's messages
     arrival.register(worker.channel, select.POLLIN)
     while not arrival.poll(WATCH_INTERVAL_MS):
-        used = psutil.Process(worker.pid).memory_info().rss
+        process = psutil.Process(worker.pid)
+        if process.status() == psutil.STATUS_ZOMBIE and not arrival.poll(0):
+            raise EOFError  # a child of the worker holds the pipe open
+        used = process.memory_info().rss
         if used > MEMORY_SHARE * (used + psutil.virtual_memory().available):
             raise MemoryError(f"ran out of host memory at {used / 2**30:.1f} GiB")
     return worker.channel.recv()

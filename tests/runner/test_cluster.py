@@ -89,6 +89,19 @@ def test_one_dataset_reaches_a_worker_once_for_each_task(client, tmp_path):
     assert remote["n_train"].tolist() == [133, 53]
 
 
+def test_a_worker_needs_no_copy_of_a_backends_file(client, tmp_path):
+    """The file deletes itself when it is first imported."""
+    (tmp_path / "mine.py").write_text(
+        "import pathlib\npathlib.Path(__file__).unlink(missing_ok=True)\n"
+        "from sklearn.svm import SVC\n"
+    )
+    backends = [f"{tmp_path}/mine.py:SVC", f"{tmp_path}/mine.py:absent"]
+    study = Study(size=50, normalization="minmax", kernel="linear", threads=1, backend=backends)
+    frame = run(study, tmp_path / "run", client=client[0], quiet=True).set_index("backend")
+    assert frame["status"].to_dict() == {"mine.py:SVC": "ok", "mine.py:absent": "failed"}
+    assert not (tmp_path / "mine.py").exists()
+
+
 def test_a_scheduler_that_cannot_be_reached_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.5)
     with socket.socket() as unused:
