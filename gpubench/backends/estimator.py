@@ -53,6 +53,7 @@ class Estimator(Adapter):
         arguments = self._arguments(problem)
         estimator = self._make(**arguments)
         _require_suitable(estimator, problem.task)
+        self._adjust(estimator, X)
         try:
             estimator.fit(X) if problem.task == "one-class" else estimator.fit(X, y)
         except (TypeError, ValueError) as error:
@@ -60,6 +61,9 @@ class Estimator(Adapter):
                 raise Unsupported(f"It takes no sparse rows: {error}") from None
             raise
         return Model(estimator, problem, frozenset(arguments), X.shape[1])
+
+    def _adjust(self, estimator: Any, X: Any) -> None:
+        """For settings that depend on the rows."""
 
     def _arguments(self, problem: Problem) -> dict[str, Any]:
         offered, arguments = problem.keywords(), {}

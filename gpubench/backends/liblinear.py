@@ -13,6 +13,10 @@ from gpubench.backends.adapter import Unsupported
 from gpubench.backends.estimator import Estimator
 
 MOST_ITERATIONS = 10**9  # so that the tolerance or the time limit ends a fit, as for the others
+# The intercept b costs (b / scaling)^2 / 2, in an objective that grows with C times the rows. Where
+# that product is small, a scaling of 1 can miss the optimum by several percent. Elsewhere a larger
+# one only takes longer.
+SMALL_OBJECTIVE, SCALING = 5_000, 3.0
 
 
 def _make(
@@ -34,3 +38,7 @@ class Liblinear(Estimator):
 
     def __init__(self) -> None:
         super().__init__(_make)
+
+    def _adjust(self, estimator: Any, X: Any) -> None:
+        if estimator.C * X.shape[0] < SMALL_OBJECTIVE:
+            estimator.intercept_scaling = SCALING

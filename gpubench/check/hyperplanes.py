@@ -58,7 +58,7 @@ def check_hyperplanes(
         ],
         Polynomial(np.arange(X.shape[1])[:, None], planes.weights),
     )
-    verdict = check(X, y, problem, joined, device, scored)
+    verdict = check(X, y, problem, joined, device, scored, MAX_GAP)
     if not verdict.duality_gap > MAX_GAP:
         return verdict
     message = f"Its distance from the optimum is {verdict.duality_gap:.2g}, above {MAX_GAP}."

@@ -57,6 +57,7 @@ def check(
     solution: Solution,
     device: Device,
     scored: Scored | None = None,
+    max_gap: float | None = None,
 ) -> Verdict:
     """Judge a solution.
 
@@ -70,11 +71,13 @@ def check(
         Where the kernel sums of a large cell are computed.
     scored
         The backend's output on the test rows, to be compared with the solution's.
+    max_gap
+        The widest gap that passes, if not the task's own.
     """
     # This holds BLAS to one thread, as suits small blocks. What overflows fails by its value.
     with device.busy(), np.errstate(all="ignore"):
         try:
-            return _judge(X, y, problem, solution, device, scored)
+            return _judge(X, y, problem, solution, device, scored, max_gap)
         except Malformed as flaw:
             return Verdict(False, np.nan, np.nan, str(flaw))
 
@@ -86,6 +89,7 @@ def _judge(
     solution: Solution,
     device: Device,
     scored: Scored | None,
+    max_gap: float | None,
 ) -> Verdict:
     task, kernel = TASKS[problem.task](problem), problem.kernel
     solution = checked_solution(solution, kernel, task.n_functions, X.shape[1])
@@ -98,7 +102,7 @@ def _judge(
     beta = coefficients_of(entries, solution.expansions)
     model = Model(kernel, solution, space, X, entries, beta)
 
-    verdict = _verdict(task, _figures(task, model, targets))
+    verdict = _verdict(max_gap or task.max_gap, _figures(task, model, targets))
     if verdict.optimal and scored:
         message = compare(task, model, scored._replace(X_test=X_test), Allowance(epsilon, unit))
         return replace(verdict, optimal=not message, message=message)
@@ -128,7 +132,7 @@ def _figures(task: Task, model: Model, y: np.ndarray) -> _Figures:
     return figures._replace(only_noise=cancelled[0] and bound[0] < 0 <= primal[0])
 
 
-def _verdict(task: Task, figures: _Figures) -> Verdict:
+def _verdict(max_gap: float, figures: _Figures) -> Verdict:
     objective, gap = float(figures.primal.sum()), float(np.max(figures.gap))
     if not np.isfinite(objective):
         message = "The objective is not finite: a value overflows, or a hard margin is broken."
@@ -137,9 +141,9 @@ def _verdict(task: Task, figures: _Figures) -> Verdict:
             "The fit is no better than w = 0. The rows surround the origin in feature space, or "
             "nearly, so the decision values are the solver's noise."
         )
-    elif gap > task.max_gap:
-        message = f"The duality gap is {gap:.2g}, above {task.max_gap}."
-    elif gap + np.max(figures.gap_rounding) > task.max_gap:
+    elif gap > max_gap:
+        message = f"The duality gap is {gap:.2g}, above {max_gap}."
+    elif gap + np.max(figures.gap_rounding) > max_gap:
         message = "The kernel sums cancel so far that float64 cannot show the fit to be optimal."
     elif not figures.violation <= MAX_VIOLATION:
         message = f"The KKT violation is {figures.violation:.2g}, above {MAX_VIOLATION}."

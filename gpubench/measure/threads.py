@@ -2,7 +2,7 @@
 
 import os
 
-import numba
+import numba.np.ufunc.parallel
 from threadpoolctl import threadpool_limits
 
 from gpubench.measure.machine import THREAD_VARIABLES
@@ -26,3 +26,4 @@ def hold_to(threads: int) -> None:
     os.environ.update(dict.fromkeys([*THREAD_VARIABLES, *OTHER_VARIABLES], str(threads)))
     threadpool_limits(threads)
     numba.config.reload_config()
+    numba.np.ufunc.parallel.NUM_THREADS = threads  # which it has read on import

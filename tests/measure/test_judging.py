@@ -7,18 +7,22 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 
 from gpubench import Study
 from gpubench.backends.estimator import Estimator
+from gpubench.backends.liblinear import Liblinear
 from gpubench.measure import inputs
 from gpubench.measure.cell import Measurement
 from gpubench.measure.judging import Nonsense
 from gpubench.measure.record import new_record
 from gpubench.measure.stages import Rules
 from gpubench.study.plan import make_plan
+
+pytestmark = pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 
 X = np.random.default_rng(0).normal(2, 1, size=(300, 4))
 VALUES = X[:, 0] - X[:, 1] + 0.5 * np.random.default_rng(1).normal(size=300)
@@ -28,7 +32,7 @@ DATA = {
     "one-class": (X, VALUES > 2),
     "three": (X, np.digitize(VALUES, [-0.6, 0.6])),
 }
-SPARSE = sparse.hstack([X, sparse.random(300, 500, 0.01, random_state=0)]).tocsr(), VALUES > 0
+SPARSE = sparse.hstack([X, sparse.random(300, 5000, 0.001, random_state=0)]).tocsr(), VALUES > 0
 
 
 def measure(make, data="svm", **axes):
@@ -37,7 +41,8 @@ def measure(make, data="svm", **axes):
     plan = make_plan(Study(**{"normalization": "none", "kernel": "linear"} | axes), ["sklearn"])
     cell, (dataset,) = plan.cells[0], plan.datasets.values()
     record, arrays = new_record(cell, 1e-6), inputs.InputCache(dataset).inputs(cell)
-    Measurement(Estimator(make), arrays, Rules(1e-6, draw=True), record, id).take(cell)
+    adapter = make if isinstance(make, Estimator) else Estimator(make)
+    Measurement(adapter, arrays, Rules(1e-6, draw=True), record, id).take(cell)
     return record
 
 
@@ -111,6 +116,12 @@ def test_a_loose_bound_condemns_no_fit(monkeypatch):
     monkeypatch.setattr(inputs, "solve_for_bound", loose)
     assert measure(Weights)["status"] == "unchecked"
     assert measure(partial(Weights, shift=20))["status"] == "unconverged"
+
+
+def test_liblinears_intercept_is_cheap_enough_for_a_small_problem():
+    rows = load_breast_cancer(return_X_y=True)
+    assert measure(LinearSVC, rows, normalization="minmax")["status"] == "unconverged"
+    assert measure(Liblinear(), rows, normalization="minmax")["status"] == "ok"
 
 
 class Anonymous(LinearSVC):

@@ -73,32 +73,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(client, 
     assert client.status == "running"
 
 
-def test_one_dataset_reaches_a_worker_once_for_each_task(client, tmp_path):
-    study = Study(
-        data="wine",
-        task="svm,one-class",
-        normalization="standard",
-        kernel="rbf",
-        gamma="scale",
-        backend="sklearn",
-    )
-    remote = run(study, tmp_path / "cluster", client=client[0], quiet=True)
-    local = run(study, tmp_path / "local", quiet=True)
-    compared = ["task", "n_train", "status", "accuracy", "roc_auc"]
-    pd.testing.assert_frame_equal(remote[compared], local[compared])
-    assert remote["n_train"].tolist() == [133, 53]
-
-
-def test_a_worker_needs_no_copy_of_a_backends_file(client, tmp_path):
-    """The file deletes itself when it is first imported."""
-    (tmp_path / "mine.py").write_text(
+def test_a_worker_is_sent_each_tasks_dataset_and_a_backends_file(client, tmp_path):
+    (tmp_path / "mine.py").write_text(  # only the first of all processes to import it can see it
         "import pathlib\npathlib.Path(__file__).unlink(missing_ok=True)\n"
         "from sklearn.svm import SVC\n"
     )
-    backends = [f"{tmp_path}/mine.py:SVC", f"{tmp_path}/mine.py:absent"]
-    study = Study(size=50, normalization="minmax", kernel="linear", threads=1, backend=backends)
-    frame = run(study, tmp_path / "run", client=client[0], quiet=True).set_index("backend")
-    assert frame["status"].to_dict() == {"mine.py:SVC": "ok", "mine.py:absent": "failed"}
+    axes = {"data": "wine", "normalization": "standard", "kernel": "rbf", "gamma": "scale"}
+    built_in = {"task": "svm,one-class", "backend": "sklearn"}
+    study = Study(**axes, grid=[built_in, {"backend": f"{tmp_path}/mine.py:SVC"}])
+    remote = run(study, tmp_path / "cluster", client=client[0], quiet=True).set_index("backend")
+    local = run(Study(**axes, **built_in), tmp_path / "local", quiet=True).set_index("backend")
+    compared = ["task", "n_train", "status", "accuracy", "roc_auc"]
+    pd.testing.assert_frame_equal(remote.loc["sklearn", compared], local[compared])
+    assert local["n_train"].tolist() == [133, 53]
+    assert remote.loc["mine.py:SVC", "status"] == "ok"
     assert not (tmp_path / "mine.py").exists()
 
 

@@ -70,6 +70,26 @@ def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
     assert "also used by trainer (process 77), which" in capsys.readouterr().err
 
 
+def test_an_outside_estimator_for_the_gpu_gets_cupy_arrays(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import cupy, sklearn.svm\n"
+        "class Solver:\n"
+        "    device = 'gpu'\n"
+        "    def __init__(self, C):\n"
+        "        self.host = sklearn.svm.SVC(kernel='linear', C=C)\n"
+        "    def fit(self, X, y):\n"
+        "        self.host.fit(X.get(), y.get())\n"
+        "        self.coef_, self.intercept_ = cupy.array(self.host.coef_), self.host.intercept_\n"
+        "    def predict(self, X):\n"
+        "        return cupy.array(self.host.predict(X.get()))\n"
+    )
+    cell = {"size": 50, "normalization": "minmax", "kernel": "linear"}
+    study = Study(**cell, backend=f"{tmp_path}/mine.py:Solver")
+    (record,) = run(study, tmp_path / "run", quiet=True).to_dict("records")
+    assert (record["status"], record["message"], record["hardware"]) == ("ok", "", CARD_NAME)
+    assert record["transfer_s"] > 0
+
+
 def measure(pool, backend):
     study = Study(task="kernel-matrix", size=20, normalization="minmax", kernel="linear")
     plan = make_plan(study, [backend])

@@ -29,7 +29,7 @@ EXPECTED = {
     "solvers.py:needy": ("failed", "it needs alpha"),
     "solvers.py:instance": ("failed", "must be a class or a function"),
     "solvers.py:absent": ("failed", "has no attribute 'absent'"),
-    "solvers.py:Exits": ("failed", "The fit raised SystemExit at line"),
+    "solvers.py:Exits": ("failed", "raised SystemExit at line"),
     "solvers.py:Strangers": ("failed", "predict returned 7"),
     "solvers.py:Scribbles": ("failed", "wrote to the arrays"),
     "gone.py:solver": ("failed", "Cannot read gone.py"),
