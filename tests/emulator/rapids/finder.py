@@ -10,6 +10,7 @@ DEPENDENCIES = "cudf", "nvforest", "pylibraft", "treelite"  # which they import,
 SUBSTITUTES = {
     "cuml.svm.svm_base": "solver",
     "cuml.svm.linear": "linear",
+    "cuml.internals.logger": "logger",
     "cuml.metrics.pairwise_distances": "distances",
     "rmm.pylibrmm.device_buffer": "resources",
     "rmm.pylibrmm.memory_resource._memory_resource": "resources",
@@ -33,7 +34,7 @@ class RapidsFinder:
     def exec_module(self, module):
         if substitute := SUBSTITUTES.get(module.__name__):
             names = vars(import_module(f"tests.emulator.rapids.{substitute}"))
-            vars(module).update({name: v for name, v in names.items() if name[0] != "_"})
+            vars(module).update({name: v for name, v in names.items() if name[:2] != "__"})
         module.__getattr__ = lambda name: _missing(module.__name__, name)
 
 
