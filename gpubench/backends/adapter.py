@@ -21,8 +21,18 @@ class Unsupported(Exception):
 class Problem:
     """One SVM to fit.
 
-    `parameters` holds the task's own axes: C and loss for "svm", C and epsilon for "svr", and nu
-    for "one-class". Only "svm" has classes. `threads` and `seed` are the cell's.
+    Attributes
+    ----------
+    task : str
+    kernel : Kernel
+        Its `name`, `gamma`, `degree` and `coef0`.
+    tol : float
+    parameters : dict
+        The task's own axes: C and loss for "svm", C and epsilon for "svr", nu for "one-class".
+    n_classes : int
+        Only "svm" has classes.
+    threads, seed : int
+        The cell's.
     """
 
     task: str
@@ -56,18 +66,31 @@ class Problem:
 
 
 class Hyperplanes(NamedTuple):
-    """A linear model without its alphas, with the order and the signs of a `Solution`."""
+    """A linear model without its alphas, with the order and the signs of a `Solution`.
 
-    weights: np.ndarray  # (functions, features)
+    Attributes
+    ----------
+    weights : array of shape (functions, features)
+    intercepts : array of shape (functions,)
+    """
+
+    weights: np.ndarray
     intercepts: np.ndarray
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """What a model shows. Without a `solution` its fit is `approximate`.
+    """What a model shows.
 
-    `departure` says how the problem that it solved differs from the one posed. Such a fit is
-    `approximate` too, unless it passes the check all the same.
+    Attributes
+    ----------
+    solution : Solution or Hyperplanes, optional
+        Without one the fit is `approximate`.
+    n_support, method, compute_dtype, iterations : optional
+        For the columns of those names.
+    departure : str
+        How the problem that it solved differs from the one posed. Such a fit is `approximate` too,
+        unless it passes the check all the same.
     """
 
     solution: Solution | Hyperplanes | None = None
