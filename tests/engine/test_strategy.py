@@ -23,7 +23,12 @@ from tests.engine.inputs import noisy_classes, verdict
         ((3000, 20), {}, "working-sets"),
         ((3000, 100), {"cache_size": 8}, "working-sets"),
         ((2000, 6, 5), {"kernel": "sigmoid", "gamma": 0.01}, "working-sets"),
-        ((400, 4), {"gamma": 0.1, "C": 1e7}, "whole-kernel"),
+        ((400, 4), {"gamma": 0.1, "C": 1e7}, "working-sets"),
+        (
+            (400, 12),
+            {"kernel": "poly", "degree": 5, "coef0": 30, "C": 1e3},
+            "whole-kernel",
+        ),
     ],
 )
 def test_the_method_suits_the_problem(shape, arguments, method):

@@ -12,10 +12,12 @@ A length is cast to int32 before `//` or `%`, and no variable is named like a ke
 
 from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy import float32, int32
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 real: Any = np.float64  # the type of the kernel values
 spacing = 2.0**-52  # between its numbers, relative to their size
@@ -82,6 +84,22 @@ def argmax_finish_both(one: Any, other: Any) -> Any:
     return argmax_finish(one), argmax_finish(other)
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """Start to load an element into the CPU's cache. The index need not be valid."""
+
+
+def unordered_sums(function: Function) -> Function:
+    """Let the CPU reorder the sums of a function that a routine calls, so that they vectorise."""
+    vars(function)["unordered_sums"] = True
+    return function
+
+
+def allocates_nothing(routine: Function) -> Function:
+    """Say of a routine that neither it nor what it calls makes an array."""
+    vars(routine)["allocates_nothing"] = True
+    return routine
+
+
 def formula(p: Any, degree: int) -> Any:
     """The kernel function; the default is the linear one."""
     return p
@@ -102,4 +120,6 @@ def specialise(function: Any, words: Mapping[str, Any], compile_callee: Callable
     for name in function.__code__.co_names:
         if isinstance(scope.get(name), FunctionType):
             scope[name] = compile_callee(specialise(scope[name], words, compile_callee))
-    return FunctionType(function.__code__, scope, function.__name__)
+    special = FunctionType(function.__code__, scope, function.__name__)
+    vars(special).update(vars(function))
+    return special

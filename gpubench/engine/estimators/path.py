@@ -1,12 +1,13 @@
 """Fits estimators for many values of C, or of nu, and predicts test rows with each fit.
 
-A path's values go in ascending waves. A wave is one batch of problems and one model, and all waves
-share their kernel values. Along C, each wave starts from the solution of the one before. On a GPU
-a path is one wave if it can be, and the waves of several paths are solved together.
+A path's values go in ascending waves. A wave is one batch of problems, and all waves share their
+kernel values. Along C, each wave starts from the solution of the one before. On a GPU a path is one
+wave if it can be, and the waves of several paths are solved together.
 """
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
 from gpubench.engine.estimators.machine import KernelMachine
 from gpubench.engine.problems.model import Model
-from gpubench.engine.problems.outcome import Fit, Method
+from gpubench.engine.problems.outcome import Fit, Method, Outcome, Start
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.problems.tasks import BATCH_VALUES
 from gpubench.engine.solvers.stack import BYTES_A_ROW, Job, can_stack, solve_together
 
 WAVE = 3  # values; more would start further from their solutions, fewer would cost more calls
+RECOMPUTED_COLUMNS = 24  # a CPU computes kernel values of so few faster than it stores and fetches
+NO_LOSS = 1e-12  # of the objective
 
 
 class Path(NamedTuple):
@@ -73,31 +76,52 @@ class _Walk:
         self._training = training = estimator._training(path.X, path.y, None)
         self._X_test, self._with_decisions = path.X_test, with_decisions
         self.device, self.values = training.device, np.array(path.values, float)
-        self.solver = estimator._solver(training, reused=True)
+        reused = self.device.name == "gpu" or training.X.shape[1] > RECOMPUTED_COLUMNS
+        self.solver = estimator._solver(training, reused)
         self._classes = getattr(estimator, "classes_", None)
         rows = training.X.shape[0] * (1 if self._classes is None else len(self._classes))
-        wanted = len(self.values) if self.device.name == "gpu" else WAVE
-        self.wave_size = min(wanted, max(1, BATCH_VALUES // rows))
+        # Pivots need few calls, and gain most by the nearest start.
+        on_gpu, radial = self.device.name == "gpu", training.kernel.definition.radial
+        self._pivots = radial and estimator._strength == "C" and not on_gpu
+        wanted = len(self.values) if on_gpu else 1 if self._pivots else WAVE
+        self._most_at_once = max(1, BATCH_VALUES // rows)
+        self.wave_size = min(wanted, self._most_at_once)
         self.bytes = BYTES_A_ROW * rows * self.wave_size + 3 * 8 * training.X.size
 
     def problems(self, wave: np.ndarray) -> list[Problems]:
         return self._estimator._problems(self._training, wave)
 
     def alone(self) -> list[Stop]:
+        """Fits that predict by kernel sums do so together, which computes each value once."""
         stops: list[Stop] = []
-        last: Fit | None = None
+        at_once = self._most_at_once // self.wave_size
+
+        def group(numbered: tuple[int, tuple[Fit, int]]) -> tuple[bool, int]:
+            number, (fit, _) = numbered
+            return (True, number) if fit.factor else (False, number // at_once)
+
         with self.device.busy():
-            for first in range(0, len(self.values), self.wave_size):
-                wave = self.values[first : first + self.wave_size]
-                batches, starts = self.problems(wave), None
-                # Working sets gain by a start, and an interior point does not.
-                if last and last.method == Method.WORKING_SETS and not batches[0].has_total:
-                    stretch = wave / self.values[first - 1]
-                    starts = [_start(self.device, last, batch, stretch) for batch in batches]
-                fit = self.solver.solve(batches, starts)
-                stops += self.stops(fit, len(wave))
-                last = fit.part(len(fit.order) - len(fit.order) // len(wave), len(fit.order))
-        return stops
+            for _, waves in groupby(enumerate(self._waves()), group):
+                fits, counts = zip(*(wave for _, wave in waves), strict=True)
+                stops += self.stops(Fit.chained(list(fits)), sum(counts))
+        return stops + stops[-1:] * (len(self.values) - len(stops))
+
+    def _waves(self) -> Iterator[tuple[Fit, int]]:
+        """Yield each wave's fit, and its number of values, until the rest would be the last."""
+        last: Fit | None = None
+        for first in range(0, len(self.values), self.wave_size):
+            wave = self.values[first : first + self.wave_size]
+            batches, starts = self.problems(wave), None
+            # Working sets gain by a start, and an interior point does not.
+            useful = last and (last.method == Method.WORKING_SETS or (self._pivots and last.solved))
+            if last and useful and not batches[0].has_total:
+                stretch = wave / self.values[first - 1]
+                starts = [_start(self.device, last, batch, stretch) for batch in batches]
+            fit = self.solver.solve(batches, starts)
+            yield fit, len(wave)
+            last = fit.part(len(fit.order) - len(fit.order) // len(wave), len(fit.order))
+            if self._pivots and all(map(_holds_for_larger_c, last.batches, last.outcomes)):
+                return
 
     def stops(self, fit: Fit, count: int) -> list[Stop]:
         """Predict the test rows with the fit of a wave of `count` values."""
@@ -129,19 +153,32 @@ class _Walk:
         ]
 
 
-def _start(device: Device, last: Fit, batch: Problems, stretch: np.ndarray) -> Array:
+def _holds_for_larger_c(batch: Problems, outcome: Outcome) -> bool:
+    """With no loss the primal value does not depend on C, and beta stays feasible for the dual."""
+    if outcome.sums is None or batch.loss != Loss.HINGE or outcome.drift.any():
+        return False
+    half_norm = (outcome.beta * outcome.sums).sum(axis=1) / 2
+    return bool(outcome.solved.all() and half_norm.sum() >= (1 - NO_LOSS) * outcome.objective.sum())
+
+
+def _start(device: Device, last: Fit, batch: Problems, stretch: np.ndarray) -> Start:
     """Return a start for each problem of a batch, whose C is `stretch` times that of `last`."""
-    xp, beta = device.xp, device.xp.zeros(batch.rows.shape)
+    xp = device.xp
+    beta, sums = xp.zeros((2, *batch.rows.shape))
+    known = all(outcome.sums is not None for outcome in last.outcomes)
     number, function = np.divmod(batch.ids, len(last.order))
     for old, outcome in zip(last.batches, last.outcomes, strict=True):
         if len(own := np.flatnonzero(np.isin(function, old.ids))):
             width, places = min(old.width, batch.width), np.searchsorted(old.ids, function[own])
-            beta[device.put(own), :width] = outcome.beta[device.put(places), :width]
-    if batch.loss != Loss.HINGE:
-        return beta
-    # Stretching keeps a solution feasible, and its bounded rows at their bound. One with no such
-    # row is the solution for every larger C as it is.
-    stretched = beta * device.put(stretch[number])[:, None]
-    bounded = (abs(stretched) > batch.cost * (1 - 1e-12)) & batch.live
-    stretched = xp.where(bounded, xp.where(beta > 0, batch.cost, -batch.cost), stretched)
-    return xp.where(bounded.any(axis=1, keepdims=True), stretched, beta)
+            own, places = device.put(own), device.put(places)
+            beta[own, :width] = outcome.beta[places, :width]
+            if outcome.sums is not None:
+                sums[own, :width] = outcome.sums[places, :width]
+    if batch.loss == Loss.HINGE:
+        # Stretching keeps a solution feasible, and its bounded rows at their bound. One with no
+        # such row is the solution for every larger C as it is.
+        factor = device.put(stretch[number])[:, None]
+        bounded = (abs(beta * factor) > batch.cost * (1 - 1e-12)) & batch.live
+        factor = xp.where(bounded.any(axis=1, keepdims=True), factor, 1.0)
+        beta, sums = xp.where(bounded, xp.sign(beta) * batch.cost, beta * factor), sums * factor
+    return Start(beta, sums if known else None)

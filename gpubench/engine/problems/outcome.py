@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,11 +22,12 @@ class Method(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """Each array has an entry or a row for each problem. The first three are on the device."""
+    """Each array has an entry or a row for each problem. The first four are on the device."""
 
     beta: Array  # exactly 0 outside the support
     intercept: Array
     weights: Array | None = None  # w, when it predicts through a factor
+    sums: Array | None = None  # K beta, from a method that keeps it
     objective: np.ndarray
     dual: np.ndarray
     steps: np.ndarray
@@ -46,10 +47,9 @@ class Outcome:
         if (factors == 1).all():
             return self
         column = device.put(factors)[:, None]
-        weights = None if self.weights is None else self.weights * column
-        return replace(
-            self, beta=self.beta * column, intercept=self.intercept * column[:, 0], weights=weights
-        )
+        arrays = {name: getattr(self, name) for name in ("beta", "weights", "sums")}
+        scaled = {name: array * column for name, array in arrays.items() if array is not None}
+        return replace(self, intercept=self.intercept * column[:, 0], **scaled)
 
     def __getitem__(self, span: slice | np.ndarray) -> Self:
         arrays = {name: array for name, array in vars(self).items() if array is not None}
@@ -59,7 +59,9 @@ class Outcome:
     def joined(cls, xp: Any, parts: list[Self]) -> Self:
         def join(name: str) -> Array:
             arrays = [getattr(part, name) for part in parts]
-            if len(arrays) == 1 or arrays[0] is None:
+            if any(array is None for array in arrays):
+                return None
+            if len(arrays) == 1:
                 return arrays[0]
             return (np if isinstance(arrays[0], np.ndarray) else xp).concatenate(arrays)
 
@@ -71,6 +73,13 @@ class Outcome:
         places, outcomes = zip(*parts, strict=True)
         joined = cls.joined(xp, list(outcomes))
         return joined if len(parts) == 1 else joined[np.argsort(np.concatenate(places))]
+
+
+class Start(NamedTuple):
+    """A feasible beta for each problem of a batch, and K beta if that is known."""
+
+    beta: Array
+    sums: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,16 @@ class Fit:
     def objective(self) -> float:
         objective = float(self.each("objective").sum())
         return objective if np.isfinite(objective) else np.inf
+
+    @classmethod
+    def chained(cls, fits: list[Self]) -> Self:
+        """Return fits without a factor as one, with the ids of each after those of the last."""
+        batches, first = [], 0
+        for fit in fits:
+            batches += [replace(batch, ids=batch.ids + first) for batch in fit.batches]
+            first += len(fit.order)
+        outcomes = [outcome for fit in fits for outcome in fit.outcomes]
+        return replace(fits[-1], batches=batches, outcomes=outcomes)
 
     def part(self, start: int, stop: int) -> Self:
         """Return the fit of the problems with ids from `start` to `stop`, numbered from 0."""

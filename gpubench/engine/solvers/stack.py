@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.problems.outcome import Fit, Method
+from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Problems
 from gpubench.engine.problems.tasks import similar_sizes
 from gpubench.engine.solvers.costs import Costs
@@ -86,7 +85,7 @@ class _Stacked(Solver):
         super().__init__(first.device, first.kernel, coordinates, first.options)
         self.points = Points(first.device, first.kernel, coordinates, offsets)
 
-    def solve(self, batches: list[Problems], starts: list[Array] | None = None) -> Fit:
+    def solve(self, batches: list[Problems], starts: list[Start] | None = None) -> Fit:
         for fit in self._attempts(Costs(self.device, self.kernel, self.X, batches), starts):
             if fit.solved or fit.method == Method.WHOLE_KERNEL:
                 break

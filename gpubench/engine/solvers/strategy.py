@@ -20,7 +20,7 @@ from gpubench.engine.kernels.factors import Factor, exact_factor, pivoted_factor
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for, rounding_sizes, squared_norms
 from gpubench.engine.kernels.row_cache import RowCache
-from gpubench.engine.problems.outcome import Fit, Method
+from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.certificate import Certifier
 from gpubench.engine.solvers.costs import Costs
@@ -68,10 +68,10 @@ class Solver:
             sizes = self.points.sizes
         return Certifier(self.device, kernel, self.X, sizes, self.options.tol)
 
-    def solve(self, batches: list[Problems], starts: list[Array] | None = None) -> Fit:
+    def solve(self, batches: list[Problems], starts: list[Start] | None = None) -> Fit:
         """Return the first fit that solves every problem, or else the best.
 
-        `starts` are feasible values of beta, one for each batch.
+        There is one of the `starts` for each batch.
         """
         tried: list[Fit] = []
         for fit in self._attempts(Costs(self.device, self.kernel, self.X, batches), starts):
@@ -85,7 +85,7 @@ class Solver:
         """Hold a fit to its model, if it claims to be solved or `always`."""
         return self._certifier.certified(fit, always) if fit.solved or always else fit
 
-    def _attempts(self, costs: Costs, starts: list[Array] | None) -> Iterator[Fit]:
+    def _attempts(self, costs: Costs, starts: list[Start] | None) -> Iterator[Fit]:
         interior = self.kernel.convex and self.options.max_steps == NO_LIMIT
         untried = [self._thin, self._whole] if interior else []
         hardness = costs.hardness()
@@ -108,7 +108,7 @@ class Solver:
             switching.budget_spent(rough.each("gap").max(), spent)
 
     def _working_sets(
-        self, costs: Costs, starts: list[Array] | None
+        self, costs: Costs, starts: list[Start] | None
     ) -> Iterator[tuple[Fit, float, bool]]:
         """After each budget, yield their fit, their cost so far, and whether that is all."""
         single = None if self._cache or self._needs_float64(costs) else self.points.single()
@@ -117,7 +117,7 @@ class Solver:
         if not self.kernel.convex and options.max_steps == NO_LIMIT:
             most = max(LAST_RESORT_BUDGETS * usual, LAST_RESORT_S)
         solves = [
-            WorkingSets(self._cache, self.points, batch, options, starts and starts[k])
+            WorkingSets(self._cache, self.points, batch, options, starts[k] if starts else None)
             for k, batch in enumerate(costs.batches)
         ]
         for doublings in count():

@@ -14,8 +14,9 @@ from gpubench.engine.devices.device import lowest
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_sums
 from gpubench.engine.kernels.row_cache import RowCache
-from gpubench.engine.problems.outcome import Outcome
+from gpubench.engine.problems.outcome import Outcome, Start
 from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.solvers.working_sets import active_set
 from gpubench.engine.solvers.working_sets.rounds import Rounds, Rows
 from gpubench.engine.solvers.working_sets.stopping import spare_margin, standing
 
@@ -40,7 +41,7 @@ class Options:
 
 
 class WorkingSets:
-    """A solve that can be paused. `exact` has the points in float64, and `start` is feasible."""
+    """A solve that can be paused. `exact` has the points in float64."""
 
     def __init__(
         self,
@@ -48,7 +49,7 @@ class WorkingSets:
         exact: Points,
         problems: Problems,
         options: Options,
-        start: Array | None = None,
+        start: Start | None = None,
     ) -> None:
         self.device, self.problems, self._exact, self._tol = (
             exact.device,
@@ -60,11 +61,12 @@ class WorkingSets:
         if problems.loss == Loss.SQUARED_HINGE and not exact.kernel.convex:
             cap = 2 * RUNAWAY_SLACK * problems.cost
             lower, upper = xp.maximum(lower, -cap), xp.minimum(upper, cap)
+        self._close = start is not None  # whether the free rows are about those of the solution
         if start is None and problems.has_total:
-            start = _likely_outliers(exact, problems)
+            start = Start(_likely_outliers(exact, problems))
         state = Rows(
             rows=problems.rows,
-            beta=xp.zeros(lower.shape) if start is None else start.copy(),
+            beta=xp.zeros(lower.shape) if start is None else start.beta.copy(),
             lower=lower,
             upper=upper,
             ridge=problems.ridge,
@@ -75,7 +77,15 @@ class WorkingSets:
         self._tolerances = np.full(len(problems), float(options.tol))
         self.too_noisy = False  # whether float32 has taken the gradient too far from the truth
         self.unbounded = np.zeros(len(problems), bool)
-        if start is not None:
+        # Pivots are serial, and their jitter is made for kernel values of at most 1.
+        pivots = self.device.name == "cpu" and exact.kernel.definition.radial
+        pivots &= problems.loss != Loss.HARD and options.max_steps == NO_LIMIT
+        self._may_pivot = np.full(len(problems), pivots)
+        self._inherited = False  # whether the gradient has the rounding of an earlier solve
+        if start and start.sums is not None:
+            state.gradient[...] += start.sums + state.ridge * state.beta
+            self._inherited = True
+        elif start:
             self.restart(cache)
 
     def restart(self, cache: RowCache) -> None:
@@ -84,15 +94,17 @@ class WorkingSets:
         rounds.cache = cache
         state.gradient[...] = state.ridge * state.beta - self.problems.target
         rounds.add_changes(state.rows, state.beta, state.rows, state.gradient)
-        self.unbounded[:] = False
+        self.unbounded[:], self._inherited = False, False
 
     def run(self, budget: float) -> Outcome:
         """Work until every problem is solved or the cost so far reaches `budget`."""
         device, problems, rounds = self.device, self.problems, self.rounds
         convex = self._exact.kernel.convex
         while True:
-            rounds.descend(np.where(self.unbounded, np.inf, self._tolerances), budget)
-            intercept, now = standing(device, problems, rounds.state, self._tolerances, convex)
+            self._descend(budget)
+            intercept, sums, now = standing(
+                device, problems, rounds.state, self._tolerances, convex
+            )
             self.unbounded |= now.unbounded(problems.loss)
             tighter = now.next_tolerances(self._tolerances, self._tol, convex)
             if (tighter == self._tolerances)[~self.unbounded].all():
@@ -104,6 +116,7 @@ class WorkingSets:
         outcome = Outcome(
             beta=beta,
             intercept=intercept,
+            sums=sums,
             objective=now.objective,
             dual=now.dual,
             steps=rounds.steps.copy(),
@@ -113,6 +126,27 @@ class WorkingSets:
             mismatch=nothing,
         )
         return outcome.times(device, now.factor)
+
+    def _descend(self, budget: float) -> None:
+        """Pivot at once from a close start, and otherwise when SMO has spent the budget."""
+        rounds = self.rounds
+        if self._close:
+            self._pivot(0.0)
+        rounds.descend(np.where(self.unbounded, np.inf, self._tolerances), budget)
+        if rounds.cost >= budget and self._may_pivot.any():
+            self._close = True
+            self._drift()
+            if not self.too_noisy:
+                self._pivot(budget)
+
+    def _pivot(self, spent_in_vain: float) -> None:
+        if not self._may_pivot.any():
+            return
+        rounds, epsilon = self.rounds, float(self.problems.epsilon)
+        due = self._may_pivot & active_set.worthwhile(rounds, spent_in_vain)
+        for p in np.flatnonzero(due).tolist():
+            tolerance = self._tolerances[p]
+            self._may_pivot[p] = active_set.descend(rounds, self._exact, p, epsilon, tolerance)
 
     def _drift(self) -> np.ndarray:
         """Return the gradient's error among the rows that round worst and an even sample."""
@@ -133,7 +167,8 @@ class WorkingSets:
         error = abs(error) * take_rows(xp, self.problems.live, spots)
         worst, squares = device.get(xp.stack([error.max(axis=1), (error**2).mean(axis=1)]))
         typical = squares.max() ** 0.5
-        self.too_noisy = self.rounds.cache.points.real is np.float32 and not typical < limit
+        rough = self.rounds.cache.points.real is np.float32 or self._inherited
+        self.too_noisy = rough and not typical < limit
         return np.maximum(squares**0.5, worst / ONE_ROW)
 
 

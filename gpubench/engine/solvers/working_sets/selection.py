@@ -27,7 +27,7 @@ LEFT_OUT = 1e-6  # shrinks the violation of the others, so that they only fill s
 RISING, FALLING, FREE, KEPT, MUST_RISE, MUST_FALL = range(COLUMNS := 6)
 
 
-def _slopes(beta: float64, gradient: float64, epsilon: float) -> tuple[float64, float64]:
+def slopes(beta: float64, gradient: float64, epsilon: float) -> tuple[float64, float64]:
     rise = gradient + (-epsilon if beta < 0 else epsilon)
     return rise, gradient + (epsilon if beta > 0 else -epsilon)
 
@@ -51,7 +51,7 @@ def survey_rows(
         free, staying, must_rise, must_fall = float64(0), float64(0), float64(0), float64(0)
         for t in range(thread_id(), int32(beta.shape[1]), block_size()):
             b = beta[block, t]
-            rise, fall = _slopes(b, gradient[block, t], epsilon)
+            rise, fall = slopes(b, gradient[block, t], epsilon)
             can_rise, can_fall = b < upper[block, t], b > lower[block, t]
             is_free = can_rise & can_fall & (b != 0)
             rising = max(rising, -rise if can_rise else float64(-LARGE))
@@ -107,7 +107,7 @@ def mark_inactive(
         count = float64(0)
         for t in range(thread_id(), int32(beta.shape[1]), block_size()):
             b = beta[block, t]
-            rise, fall = _slopes(b, gradient[block, t], epsilon)
+            rise, fall = slopes(b, gradient[block, t], epsilon)
             active = (b < upper[block, t]) & (rise <= high) | (b > lower[block, t]) & (fall >= low)
             inactive[block, t] = not active
             count += float64(active)
@@ -147,7 +147,7 @@ def rank_rows(
         fall_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, MUST_FALL) + 1)
         for t in range(thread_id(), width, block_size()):
             b = beta[block, t]
-            rise, fall = _slopes(b, gradient[block, t], epsilon)
+            rise, fall = slopes(b, gradient[block, t], epsilon)
             can_rise, can_fall = b < upper[block, t], b > lower[block, t]
             rises = can_rise & ((rise + fall < level + level) | (not can_fall))
             turns = spin * float64(block % chunks * width + t + 1)

@@ -18,6 +18,8 @@ from gpubench.engine.solvers.working_sets.rounds import Rows
 TIGHTER = 8  # divides a tolerance that is too loose
 RESOLUTION = 1e-12  # of a float64 gradient, relative to its largest value
 SPARE = 1 / 16  # of the tolerance: how far a stretch goes beyond the margin, to allow for drift
+FAR_FROM_CAP = 1 / 16  # where every beta is, C would magnify even the drift into a loss
+NO_CAP = 1e-100  # a fullness under this is a share of `UNCAPPED`
 MOST_TIGHTENING = 1e-3  # of `tol`, for the loss that a stretch would remove if the cap allowed it
 
 
@@ -40,8 +42,10 @@ class Standing(NamedTuple):
     @property
     def factor(self) -> np.ndarray:
         """What the model is multiplied by: its stretch, where that takes no beta past its cap."""
-        allowed = self._stretch_matters & (self.fullness * self.stretch < 1)
-        return np.where(allowed, self.stretch, 1.0)
+        harmless = self.stretched < (1 + GOOD_GAP / 4) * self.plain
+        far_from_cap = (self.fullness > NO_CAP) & (self.fullness < FAR_FROM_CAP)
+        wanted = self._stretch_matters | (harmless & far_from_cap)
+        return np.where(wanted & (self.fullness * self.stretch < 1), self.stretch, 1.0)
 
     @property
     def objective(self) -> np.ndarray:
@@ -73,8 +77,8 @@ def spare_margin(tolerances: np.ndarray) -> float:
 
 def standing(
     device: Device, problems: Problems, state: Rows, tolerances: np.ndarray, convex: bool
-) -> tuple[Array, Standing]:
-    """Return the intercepts, on the device, and the figures that go with them."""
+) -> tuple[Array, Array, Standing]:
+    """Return the intercepts and K beta, on the device, and the figures that go with them."""
     xp, beta = device.xp, state.beta
     intercept, violation = duality.best_intercept(xp, problems, beta, state.gradient)
     sums = state.gradient + problems.target - state.ridge * beta
@@ -96,4 +100,4 @@ def standing(
         violation=violation,
         resolution=RESOLUTION * abs(state.gradient * problems.live).max(axis=1),
     )
-    return intercept, Standing._make(device.get(xp.stack(figures)))
+    return intercept, sums, Standing._make(device.get(xp.stack(figures)))
