@@ -31,7 +31,8 @@ class Engine(Adapter):
         self.device = get_device(device)
 
     def compile(self) -> None:
-        warm_up(self.device.name)
+        if self.device.name == "gpu":  # on the CPU, a sample that compiles is taken again
+            warm_up("gpu")
 
     def fit(self, X: Any, y: Any, problem: Problem) -> Any:
         require_task(self, problem, "The engine")

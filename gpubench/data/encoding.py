@@ -14,12 +14,12 @@ def encode(X_train: Matrix, X_test: Matrix, examples: Examples) -> tuple[Matrix,
 
 def _impute(X_train: np.ndarray, X_test: np.ndarray, examples: Examples) -> None:
     """Fill gaps, in place, with the training rows' median or most frequent category."""
-    from sklearn.impute import SimpleImputer
-
     gaps = np.flatnonzero(np.isnan(X_train).any(axis=0) | np.isnan(X_test).any(axis=0))
     is_text = np.isin(gaps, list(examples.categories))
     for strategy, columns in ("median", gaps[~is_text]), ("most_frequent", gaps[is_text]):
         if len(columns):
+            from sklearn.impute import SimpleImputer  # slow to import, and seldom needed
+
             imputer = SimpleImputer(strategy=strategy, keep_empty_features=True)
             X_train[:, columns] = imputer.fit_transform(X_train[:, columns])
             X_test[:, columns] = imputer.transform(X_test[:, columns])

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.backends.adapter import Adapter, Fitted, Hyperplanes, Problem, Unsupported
+from gpubench.backends.adapter import Adapter, Fitted, Problem, Unsupported
 from gpubench.check.matrix import rows_to_compare
 from gpubench.check.optimality import Scored
 from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import InseparableError
-from gpubench.measure.clock import timed
 from gpubench.measure.diagnosis import explain_constant
 from gpubench.measure.drawing import can_be_drawn, draw
 from gpubench.measure.inputs import Inputs
@@ -22,7 +21,6 @@ from gpubench.measure.judging import (
     WROTE_TO_ARRAYS,
     Nonsense,
     as_predictions,
-    compiled_engine,
     judge,
     judge_matrix,
     require_sound,
@@ -107,8 +105,8 @@ class Measurement:
             lambda K: device.get(K[device.put(rows)]),
         )
         self.enter(Stage.CHECK)
-        (status, message, error), seconds = timed(
-            lambda: judge_matrix(self.inputs.X_train, rows, kernel, values), device
+        (status, message, error), seconds = self._timer.time_check(
+            lambda: judge_matrix(self.inputs.X_train, rows, kernel, values)
         )
         self.record.update(kernel_error=error, check_s=seconds, compute_dtype=values.dtype.name)
         self._conclude(status, message)
@@ -138,13 +136,9 @@ class Measurement:
 
     def _check(self, fitted: Fitted, problem: Problem, scored: Scored) -> None:
         X, y, device = self.inputs.X_train, self.inputs.rows.y_fit, self.adapter.device
-        if isinstance(fitted.solution, Hyperplanes):
-            self.enter(Stage.WARM_UP)
-            compiled_engine()
-            self.enter(Stage.CHECK)
         other = partial(self.inputs.other_solution, problem)
-        (status, verdict), seconds = timed(
-            lambda: judge(X, y, problem, fitted, device, scored, other), device
+        (status, verdict), seconds = self._timer.time_check(
+            lambda: judge(X, y, problem, fitted, device, scored, other)
         )
         self.record.update(
             objective=verdict.objective, duality_gap=verdict.duality_gap, check_s=seconds

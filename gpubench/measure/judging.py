@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -98,13 +97,6 @@ def _is_beaten(verdict: Verdict, X: Any, y: np.ndarray, problem: Problem, other:
 
 def _approximate(reason: str) -> tuple[Status, Verdict]:
     return Status.APPROXIMATE, Verdict(False, math.nan, math.nan, reason)
-
-
-@cache
-def compiled_engine() -> Engine:
-    engine = Engine()
-    engine.compile()
-    return engine
 
 
 def solve_for_bound(X: Any, y: np.ndarray, problem: Problem) -> Solution:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from statistics import median
 from time import perf_counter, process_time
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.adapter import Adapter
+from gpubench.engine.devices.cpu_compiling import compile_watch
 from gpubench.measure import memory
 from gpubench.measure.clock import DECIMALS, resample, timed, waited_s
 from gpubench.measure.inputs import Inputs
@@ -17,6 +19,7 @@ from gpubench.measure.stages import Rules, Stage
 
 PREDICT_SHARE = 0.25  # of the budget for repeats
 LEAST_FOR_CORES_S = 0.05  # other threads' time is counted in ticks of up to 10 ms
+MOST_DISCARDED = 2  # samples in a row; a backend that always compiles is timed with that
 SPARE_CORES = 0.3  # for those ticks, and for a thread that only waits on the others
 
 
@@ -33,16 +36,30 @@ class Timer:
     def rehearse(self, work: Callable[[], Any]) -> None:
         if self.adapter.compiles_on_demand:
             self.enter(Stage.REHEARSE)
-            seconds = timed(work, self.adapter.device)[1]
-            self.record["warmup_s"] = self.record.get("warmup_s", 0) + seconds
+            self._count_as_warm_up(timed(work, self.adapter.device)[1])
+
+    def _count_as_warm_up(self, seconds: float) -> None:
+        self.record["warmup_s"] = self.record.get("warmup_s", 0) + seconds
+
+    def time_check(self, work: Callable[[], Any]) -> tuple[Any, float]:
+        """Time work that is done only once, less what Numba took to compile or load for it."""
+        before = compile_watch.seconds
+        result, seconds = timed(work, self.adapter.device)
+        self._count_as_warm_up(excused := compile_watch.seconds - before)
+        return result, round(seconds - excused, DECIMALS)
 
     def time_fit(self, work: Callable[[], Any], keep: Callable[[Any], Any]) -> Any:
         """Time `work`, and return what `keep` takes from its first result."""
-        self.adapter.reset_peak()
-        resident = memory.reset_peak()
-        self.enter(Stage.FIT)
-        start = perf_counter(), process_time()
-        result, seconds = self._sample(work, "fit_waits")
+        resident, start = None, (0.0, 0.0)
+
+        def begin() -> None:
+            nonlocal resident, start
+            self.adapter.reset_peak()
+            resident = memory.reset_peak()
+            self.enter(Stage.FIT)
+            start = perf_counter(), process_time()
+
+        result, seconds = self._sample(work, "fit_waits", begin)
         self._note_cores(*start)
         self.record.update(
             fit_s=seconds,
@@ -76,10 +93,21 @@ class Timer:
         self.record.update(predict_s=median(samples), predict_samples=samples)
         return np.asarray(self.copy(self.adapter.to_host, predicted))
 
-    def _sample(self, work: Callable[[], Any], waits: str) -> tuple[Any, float]:
-        """Time `work`, and add to the column `waits` how long it waited for a core."""
-        before = waited_s()
-        result, seconds = timed(work, self.adapter.device)
+    def _sample(
+        self, work: Callable[[], Any], waits: str, begin: Callable[[], None] = lambda: None
+    ) -> tuple[Any, float]:
+        """Time `work`, and add to the column `waits` how long it waited for a core.
+
+        A sample in which Numba compiled or loaded anything is discarded, and begun again.
+        """
+        for discarded in count():
+            begin()
+            compiled, before = compile_watch.seconds, waited_s()
+            result, seconds = timed(work, self.adapter.device)
+            if compile_watch.seconds == compiled or discarded == MOST_DISCARDED:
+                break
+            result = None  # or it would count in the peak of the next
+            self._count_as_warm_up(seconds)
         self.record[waits].append(round(waited_s() - before, DECIMALS))
         return result, seconds
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ from scipy import sparse
 from gpubench.backends.adapter import Adapter, Problem, Unsupported
 from gpubench.check.optimality import check
 from gpubench.data.origin import Target
-from gpubench.engine.devices.cpu_compiler import compile_notice
+from gpubench.engine.devices.cpu_compiling import compile_notice
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import Solution
 from gpubench.study.axes import AXES
 from gpubench.study.cells import Cell
-from gpubench.study.choices import dtypes
 from gpubench.study.tasks import TASKS, Task
 
 ROWS = np.random.default_rng(0).normal(1, 1, size=(48, 3))
@@ -30,18 +28,19 @@ def warm_up(adapter: Adapter, announce: Callable[[str], None]) -> None:
     adapter.compile()
 
 
-def rehearse(adapter: Adapter, task: Task) -> None:
-    """Go through a made-up problem of the task with every kernel and type."""
-    for name, dtype in product(adapter.kernels, dtypes()):
-        X, kernel = ROWS.astype(dtype), Kernel(name, GAMMA)
-        with suppress(Unsupported):
-            if task.target is None:
-                adapter.kernel_matrix(adapter.device.put(X), kernel)
-            elif task.name in adapter.tasks:
-                y, problem = _made_up(task, kernel)
-                solution = adapter.read(_fit(adapter, X, y, problem), y).solution
-                if isinstance(solution, Solution):
-                    check(X, y, problem, solution, adapter.device)
+def rehearse(adapter: Adapter, cell: Cell) -> None:
+    """Go through a made-up problem of the cell's task, kernel and type."""
+    task, kernel, X = TASKS[cell.task], Kernel(cell.kernel, GAMMA), ROWS.astype(cell.dtype)
+    if kernel.name not in adapter.kernels:
+        return
+    with suppress(Unsupported):
+        if task.target is None:
+            adapter.kernel_matrix(adapter.device.put(X), kernel)
+        elif task.name in adapter.tasks:
+            y, problem = _made_up(task, kernel)
+            solution = adapter.read(_fit(adapter, X, y, problem), y).solution
+            if isinstance(solution, Solution):
+                check(X, y, problem, solution, adapter.device)
 
 
 def rehearse_like(adapter: Adapter, cell: Cell, is_sparse: bool) -> None:

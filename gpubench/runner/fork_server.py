@@ -8,7 +8,6 @@ Each worker has a temporary folder that goes when it does. A killed process clea
 CuPy's precompiled headers take 260 MB.
 """
 
-import colorsys
 import gc
 import os
 import shutil
@@ -59,15 +58,14 @@ def _end(scratch: Path) -> None:
 
 
 def _load_libraries() -> None:
-    import numba
+    from numba.core.registry import cpu_target
 
     from gpubench.engine.devices.choice import get_device
 
     for module in ("runner.worker", "backends.engine", "backends.sklearn"):
         import_module(f"gpubench.{module}")
     get_device("cpu")
-    # Numba builds its tables on first use. Compiling a function of ours would be announced.
-    numba.njit(colorsys.rgb_to_yiq)(0.0, 0.0, 0.0)
+    cpu_target.target_context.refresh()  # Numba's tables, which each worker would build anew
     gc.freeze()  # the workers' collections need not walk through all this
 
 

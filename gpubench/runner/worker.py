@@ -20,16 +20,16 @@ from gpubench.backends.adapter import Adapter
 from gpubench.backends.outside import Outside
 from gpubench.backends.probe import card_is_exclusive
 from gpubench.backends.registry import Backend
+from gpubench.engine.devices.cpu_compiling import compile_watch
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache, Inputs
 from gpubench.measure.judging import Nonsense
 from gpubench.measure.record import Record, new_record
-from gpubench.measure.stages import Rules, Stage, cut_short
+from gpubench.measure.stages import WARM_UP_LIMIT_S, Rules, Stage, cut_short
 from gpubench.measure.status import Status
 from gpubench.measure.threads import hold_to
 from gpubench.measure.warmup import rehearse, rehearse_like, warm_up
 from gpubench.study.cells import Cell
-from gpubench.study.tasks import TASKS
 
 # cuML reports a failed allocation in the text of a RuntimeError.
 OUT_OF_MEMORY_SIGNS = ("out_of_memory", "out of memory", "bad_alloc", "alloc_failed")
@@ -55,12 +55,14 @@ class Worker:
         self._rehearsed: set[object] = set()
         self._warmup_s = 0.0
         self._stage = Stage.WARM_UP
+        self._left_s = 0.0  # of the stage's limit, while Numba is at work
 
     def serve(self) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         warnings.simplefilter("ignore")  # the optimality check is the judge
         with suppress(OSError):  # when memory runs out, Linux shall take this process
             Path("/proc/self/oom_score_adj").write_text("1000")
+        compile_watch.on_change = self._excuse_compiling
         if self._threads:
             hold_to(self._threads)
         while True:
@@ -83,6 +85,13 @@ class Worker:
         self._channel.send(("stage", (stage, record)))
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
+
+    def _excuse_compiling(self, busy: bool) -> None:
+        """Stop the stage's timer while Numba compiles or loads, which has the warm-up's limit."""
+        if busy:
+            self._left_s, _ = signal.setitimer(signal.ITIMER_REAL, WARM_UP_LIMIT_S)
+        else:
+            signal.setitimer(signal.ITIMER_REAL, self._left_s)
 
     def _inspect(self, rules: Rules) -> Outside:
         assert isinstance(self._backend, Outside)
@@ -130,11 +139,9 @@ class Worker:
         return adapter
 
     def _rehearse(self, adapter: Adapter, cell: Cell, inputs: Inputs, enter: Enter) -> None:
-        """A run pays only for the tasks that it has. Outside code meets only its kinds of cell."""
+        """A run pays only for the kinds of cell that it has."""
         is_outside, is_sparse = isinstance(self._backend, Outside), sparse.issparse(inputs.X_train)
-        kind = (
-            (cell.task, cell.kernel, cell.loss, cell.dtype, is_sparse) if is_outside else cell.task
-        )
+        kind = cell.task, cell.kernel, cell.dtype, is_outside and (cell.loss, is_sparse)
         if kind in self._rehearsed:
             return
         with self._warming():
@@ -143,7 +150,7 @@ class Worker:
                 rehearse_like(adapter, cell, is_sparse)
             else:
                 enter(Stage.WARM_UP)
-                rehearse(adapter, TASKS[cell.task])
+                rehearse(adapter, cell)
         self._rehearsed.add(kind)
 
     def _classify(self, error: BaseException) -> tuple[Status, str]:

@@ -15,8 +15,6 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gpubench.engine.estimators.warmup import warm_up
-
 Job = TypeVar("Job")
 
 
@@ -28,9 +26,9 @@ def results_of(work: Callable[[Job], Any], jobs: Sequence[Job]) -> Iterator[Any]
     if not (can_fork and 1 < cores <= len(jobs)):
         yield from map(work, jobs)
         return
-    warm_up("cpu")
+    yield work(jobs[0])  # loads what all of them need, before the fork
     with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _start_worker) as pool:
-        yield from pool.map(work, jobs)
+        yield from pool.map(work, jobs[1:])
 
 
 def _start_worker() -> None:

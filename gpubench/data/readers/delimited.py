@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from itertools import compress, islice
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +29,8 @@ BLOCK_BYTES = 2**22
 
 def read_delimited(text: Text, origin: str, source: Source) -> Table:
     """Split text into columns, with the title and header taken off."""
+    import clevercsv  # slow to import, and needed by no other format
+
     sample = "\n".join(
         line[:SAMPLE_LENGTH].strip("\n") for line in islice(text.open(), SAMPLE_LINES)
     )

@@ -1,7 +1,6 @@
 """Compiles routines for the CPU with Numba, in forms that LLVM turns into SIMD loops."""
 
 import hashlib
-import logging
 import math
 from collections.abc import Callable
 from functools import cache
@@ -11,9 +10,10 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import event, types
+from numba.core import types
 from numba.extending import intrinsic
 
+from gpubench.engine.devices.cpu_compiling import compile_notice
 from gpubench.engine.devices.routines import INDEX_BITS, real, specialise, typed_words
 
 MAX_DEGREE_BITS = 7
@@ -69,6 +69,20 @@ def _offer(context: Any, best: Any, score: Any, index: Any) -> Any:
     return types.int32(types.int32, types.float32, types.int32), generate
 
 
+@intrinsic
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        read, every_cache, of_data = word(0), word(3), word(1)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [place, read, every_cache, of_data])
+
+    return types.void(array, types.intp), generate
+
+
 def exp(p: Any) -> Any:
     scale, rest = _split_exp(p)
     return scale + scale * rest
@@ -101,7 +115,8 @@ def argmax_finish(best: Any) -> Any:
 
 
 _WORDS = {
-    word.__name__: word for word in (exp, tanh, power, argmax_start, argmax_update, argmax_finish)
+    word.__name__: word
+    for word in (exp, tanh, power, prefetch, argmax_start, argmax_update, argmax_finish)
 }
 
 
@@ -111,40 +126,43 @@ def _source_digest(files: frozenset[str]) -> str:
     return hashlib.sha256(sources).hexdigest()[:12]
 
 
+_callees: dict[tuple[Any, ...], Any] = {}
+
+
+def _callee(function: Any, options: dict[str, Any]) -> Any:
+    """Compile a specialised function once for all routines whose words give it the same meaning."""
+    words = (function.__globals__.get(name) for name in function.__code__.co_names)
+    key = function.__code__, *map(id, words), *options.values()
+    if key not in _callees:
+        # Sums may be reordered so that they vectorise, but not inside the formulas above.
+        flags = {"contract", "reassoc"} if hasattr(function, "unordered_sums") else {"contract"}
+        jit = numba.njit(forceinline=True, no_cpython_wrapper=True, fastmath=flags, **options)
+        _callees[key] = jit(function)
+    return _callees[key]
+
+
 @cache
 def compiled(routine: Any, real: Any, formula: Any) -> Callable[..., None]:
     """Return the routine as machine code, which is kept on disk for later processes."""
     # Numba would notice a change to a routine's own file, but not to what the routine calls.
     files = {__file__, specialise.__code__.co_filename}
 
+    # Counting references to arrays can cost more than a short loop's own work.
+    counted = not hasattr(routine, "allocates_nothing")
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counted}
+
     def callee(function: Any) -> Any:
         files.add(function.__code__.co_filename)
-        # Sums may be reordered so that they vectorise, but not inside the formulas above.
-        return numba.njit(error_model="numpy", forceinline=True, fastmath={"contract"})(function)
+        return _callee(function, options)
 
     function = specialise(routine, _WORDS | typed_words(real, formula), callee)
     function.__qualname__ += (
         f"_{real.__name__}{formula.__name__}_{_source_digest(frozenset(files))}"
     )
     relaxed = {"contract", "reassoc", "nsz", "nnan"}
-    return numba.njit(error_model="numpy", fastmath=relaxed, nogil=True, cache=True)(function)
-
-
-class _CompileNotice(event.Listener):
-    """Says once that Numba is compiling a routine. Loading one from disk is not compiling."""
-
-    def __init__(self) -> None:
-        self.announce: Callable[[str], None] = logging.getLogger("gpubench").warning
-        self._said = False
-
-    def on_start(self, started: event.Event) -> None:
-        if not self._said and started.data["dispatcher"].__module__.startswith("gpubench."):
-            self._said = True
-            self.announce("Compiling gpubench's engine. This is done once after installing.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-compile_notice = _CompileNotice()
-event.register("numba:compile", compile_notice)
+    dispatcher = numba.njit(fastmath=relaxed, nogil=True, **options)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder can be written
+        compile_notice.kept = False
+    return dispatcher

@@ -1,4 +1,4 @@
-"""Compiles or loads the engine's routines, so that no timed fit has to."""
+"""Compiles or loads every routine that a GPU runs, so that no timed fit has to."""
 
 from itertools import product
 

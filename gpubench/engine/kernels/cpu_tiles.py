@@ -157,7 +157,7 @@ def multiply(
     """
     width, lanes = panels.shape[2], panels.shape[3]
     strip = lanes * min(max(STRIP_BYTES // PANEL_BYTES // width, 4), MAX_STRIP // lanes)
-    bands, slabs = -(-rows.shape[1] // BAND), -(-counts.max() // slab)
+    bands, slabs = -(-rows.shape[1] // BAND), -(-max(counts) // slab)
     groups, features = (
         np.empty((BAND // HEIGHT, width, HEIGHT), real),
         np.empty((BAND // HEIGHT, width), np.int64),
