@@ -121,7 +121,7 @@ def matrix(rows=10_000):
         return {"matrix": so_far()}
 
 
-def tune(rows=20_000):
+def tune(rows=2_000):
     import gpubench
 
     axes = {"normalization": "standard", "kernel": "rbf", "backend": "auto", **GRID}
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     WORK = {work.__name__: work for work in (fit, matrix, tune)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", nargs="*", help=f"any of {', '.join(WORK)} (default: all)")
-    parser.add_argument("--rows", type=int, help="instead of 100,000, 10,000 and 20,000")
+    parser.add_argument("--rows", type=int, help="instead of 100,000, 10,000 and 2,000")
     options = parser.parse_args()
     sys.path.insert(0, str(Path.cwd()))
     for name in options.work or WORK:

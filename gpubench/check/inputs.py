@@ -19,14 +19,13 @@ class Malformed(Exception):
 
 def checked_solution(solution: Solution, kernel: Kernel, functions: int, columns: int) -> Solution:
     """Return the solution, less monomials that need no work. Raise `Malformed` if it is none."""
-    if len(solution.expansions) != functions:
-        raise Malformed(f"It has {len(solution.expansions)} decision functions, not {functions}.")
     expansions = solution.expansions
+    if len(expansions) != functions:
+        raise Malformed(f"It has {len(expansions)} decision functions, not {functions}.")
     if any(len(e.rows) != len(e.coefficients) for e in expansions):
-        raise Malformed("It has not one coefficient for each support vector.")
-    numbers = [
-        np.concatenate([[e.intercept for e in expansions], *(e.coefficients for e in expansions)])
-    ]
+        raise Malformed("Its coefficients and its support vectors differ in number.")
+    numbers = [np.concatenate([e.coefficients for e in expansions])]
+    numbers.append(np.array([e.intercept for e in expansions]))
     if solution.polynomial:
         numbers.append(solution.polynomial.weights)
         polynomial = _checked_polynomial(solution.polynomial, kernel, functions, columns)

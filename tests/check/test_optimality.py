@@ -53,6 +53,7 @@ def test_a_good_fit_passes_and_a_spoilt_one_does_not(task, classes, kernel):
         lambda e: e._replace(coefficients=e.coefficients * (1 + (e.coefficients > 0))),
         lambda e: e._replace(rows=np.where(e.rows == e.rows[1], e.rows[0], e.rows)),
         lambda e: e._replace(rows=e.rows + len(fit.y)),
+        lambda e: e._replace(rows=e.rows[1:]),
         lambda e: Expansion(e.rows[:0], e.coefficients[:0], e.intercept),
     ]:
         verdict = replace(fit, solution=spoilt(fit.solution, spoil)).verdict(scored=None)
