@@ -2,35 +2,41 @@
 
 import sys
 
-import numpy as np
-import pandas as pd
-
 import gpubench
+from gpubench.results.fastest import fastest
+from gpubench.results.settings import PROBLEM, varying, without
 
-CASE = ["data", "n_train", "normalization", "scale", "kernel", "C"]
 LARGE = 5000
+# A peer may use whichever tolerance and type is fastest for it, if that fit is ok.
+FREE = ("tol", "dtype")
 
 
-def main(directory):
-    cells = gpubench.load(directory)
-    stopped = cells["status"].isin(["timeout", "skipped"])
-    # A stopped fit counts at its limit and a wrong one at its time: both favour the peer.
-    cells["fit_s"] = cells["fit_s"].mask(stopped, cells["time_limit_s"])
-    cells["solver"] = cells["backend"] + cells["dtype"].map({"float64": "", "float32": "32"})
-    fit, predict, status = (
-        cells.pivot(index=CASE, columns="solver", values=name)
-        for name in ("fit_s", "predict_s", "status")
+def main(*directories):
+    cells = gpubench.load(*directories)
+    found = fastest(cells, "numpy", over=FREE)
+    case = varying(cells, [*without(PROBLEM, "size", *FREE), "n_train", "threads", "run"])
+    times = found.settings["fit_s"].map("{:.3g}".format, na_action="ignore")
+    times = found.settings.assign(time=times.fillna(found.settings["status"]))
+    table = found.ratios.set_index("case")
+    table = table[case].join(
+        [
+            times.pivot(index="case", columns="backend", values="time"),
+            table[["fit_rival", "bound", "fit_ratio", "predict_ratio"]],
+        ]
     )
-    table = fit.assign(
-        fit_ratio=fit.drop(columns="numpy").min(axis=1) / fit["numpy"],
-        predict_ratio=predict.drop(columns="numpy").min(axis=1) / predict["numpy"],
-        status=status["numpy"],
-    )
-    print(table.reset_index().to_string(index=False, float_format="{:.3g}".format))
-    large = table[table.index.get_level_values("n_train") >= LARGE]
-    ratios = large[["fit_ratio", "predict_ratio"]].assign(sklearn=large["sklearn"] / large["numpy"])
-    print(f"\nFrom {LARGE:,} rows:")
-    print(pd.DataFrame({"least": ratios.min(), "geometric mean": np.exp(np.log(ratios).mean())}))
+    show(table)
+    large = cells[cells["n_train"] >= LARGE]
+    if (large["backend"] == "numpy").any():
+        found = fastest(large, "numpy", over=FREE)
+        least = found.ratios[["fit_ratio", "predict_ratio"]].min().add_prefix("least_")
+        print(f"\nGeometric means from {LARGE:,} rows:")
+        show(found.means.assign(**least))
+        print("\nAgainst scikit-learn alone:")
+        show(fastest(large[large["backend"].isin(["numpy", "sklearn"])], "numpy", FREE).means)
+
+
+def show(table):
+    print(table.to_string(index=False, na_rep="", float_format="{:.3g}".format))
 
 
 if __name__ == "__main__":

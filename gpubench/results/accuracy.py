@@ -32,14 +32,18 @@ CLEAR_ERRORS = 3  # standard errors by which a score is beyond doubt above the b
 
 
 def answers(frame: pd.DataFrame) -> pd.DataFrame:
-    """One row for each problem: the fit nearest to its optimum, whichever backend made it."""
+    """One row for each problem: the fit nearest to its optimum, whichever backend made it.
+
+    So a problem that was solved again, in another run or with another tolerance, counts once. An
+    approximate fit answers another problem, and takes no part.
+    """
     frame = with_scores(comparable(frame))
-    frame = frame[frame["metric"].notna()]
+    frame = frame[frame["metric"].notna() & (frame["status"] != Status.APPROXIMATE)]
     trust = frame["status"].map({status: rank for rank, status in enumerate(SCORED)})
     frame = frame.assign(problem=grouped(frame, PROBLEM).ngroup(), trust=trust.astype(float))
     # Sigmoid has many local optima and no gap, so one backend answers for all of its settings.
     gap = frame["duality_gap"].mask(frame["kernel"] == "sigmoid")
-    ranked = frame.assign(gap=gap).sort_values(["problem", "trust", "gap", "backend"])
+    ranked = frame.assign(gap=gap).sort_values(["problem", "trust", "gap", "backend", "tol"])
     return in_order(ranked.drop_duplicates("problem").drop(columns=["problem", "trust", "gap"]))
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gpubench.measure.record import agreement
+from gpubench.measure.status import Status
 from gpubench.results.scores import recorded_metrics, with_scores
-from gpubench.results.settings import PROBLEM, comparable, grouped, is_convex
+from gpubench.results.settings import CONDITIONS, PROBLEM, comparable, grouped, is_convex
 
 # Solvers stop within a tolerance, which moves a few rows near the boundary.
 LEAST_AGREEMENT = 0.99
@@ -17,7 +18,8 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
     """For each pair of fits of one problem, the share of test rows that they predict alike.
 
     Rows whose decision value is nearly 0 are not judged, nor is a kernel that is not convex, which
-    has no single answer. `disagree` marks a share below 99%.
+    has no single answer, nor an approximate fit. The two have the same tolerance, threads and run.
+    `disagree` marks a share below 99%.
 
     Parameters
     ----------
@@ -32,7 +34,8 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
     """
     frame = with_scores(comparable(frame))
     fits = frame[(frame["predictions"].fillna("") != "") & is_convex(frame)]
-    fits = fits.assign(problem=grouped(fits, PROBLEM).ngroup())
+    fits = fits[fits["status"] != Status.APPROXIMATE]
+    fits = fits.assign(problem=grouped(fits, [*PROBLEM, *CONDITIONS]).ngroup())
     compared = [
         "backend",
         "status",
@@ -40,7 +43,7 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
         *(m.name for m in recorded_metrics(fits)),
         "predictions",
     ]
-    pairs = fits[[*PROBLEM, "n_train", "problem", *compared]].merge(
+    pairs = fits[[*PROBLEM, *CONDITIONS, "n_train", "problem", *compared]].merge(
         fits[["problem", *compared]], on="problem", suffixes=("", "_other")
     )
     pairs = pairs[pairs["backend"] < pairs["backend_other"]]

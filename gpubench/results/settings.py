@@ -1,7 +1,8 @@
 """Group the rows of a results DataFrame so that only like is compared with like.
 
-A problem is a cell without its backend. A setting is a problem without its seed. An axis that a
-kernel or a task ignores is null, so every grouping here keeps nulls.
+A problem is what a cell asks a backend to solve, and its conditions are those under which it was
+timed: tolerance, threads and run. A setting is a problem without its seed. An axis that a kernel or
+a task ignores is null, so every grouping here keeps nulls.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +12,12 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 from gpubench.engine.kernels.formulas import Kernel
-from gpubench.measure.record import COLUMNS, ENCODED, SAMPLES
+from gpubench.measure.record import COLUMNS, ENCODED, RUN_COLUMNS, SAMPLES
 from gpubench.study.axes import AXES, axes_of
 from gpubench.study.options import Role
 
-PROBLEM = [axis for axis in AXES if axis != "backend"]
+CONDITIONS = ["tol", "threads", "run"]
+PROBLEM = [axis for axis in AXES if axis not in ("backend", *CONDITIONS)]
 SETTING = [axis for axis in PROBLEM if axis != "seed"]
 KERNEL_PARAMETERS = axes_of(Role.KERNEL)
 
@@ -45,30 +47,39 @@ def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that a table lacks, as an export of an older run or a selection does."""
-    lacking = [name for name in COLUMNS if name not in frame and name not in SAMPLES]
+    lacking = [name for name in (*COLUMNS, *RUN_COLUMNS) if name not in (*frame, *SAMPLES)]
     return frame.reindex(columns=[*frame, *lacking]) if lacking else frame
 
 
 def comparable(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give cells that never ran their size and hardware, and name each backend's hardware apart.
+    """Give cells that never ran their size and device, and name apart what must not be mixed.
 
-    A backend that ran on several kinds of hardware gets one name for each, such as
-    "cupy on NVIDIA L4", so that no series mixes them. Applying this twice changes nothing.
+    A backend that ran on several kinds of hardware in one run gets a name for each, such as
+    "cupy on NVIDIA L4". So does data that has other rows in another run, such as "wine (3f2a9c)".
+    Applying this twice changes nothing.
     """
     # Selecting rows would copy Arrow strings, and these are long.
     frame = complete(frame).reset_index(drop=True).astype(dict.fromkeys(ENCODED, object))
     frame.attrs = {}  # pandas deep-copies them in every operation
+    fingerprints = " (" + frame["data_fingerprint"].astype("str").str[:6] + ")"
+    frame["data"] = _named_apart(frame, "data", fingerprints, within="task")
     rows = frame["n_train"].fillna(grouped(frame, ["data", "size"])["n_train"].transform("max"))
-    rows = rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce"))
-    by_backend = frame.groupby("backend")
-    several = (by_backend["hardware"].transform("nunique") > 1) & frame["hardware"].notna()
     return frame.assign(
-        n_train=rows,
-        device=frame["device"].fillna(by_backend["device"].transform("first")),
-        backend=frame["backend"].mask(
-            several, frame["backend"] + " on " + frame["hardware"].astype(str)
-        ),
+        n_train=rows.astype(float).fillna(pd.to_numeric(frame["size"], errors="coerce")),
+        device=frame["device"].fillna(frame.groupby("backend")["device"].transform("first")),
+        backend=_named_apart(frame, "backend", " on " + hardware_models(frame), within="run"),
     )
+
+
+def _named_apart(frame: pd.DataFrame, column: str, endings: pd.Series, within: str) -> pd.Series:
+    kinds = endings.groupby([frame[column], frame[within]], dropna=False).transform("nunique")
+    return frame[column].mask((kinds > 1) & endings.notna(), frame[column] + endings)
+
+
+def hardware_models(frame: pd.DataFrame) -> pd.Series:
+    """Each row's CPU or GPU, without the threads, which have a column of their own."""
+    codes, labels = frame["hardware"].astype("str").factorize(use_na_sentinel=False)
+    return pd.Series(labels.str.replace(r", \d+ threads?$", "", regex=True)[codes], frame.index)
 
 
 def is_convex(frame: pd.DataFrame) -> pd.Series:

@@ -11,12 +11,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from gpubench.measure.machine import HARDWARE_FACTS
+from gpubench.measure.record import VERSION_ENDING
 from gpubench.study.tasks import TASKS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-VERSION_ENDING = "_version"
 # Files that git does not track are no change: the run's own directory is often among them.
 GIT_STATUS = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
 
