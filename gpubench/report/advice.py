@@ -24,7 +24,7 @@ from gpubench.report.wording import (
 from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
 from gpubench.results.collapse import SOME_SKILL, collapses
 from gpubench.results.scores import metric_of, signs, skills, with_scores
-from gpubench.results.settings import SETTING, grouped, varying
+from gpubench.results.settings import CONDITIONS, SETTING, grouped, varying, without
 from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
@@ -68,8 +68,13 @@ def _cost(frame: pd.DataFrame, setting: dict[Any, Any]) -> str:
     for axis in SETTING:
         if pd.notna(setting[axis]):
             same &= frame[axis] == setting[axis]
-    times = frame[same].groupby("backend")["fit_s"].median()
-    return f" and fits in {duration(times.min())} with {times.idxmin()}" if len(times) else ""
+    solver = ["backend", *varying(frame, CONDITIONS)]
+    times = grouped(frame[same], solver)["fit_s"].median().reset_index().nsmallest(1, "fit_s")
+    return "".join(
+        f" and fits in {duration(best['fit_s'])} with {best['backend']}"
+        + "".join(f", {describe(best, [axis])}" for axis in solver[1:])
+        for best in times.to_dict("records")
+    )
 
 
 def _behind(rival: dict[Any, Any], metric: Metric) -> str:
@@ -104,7 +109,7 @@ def _without_advice(frame: pd.DataFrame) -> Iterator[Finding]:
 
 
 def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    axes = {"kernel", *varying(frame, NAMED)}
+    axes = {"kernel", *varying(frame, without(NAMED, *CONDITIONS))}
     groups = grouped(collapses(frame), ["task", "data", "kernel", "reason"])
     for (task, *_, reason), fits in sorted(groups, key=lambda group: -len(group[1])):
         metric, worst = metric_of(fits), fits.loc[(signs(fits) * fits["score"]).idxmin()]

@@ -1,6 +1,5 @@
 """A comparison of two runs, for the terminal and as Markdown."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gpubench.report.tables.markdown import escaped, pipe_table
 from gpubench.report.wording import TIMES, count, describe, duration, listed, rounded, shared
 from gpubench.results.comparison import VERDICTS, Comparison
 from gpubench.results.settings import varying
@@ -98,7 +98,10 @@ def _listing(
         return Section(title)
     cells = cells.assign(n_train=cells["size"])
     apart = varying(cells, NAMED_AXES) or ["kernel", "backend"]
-    rows = [{"cell": describe(c, apart), **figures(c)} for c in cells[:most].to_dict("records")]
+    rows = [
+        {"cell": describe(c, apart) + " (approximate)" * c.get("approximate", False), **figures(c)}
+        for c in cells[:most].to_dict("records")
+    ]
     common = shared(cells, [axis for axis in NAMED_AXES if axis not in apart])
     return Section(title, [f"With {common}."], rows, len(cells) - len(rows))
 
@@ -144,13 +147,7 @@ def print_changes(sections: list[Section], console: Console) -> None:
 def as_markdown(sections: list[Section]) -> str:
     blocks = []
     for number, section in enumerate(sections):
-        blocks += [f"{'###' if number else '##'} {section.title}", *map(_escaped, section.lines)]
+        blocks += [f"{'###' if number else '##'} {section.title}", *map(escaped, section.lines)]
         if section.rows:
-            names = list(section.rows[0])
-            rows = [names, ["---"] * len(names), *(map(_escaped, r.values()) for r in section.rows)]
-            blocks += ["\n".join(f"| {' | '.join(row)} |" for row in rows), section.rest]
+            blocks += [pipe_table(pd.DataFrame(section.rows)), section.rest]
     return "\n\n".join(filter(None, blocks))
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$#@!]", r"\\\g<0>", printable(text).replace("\n", " "))

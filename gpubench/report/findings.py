@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gpubench.measure.status import Status
+from gpubench.report import standings
 from gpubench.report.advice import collapse_findings, erased_findings, normalization_findings
+from gpubench.report.references import shown_speedups
+from gpubench.report.runs import unpaired_findings
 from gpubench.report.wording import (
     NAMED,
     Finding,
@@ -20,21 +23,26 @@ from gpubench.report.wording import (
     value_text,
 )
 from gpubench.results.agreement import agreements
+from gpubench.results.runs import joined
 from gpubench.results.settings import comparable, grouped, in_order, varying, without
-from gpubench.results.speed import crossovers, growth, speedups
+from gpubench.results.speed import crossovers, growth
 from gpubench.terminal import printable
 
 # Times are summed up over normalizations and parameters, with their range, but never over these.
-WORKLOAD = ["task", "data", "kernel"]
+WORKLOAD = ["task", "data", "kernel", "threads", "run"]
 
 
-def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
+def findings(
+    frame: pd.DataFrame, reference: str | None = None, reference_run: str | None = None
+) -> dict[str, list[Finding]]:
     """Put the results into sentences.
 
     Parameters
     ----------
     frame : DataFrame
         Results, as from `gpubench.load`.
+    reference, reference_run : str, optional
+        As for `gpubench.results.speed.speedups`.
 
     Returns
     -------
@@ -42,10 +50,15 @@ def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
         A list of `Finding` under each heading. A heading with nothing to say is left out.
     """
     frame = comparable(frame)
+    pairs = shown_speedups(frame, reference, reference_run)
     topics = {
         "Which normalization to use": normalization_findings(frame),
         "Fits that learnt nothing": collapse_findings(frame),
-        "Speed-up": speedup_findings(frame),
+        standings.TITLE: standings.fastest_findings(frame),
+        "Speed-up": [
+            *unpaired_findings(frame, pairs, reference_run),
+            *speedup_findings(frame, pairs),
+        ],
         "Does a GPU pay?": crossover_findings(frame),
         "Growth with size": growth_findings(frame),
         "Fits not to rely on": [
@@ -57,12 +70,17 @@ def findings(frame: pd.DataFrame) -> dict[str, list[Finding]]:
     return {heading: found for heading, topic in topics.items() if (found := list(topic))}
 
 
-def speedup_findings(frame: pd.DataFrame) -> Iterator[Finding]:
+def speedup_findings(frame: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Finding]:
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
-    by_kernel = in_order(speedups(frame)).sort_values("kernel", kind="stable")
-    for _, pairs in grouped(by_kernel, ["backend", *WORKLOAD]):
-        verdict, *evidence = _speedup_sentences(pairs, pairs["reference"].iloc[0])
-        yield Finding(shared(pairs, subject), verdict, " ".join(evidence))
+    by_kernel = in_order(shown).sort_values(["chosen", "kernel"], ascending=[False, True])
+    for (against, *_), pairs in grouped(by_kernel, ["against", "backend", *WORKLOAD]):
+        verdict, *evidence = _speedup_sentences(pairs, str(against))
+        yield Finding(shared(pairs, subject), verdict, " ".join(evidence) + _also_differ(pairs))
+
+
+def _also_differ(pairs: pd.DataFrame) -> str:
+    differs = joined(pairs["differs"])
+    return differs and f" They also differ in {differs}."
 
 
 def _speedup_sentences(pairs: pd.DataFrame, reference: str) -> Iterator[str]:
@@ -93,7 +111,7 @@ def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     if not (frame["device"] == "gpu").any():
         yield Finding("", "No GPU backend ran.", "Every time on this page is a CPU time.")
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
-    contest = [*WORKLOAD, "backend", "reference"]
+    contest = [*WORKLOAD, "backend", "reference", "reference_run"]
     phrases = {
         "smallest": "wins at every size that ran, from {} rows",
         "measured": "wins from about {} rows",
@@ -106,11 +124,14 @@ def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             + (f" in {len(rows)} of {len(series)} settings" if len(rows) < len(series) else "")
             for kind, rows in series.groupby("kind")["rows"]
         ]
-        verdict = f"Against {series['reference'].iloc[0]} it {'; '.join(said)}."
+        first = series.iloc[0]
+        elsewhere = pd.notna(first["run"]) and first["run"] != first["reference_run"]
+        against = first["reference"] + f" in {first['reference_run']}" * elsewhere
+        verdict = f"Against {against} it {'; '.join(said)}."
         yield Finding(
             shared(series, subject),
             verdict,
-            f"Transfers included; {count(len(series), 'setting')}.",
+            f"Transfers included; {count(len(series), 'setting')}.{_also_differ(series)}",
         )
 
 
@@ -145,12 +166,15 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 
 def status_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    axes = {"kernel", *varying(frame, NAMED)}
+    axes = {"kernel", *varying(frame, without(NAMED, "run"))}
     trouble = frame[frame["status"] != Status.OK].sort_values("backend", kind="stable")
-    for (backend, status), cells in grouped(trouble, ["backend", "status"]):
+    solver = ["backend", *varying(frame, ["run"])]
+    for (*_, status), cells in grouped(trouble, [*solver, "status"]):
         kernels = cells["kernel"].value_counts()
         split = ", ".join(f"{n} {kernel}" for kernel, n in kernels.items())
         verdict = f"{len(cells):,} {status} ({split if len(kernels) > 1 else kernels.index[0]})."
         first = cells.fillna({"message": ""}).iloc[0]
         evidence = ": ".join(filter(None, [describe(first, axes), printable(first["message"])]))
-        yield Finding(backend, verdict, ("For example " if len(cells) > 1 else "") + evidence)
+        yield Finding(
+            shared(cells, solver), verdict, ("For example " if len(cells) > 1 else "") + evidence
+        )

@@ -9,9 +9,17 @@ import pandas as pd
 from gpubench.measure.status import Status
 from gpubench.report.wording import NAMED, describe, shared
 from gpubench.results.accuracy import accuracy_by_setting
-from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
+from gpubench.results.settings import (
+    CONDITIONS,
+    KERNEL_PARAMETERS,
+    fitting,
+    slices,
+    varying,
+    without,
+)
 
-SETTING_NAMED = without(NAMED, "seed")
+TIMED_NAMED = without(NAMED, "seed")
+SETTING_NAMED = without(TIMED_NAMED, *CONDITIONS)
 # Scores on different rows, or of different tasks, never share a figure.
 APART = ["task", "data", "n_train"]
 DOWN = ["normalization", "scale"]

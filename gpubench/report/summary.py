@@ -8,9 +8,14 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from gpubench.report import advice, findings
+from gpubench.report import advice, findings, standings
+from gpubench.report.references import shown_speedups
+from gpubench.report.runs import unpaired_findings
+from gpubench.report.tables.runs import run_tables
+from gpubench.report.tables.approximate import approximate_tables
 from gpubench.report.tables.cells import cell_table
-from gpubench.report.tables.layout import MOST_ROWS, heading
+from gpubench.report.tables.layout import MOST_ROWS, Table, for_terminal, heading
+from gpubench.report.tables.means import mean_tables, thread_tables
 from gpubench.report.tables.scores import score_tables
 from gpubench.report.tables.times import time_tables
 from gpubench.report.wording import (
@@ -23,18 +28,29 @@ from gpubench.terminal import printable
 MOST_FINDINGS = 4
 
 
-def print_summary(frame: pd.DataFrame, console: Console) -> None:
+def print_summary(
+    frame: pd.DataFrame,
+    console: Console,
+    reference: str | None = None,
+    reference_run: str | None = None,
+) -> None:
     """Print a few cells one by one, or many as tables of scores and time; then the findings."""
     frame = comparable(frame)
     statuses = ", ".join(f"{n:,} {name}" for name, n in frame["status"].value_counts().items())
-    console.print(Text.assemble((count(len(frame), "cell"), "bold"), f": {statuses}"))
+    console.print(Text.assemble((count(len(frame), "cell"), "bold"), f": {printable(statuses)}"))
     if frame.empty:
         return
-    if len(frame) <= MOST_ROWS:
-        parts = [*cell_table(frame, console.width)]
-    else:
-        parts = [*score_tables(frame, console.width), *time_tables(frame)]
+    pairs = shown_speedups(frame, reference, reference_run)
+    tables = [*run_tables(frame), *detail_tables(frame, pairs, console.width)]
+    if len(frame) > MOST_ROWS:
+        tables += approximate_tables(frame)
+    # With a cell for each backend, the table of cells has said it all.
+    if frame["backend"].duplicated().any():
+        tables += [*mean_tables(frame, pairs), *thread_tables(frame)]
+    parts = [part for table in tables for part in for_terminal(table)]
     parts.append("")
+    parts += _findings(standings.TITLE, standings.fastest_findings(frame))
+    parts += _findings("Runs", unpaired_findings(frame, pairs, reference_run))
     parts += _findings("Normalization", advice.normalization_findings(frame))
     parts += _findings("Learnt nothing", advice.collapse_findings(frame))
     parts += _findings("Left out of the advice", advice.erased_findings(frame))
@@ -43,6 +59,21 @@ def print_summary(frame: pd.DataFrame, console: Console) -> None:
     parts += _findings("Not ok", [*findings.disagreement_findings(frame), *_not_ok(frame)])
     for part in parts:
         console.print(part)
+
+
+def detail_tables(frame: pd.DataFrame, pairs: pd.DataFrame, width: int) -> list[Table]:
+    """A few cells one by one, or many as tables of scores and time."""
+    if len(frame) <= MOST_ROWS:
+        return [cell_table(frame, pairs, width)]
+    return [*score_tables(frame, width), *time_tables(frame, pairs[pairs["chosen"]])]
+
+
+def overview_tables(frame: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Table]:
+    yield from run_tables(frame)
+    yield from standings.fastest_tables(frame)
+    yield from approximate_tables(frame)
+    yield from mean_tables(frame, pairs)
+    yield from thread_tables(frame)
 
 
 def _not_ok(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -62,5 +93,5 @@ def _findings(title: str, found: Iterable[Finding]) -> Iterator[RenderableType]:
     more = len(subjects) - MOST_FINDINGS
     yield heading(title, f"{more} more in the report" if more > 0 else "", gap="")
     for verdict, names in islice(subjects.items(), MOST_FINDINGS):
-        line = Text.assemble((" | ".join(names) + ": ", "cyan"), printable(verdict))
+        line = Text.assemble((printable(" | ".join(names)) + ": ", "cyan"), printable(verdict))
         yield Padding.indent(line, 1)

@@ -7,19 +7,21 @@ from typing import Any
 
 import pandas as pd
 
+from gpubench.measure.status import Status
 from gpubench.study.axes import AXES, axes_of
 from gpubench.study.metrics import Metric
 from gpubench.study.options import Role
 from gpubench.terminal import printable
 
 TIMES = "\N{MULTIPLICATION SIGN}"
+DASH = "\N{EN DASH}"
 # A setting is read out in the order in which it acts, from the data to the solver. Rows stand for
 # the size, since "all" names no number.
 _FIRST = ["data", "distortion", "normalization", "scale", "kernel", *axes_of(Role.KERNEL)]
-_LAST = ["n_train", "seed", "task"]
+_LAST = ["n_train", "seed", "task", "run"]
 _BETWEEN = [axis for axis in AXES if axis not in (*_FIRST, *_LAST, "size", "backend")]
 NAMED = [*_FIRST, *_BETWEEN, *_LAST]
-_IN_ORDER = [*NAMED, "backend"]
+_IN_ORDER = [*NAMED[:-1], "backend", "run"]
 # From this size on, the decimals of a score such as R² are noise, and its digits would not fit.
 LARGE_SCORE = 100
 
@@ -51,7 +53,7 @@ def describe(row: Mapping[str, Any], axes: Collection[str], separator: str = ", 
 def _phrase(axis: str, value: Any) -> str:
     if (axis, value) == ("distortion", "none"):
         return "undistorted"
-    phrase = AXES["size" if axis == "n_train" else axis].phrase
+    phrase = "run {}" if axis == "run" else AXES["size" if axis == "n_train" else axis].phrase
     return "" if pd.isna(value) else phrase.format(value_text(value))
 
 
@@ -60,6 +62,12 @@ def shared(part: pd.DataFrame, axes: Iterable[str]) -> str:
     values = {axis: part[axis].dropna().unique() for axis in axes}
     row = {axis: found[0] for axis, found in values.items() if len(found) == 1}
     return describe(row, row)
+
+
+def marked_backends(fits: pd.DataFrame) -> pd.Series:
+    """The backends' names, marked where a fit is approximate, for a figure that has no status."""
+    is_approximate = fits["status"] == Status.APPROXIMATE
+    return fits["backend"].mask(is_approximate, fits["backend"] + " (approximate)")
 
 
 def score_text(value: float, metric: Metric) -> str:

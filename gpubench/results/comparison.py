@@ -44,7 +44,7 @@ class Comparison:
     changes : DataFrame
         A row for each measure of each common cell, worst first. Beside the axes it has `cell` (a
         number), `measure`, `old`, `new`, `verdict`, and `change`: a difference for a score and for
-        severity, and otherwise a ratio.
+        severity, and otherwise a ratio. `approximate` marks a cell with that status in either run.
     shifts : dict
         For "fit" and "predict", the groups of cells that are slower.
     only_old, only_new : DataFrame
@@ -131,7 +131,8 @@ def compare(
     for measure, column in MEMORY.items():
         parts[measure] = _memory(old[column], new[column], tolerances.threshold)
     changes = pd.concat(parts, names=["measure", "cell"]).dropna(subset="change").reset_index()
-    changes = _worst_first(changes.join(old[list(AXES)], on="cell"))
+    approximate = (old["status"] == Status.APPROXIMATE) | (new["status"] == Status.APPROXIMATE)
+    changes = _worst_first(changes.join(old[list(AXES)].assign(approximate=approximate), on="cell"))
     return Comparison(changes, shifts, only_old, only_new, waiting, tolerances)
 
 

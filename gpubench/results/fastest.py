@@ -28,9 +28,9 @@ class Fastest:
         backend with no such setting has its `status` and no times. `case` numbers the cases.
     ratios : DataFrame
         A row for each case and backend. `fit_ratio` is the time of `fit_rival`, the fastest of the
-        other backends, over its own: above 1, it wins. Likewise `predict_ratio`. `bound` is `exact`,
-        or `lower` where that rival timed out and its limit stands in for its time. Without an `ok`
-        fit or a rival, the ratios are missing.
+        other backends, over its own: above 1, it wins. Likewise `predict_ratio`. `bound` is
+        `exact`, or `lower` where that rival timed out and its limit stands in for its time.
+        Without an `ok` fit or a rival, the ratios are missing.
     means : DataFrame
         A row for each backend, with the geometric means `fit_ratio` and `predict_ratio` and their
         counts `fit_cases` and `predict_cases`. `bounds` of those cases are lower bounds, and with

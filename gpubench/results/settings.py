@@ -13,10 +13,10 @@ from pandas.api.typing import DataFrameGroupBy
 
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.measure.record import COLUMNS, ENCODED, RUN_COLUMNS, SAMPLES
-from gpubench.study.axes import AXES, axes_of
+from gpubench.study.axes import AXES, SOLVER_AXES, axes_of
 from gpubench.study.options import Role
 
-CONDITIONS = ["tol", "threads", "run"]
+CONDITIONS = [*SOLVER_AXES, "run"]
 PROBLEM = [axis for axis in AXES if axis not in ("backend", *CONDITIONS)]
 SETTING = [axis for axis in PROBLEM if axis != "seed"]
 KERNEL_PARAMETERS = axes_of(Role.KERNEL)

@@ -155,10 +155,10 @@ def _curves(table: pd.DataFrame, along: str) -> Iterator[Chart]:
     # Training scores would double a crowd of lines.
     one_line = grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
     draw = partial(_curve, training=one_line and table["train_score"].notna().any())
-    yield from line_charts(table, along, ["normalization", "scale"], draw, x, _score_axis(table))
+    yield from line_charts(table, along, ["normalization", "scale"], draw, x, score_axis(table))
 
 
-def _score_axis(table: pd.DataFrame) -> dict[str, Any]:
+def score_axis(table: pd.DataFrame) -> dict[str, Any]:
     metric = metric_of(table)
     axis: dict[str, Any] = {"title": metric.title}
     if metric.in_percent:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpubench.backends.registry import BACKENDS
 from gpubench.report.figures.chart import COLOURS, Chart, Panel, colour, literal, panel_chart
-from gpubench.report.grid import APART, SETTING_NAMED
+from gpubench.report.grid import APART, TIMED_NAMED
 from gpubench.report.wording import describe, shared, value_text
 from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
 
@@ -31,20 +31,21 @@ def line_charts(
     y: dict[str, Any],
 ) -> Iterator[Chart]:
     """A panel for each kernel; `draw(points, name, colour)` gives the traces of one line."""
-    axes = without(SETTING_NAMED, along)
+    named = [axis for axis in TIMED_NAMED if axis in table]
+    axes = without(named, along)
     titled = {"data", "n_train", *varying(table, axes)} - {along}
     lines = {line_axes[0], *fitting(table, without(line_axes, along), len(COLOURS))}
     points = table.to_dict("index")
     colours = line_colours(describe(point, lines, " ") for point in points.values())
-    for sized in slices(table[SETTING_NAMED], without(APART, along)):
+    for sized in slices(table[named], without(APART, along)):
         across = {"kernel", *fitting(sized, without(KERNEL_AXES, along), MOST_PANELS)}
         for part in slices(sized, without(axes, *lines, *across)):
             titles: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(list))
             for point in map(points.__getitem__, part.index):
                 titles[describe(point, across)][describe(point, lines, " ")].append(point)
             panels = [
-                Panel(title, [t for n in named for t in draw(named[n], literal(n), colours[n])])
-                for title, named in titles.items()
+                Panel(title, [t for n in own for t in draw(own[n], literal(n), colours[n])])
+                for title, own in titles.items()
             ]
             title = shared(part, titled - lines - across)
             yield panel_chart(title, panels, x, y | {"matches": "y"})

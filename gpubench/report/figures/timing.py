@@ -17,10 +17,11 @@ from gpubench.report.figures.lines import (
     line_colours,
     log_axis,
 )
-from gpubench.report.grid import SETTING_NAMED
-from gpubench.report.wording import at_least, describe, ratio, shared
+from gpubench.report.grid import TIMED_NAMED
+from gpubench.report.references import shown_speedups
+from gpubench.report.runs import with_conditions_in_run
+from gpubench.report.wording import at_least, describe, marked_backends, ratio, shared
 from gpubench.results.settings import comparable, grouped, in_order, slices, varying
-from gpubench.results.speed import speedups
 from gpubench.study.tasks import TASKS
 
 
@@ -44,7 +45,7 @@ COSTS = {
 
 
 def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator[Chart]:
-    """Draw a cost of the `ok` fits against size, for each backend.
+    """Draw a cost against size for each backend: of its `ok` fits, and apart its approximate ones.
 
     Parameters
     ----------
@@ -60,17 +61,19 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
     """
     frame = comparable(frame)
     tasks = [name for name, task in TASKS.items() if (task.target is not None) == cost.of_models]
-    frame = in_order(frame[frame["task"].isin(tasks)])
-    value = frame[cost.column].astype(float).where(frame["status"] == Status.OK) / cost.per_unit
+    frame = in_order(with_conditions_in_run(frame[frame["task"].isin(tasks)]))
+    ended = frame["status"].isin([Status.OK, Status.APPROXIMATE])
+    value = frame[cost.column].astype(float).where(ended) / cost.per_unit
     timed = cost.column == "fit_s"
     frame = frame.assign(
+        backend=marked_backends(frame),
         value=value.where(value > 0),
         total=(value + frame["transfer_s"].astype(float)).where((frame["device"] == "gpu") & timed),
         limit=frame["time_limit_s"]
         .astype(float)
         .where((frame["status"] == Status.TIMEOUT) & timed),
     )
-    table = grouped(frame, [*SETTING_NAMED, "backend"])[["value", "total", "limit"]].median()
+    table = grouped(frame, [*TIMED_NAMED, "backend"])[["value", "total", "limit"]].median()
     table = table.dropna(how="all").reset_index()
     if table["value"].isna().all():
         return
@@ -78,11 +81,11 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
     if (table.groupby(["task", "data"])["n_train"].nunique() > 1).any():
         along, x = "n_train", axis_of_values("training rows", table["n_train"])
         table = table.sort_values("n_train", kind="stable")
-    elif timed and varying(table, ["normalization", "backend"]):
+    elif timed and varying(table, ["normalization", "backend", "run"]):
         along, x = "normalization", {"type": "category"}
     else:
         return
-    yield from line_charts(table, along, ["backend"], partial(_cost_line, along=along), x, y)
+    yield from line_charts(table, along, ["backend", "run"], partial(_cost_line, along=along), x, y)
 
 
 def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
@@ -102,27 +105,40 @@ def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
     return traces
 
 
-def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
+def speedup_charts(
+    frame: pd.DataFrame, reference: str | None = None, reference_run: str | None = None
+) -> Iterator[Chart]:
     """Draw each setting's speed-up as a point against size, and a bound as a triangle.
 
     Parameters
     ----------
     frame : DataFrame
         Results, as from `gpubench.load`.
+    reference, reference_run : str, optional
+        As for `gpubench.results.speed.speedups`.
 
     Yields
     ------
     Chart
-        One for each task and dataset. Transfers are included.
+        One for each reference, task and dataset. Transfers are included.
     """
-    fits = speedups(frame)
-    if fits.empty:
-        return
-    by_setting = grouped(fits, [*SETTING_NAMED, "backend", "bound"])
+    yield from speedup_points(shown_speedups(frame, reference, reference_run))
+
+
+def speedup_points(pairs: pd.DataFrame) -> Iterator[Chart]:
+    """The charts of what `shown_speedups` gives."""
+    several_runs = pd.concat([pairs["run"], pairs["reference_run"]]).nunique() > 1
+    for (against,), fits in grouped(pairs, ["against"]):
+        yield from _speedups_over(str(against), fits, several_runs)
+
+
+def _speedups_over(against: str, fits: pd.DataFrame, several_runs: bool) -> Iterator[Chart]:
+    if several_runs:
+        fits = fits.assign(backend=fits["backend"] + " run " + fits["run"])
+    by_setting = grouped(fits, [*TIMED_NAMED, "backend", "bound", "differs"])
     pairs = by_setting.agg(ratio=("speedup_with_transfer", "median")).reset_index()
-    axes, colours = varying(pairs, SETTING_NAMED), line_colours(pairs["backend"])
-    reach = pd.Series([1, *pairs["ratio"]])
-    y = log_axis(f"speed-up over {literal(fits['reference'].iloc[0])}", reach)
+    axes, colours = varying(pairs, TIMED_NAMED), line_colours(pairs["backend"])
+    y = log_axis(f"speed-up over {literal(against)}", pd.Series([1, *pairs["ratio"]]))
     for part in slices(pairs, ["task", "data"]):
         panels = []
         for kernel, points in part.groupby("kernel"):
@@ -132,6 +148,8 @@ def speedup_charts(frame: pd.DataFrame) -> Iterator[Chart]:
             ]
             panels.append(Panel(kernel, [_parity(part), *traces], y={"matches": "y"}))
         title = shared(part, ["data", *varying(pairs, ["task"])])
+        if several_runs:
+            title += f", over {against}"
         yield panel_chart(title, panels, axis_of_values("training rows", part["n_train"]), y)
 
 
@@ -151,7 +169,10 @@ def _speedup_points(
         "upper": (", at most", "triangle-down-open", lambda factor: f"below {ratio(factor)}"),
     }[bound]
     points = pairs.to_dict("records")
-    hover = [literal(f"{describe(point, axes)}\n{text(point['ratio'])}") for point in points]
+    hover = [
+        literal(f"{describe(point, axes)}\n{text(point['ratio'])}\n{point['differs']}".strip())
+        for point in points
+    ]
     marker = {"color": ink, "size": 9, "opacity": 0.7, "symbol": symbol}
     style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
     return line(points, "n_train", "ratio", literal(backend + note), ink, **style)

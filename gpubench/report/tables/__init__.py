@@ -1,1 +1,1 @@
-"""The tables of the summary in the terminal."""
+"""The summary's tables, and how they are written for a terminal, Markdown and LaTeX."""

@@ -1,12 +1,11 @@
 """A few cells, one by one."""
 
 import textwrap
-from collections.abc import Iterator
 
 import pandas as pd
-from rich.console import RenderableType
 
-from gpubench.report.tables.layout import heading, table_of
+from gpubench.report.references import difference_remarks
+from gpubench.report.tables.layout import Table
 from gpubench.report.wording import (
     NAMED,
     at_least,
@@ -18,28 +17,27 @@ from gpubench.report.wording import (
 )
 from gpubench.results.scores import recorded_metrics, with_scores
 from gpubench.results.settings import in_order, varying
-from gpubench.results.speed import speedups
 from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
 
 HEADER_WIDTH = 11  # in characters; a longer name of a metric takes two lines
 
 
-def cell_table(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+def cell_table(frame: pd.DataFrame, pairs: pd.DataFrame, width: int) -> Table:
     """A row a cell, with every metric if there is room, and else the one that its task goes by."""
     used, metrics = set(with_scores(frame)["metric"]), recorded_metrics(frame)
-    rows = _cell_rows(frame, metrics)
+    rows = _cell_rows(frame, pairs[pairs["chosen"]], metrics)
     if _width(rows) > width:
         rows = rows.drop(columns=[_header(metric) for metric in metrics if metric.name not in used])
     parameters = [axis for task in frame["task"].unique() for axis in TASKS[task].axes[:1]]
     named = ["data", "normalization", "kernel", "gamma", *parameters, "n_train"]
-    yield heading(shared(frame, named))
-    yield table_of(rows, labels=["setting", "backend", "status"])
+    remarks = difference_remarks(pairs[pairs["chosen"]])
+    return Table(shared(frame, named), "", rows, ["setting", "backend", "status"], remarks)
 
 
-def _cell_rows(frame: pd.DataFrame, metrics: list[Metric]) -> pd.DataFrame:
-    axes, pairs = varying(frame, NAMED), speedups(frame)
-    pairs = {_key(pair): pair for pair in pairs[pairs["bound"] != "upper"].to_dict("records")}
+def _cell_rows(frame: pd.DataFrame, pairs: pd.DataFrame, metrics: list[Metric]) -> pd.DataFrame:
+    axes = varying(frame, NAMED)
+    by_cell = {_key(pair): pair for pair in pairs[pairs["bound"] != "upper"].to_dict("records")}
     return pd.DataFrame(
         {
             "setting": describe(cell, axes),
@@ -47,7 +45,7 @@ def _cell_rows(frame: pd.DataFrame, metrics: list[Metric]) -> pd.DataFrame:
             "status": cell["status"],
             **{_header(metric): precise_score(cell[metric.name], metric) for metric in metrics},
             "fit": duration(cell["fit_s"]) if pd.notna(cell["fit_s"]) else "",
-            **_one_speedup(pairs.get(_key(cell))),
+            **_one_speedup(by_cell.get(_key(cell))),
         }
         for cell in in_order(frame).sort_values("n_train", kind="stable").to_dict("records")
     ).fillna("")
@@ -72,6 +70,6 @@ def _one_speedup(pair: dict | None) -> dict[str, str]:
         return {}
     text = at_least if pair["bound"] == "lower" else ratio
     return {
-        f"speed-up\nover {pair['reference']}": text(pair["speedup"]),
+        f"speed-up\nover {pair['against']}": text(pair["speedup"]),
         "with\ntransfer": text(pair["speedup_with_transfer"]) if pair["device"] == "gpu" else "",
     }

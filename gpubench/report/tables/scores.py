@@ -4,12 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from rich.console import RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from gpubench.report.grid import DOWN, Grid, score_grids
-from gpubench.report.tables.layout import MOST_ROWS, heading, table_of
+from gpubench.report.tables.layout import MOST_ROWS, Table
 from gpubench.report.wording import (
     capitalized,
     score_gap,
@@ -24,17 +21,16 @@ from gpubench.study.tasks import TASKS
 LABEL_WIDTH, COLUMN_WIDTH = 16, 9
 
 
-def score_tables(frame: pd.DataFrame, width: int) -> Iterator[RenderableType]:
+def score_tables(frame: pd.DataFrame, width: int) -> Iterator[Table]:
     """The most telling grid of each task."""
     most_columns = (width - LABEL_WIDTH) // COLUMN_WIDTH
     for _, own in grouped(frame, ["task"]):
         turned = grouped(own, DOWN).ngroups <= min(most_columns, MOST_ROWS // 3)
         if grid := next(score_grids(own, MOST_ROWS if turned else most_columns), None):
-            yield _grid_heading(grid)
-            yield _grid_table(grid, turned)
+            yield Table(*_title_and_note(grid), _grid_rows(grid, turned), labels=[""])
 
 
-def _grid_heading(grid: Grid) -> Text:
+def _title_and_note(grid: Grid) -> tuple[str, str]:
     settings, metric = grid.settings, metric_of(grid.settings)
     baseline = span(settings["baseline"], partial(score_text, metric=metric))
     notes = [f"{TASKS[settings['task'].iloc[0]].baseline} {baseline}"]
@@ -43,10 +39,10 @@ def _grid_heading(grid: Grid) -> Text:
     if (settings["doubtful"] & settings["score"].notna()).any():
         notes.append("? = not to rely on")
     quantity = capitalized(metric.title) + " in %" * metric.in_percent
-    return heading(f"{quantity}: {grid.title}", "; ".join(notes))
+    return f"{quantity}: {grid.title}", "; ".join(notes)
 
 
-def _grid_table(grid: Grid, turned: bool) -> Table:
+def _grid_rows(grid: Grid, turned: bool) -> pd.DataFrame:
     metric = metric_of(grid.settings)
     texts = [
         status if pd.isna(score) else score_gap(score, metric) + "?" * doubtful
@@ -57,4 +53,4 @@ def _grid_table(grid: Grid, turned: bool) -> Table:
         scores = scores.rename(columns=lambda name: name.replace("\n", ", ")).T
     else:
         scores.columns = scores.columns.str.replace("gamma ", "\N{GREEK SMALL LETTER GAMMA} ")
-    return table_of(scores.reset_index(names=""), labels=[""])
+    return scores.reset_index(names="")

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.text import Text
 
 from gpubench.measure.status import Status
-from gpubench.report.tables.layout import heading, table_of
+from gpubench.report.references import difference_remarks
+from gpubench.report.runs import own_conditions
+from gpubench.report.tables.layout import Table
 from gpubench.report.wording import (
+    DASH,
     at_least,
+    describe,
     duration,
     listed,
     ratio,
@@ -19,38 +20,55 @@ from gpubench.report.wording import (
     typical,
     value_text,
 )
+from gpubench.results.pairs import reference_backend
 from gpubench.results.settings import grouped
-from gpubench.results.speed import reference_backend, speedups
 from gpubench.study.tasks import TASKS
-from gpubench.terminal import printable
 
-DASH = "\N{EN DASH}"
 MOST_TIME_ROWS = 8
 MOST_DATASETS = 2
 
 
-def time_tables(frame: pd.DataFrame) -> Iterator[RenderableType]:
-    kernel = frame["kernel"] + frame["task"].map(_task_endings(frame))
-    frame, reference = frame.assign(kernel=kernel), reference_backend(frame)
-    pairs = speedups(frame)
+def time_tables(frame: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Table]:
+    """`pairs` has at most one reference for each fit."""
+    several_runs, references = frame["run"].nunique() > 1, pairs["against"].unique()
+    # Only within one run is there a single reference, whose times can have a column.
+    reference = "" if several_runs else next(iter(references), reference_backend(frame))
+    frame, pairs = (_with_labels(table, frame) for table in (frame, pairs))
     rows = pd.DataFrame(_time_rows(frame, pairs[pairs["bound"] == "exact"], reference))
     if rows.empty:
         return
     rows = _telling_sizes(rows[rows["data"].isin(rows["data"].unique()[:MOST_DATASETS])])
     rows["n_train"] = rows["n_train"].map(value_text)
-    names = {"n_train": "rows", "reference": reference}
+    names, note = {"n_train": "rows", "reference": reference}, "range over the ok fits"
     others = {*rows["backend"]} - {""}
     if len(others) == 1:
         names["fit"] = min(others)
+    if len(references) == 1:
+        rows, note = rows.drop(columns="over"), f"{note}; speed-up over {references[0]}"
     rows = rows.drop(columns="reference" if len(others) > 1 else "backend").rename(columns=names)
-    note = "range over the ok fits" + f"; speed-up over {reference}" * bool(others)
     for data, own in rows.groupby("data", sort=False):
-        yield heading(f"Fit time: {printable(str(data))}", note)
-        yield table_of(own.drop(columns="data"), labels=["kernel", "backend"])
-    bounds = pairs[pairs["bound"] == "lower"].groupby("backend")["speedup_with_transfer"].min()
-    if len(bounds):
+        own_pairs = pairs[pairs["data"] == data]
+        remarks = [*_bounds(own_pairs), *difference_remarks(own_pairs)]
+        labels = ["kernel", "backend", "over"]
+        yield Table(f"Fit time: {data}", note, own.drop(columns="data"), labels, remarks)
+
+
+def _with_labels(table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    """Add to each kernel and backend of a table what else tells the results in `frame` apart."""
+    kernel = table["kernel"].astype("str") + table["task"].map(_task_endings(frame)).astype("str")
+    for axis in own_conditions(frame):
+        phrases = {value: describe({axis: value}, [axis]) for value in frame[axis].unique()}
+        kernel += ", " + table[axis].map(phrases).astype("str")
+    if frame["run"].nunique() > 1:
+        table = table.assign(backend=table["backend"] + " in " + table["run"])
+    return table.assign(kernel=kernel)
+
+
+def _bounds(pairs: pd.DataFrame) -> Iterator[str]:
+    for against, lower in pairs[pairs["bound"] == "lower"].groupby("against"):
+        bounds = lower.groupby("backend")["speedup_with_transfer"].min()
         said = listed(f"{backend} was {at_least(least)}" for backend, least in bounds.items())
-        yield Padding.indent(Text(f"Where {reference} timed out, {said} as fast."), 1)
+        yield f"Where {against} timed out, {said} as fast."
 
 
 def _task_endings(frame: pd.DataFrame) -> dict[str, str]:
@@ -77,7 +95,7 @@ def _time_rows(frame: pd.DataFrame, pairs: pd.DataFrame, reference: str) -> Iter
     for key, fits in grouped(frame[frame["status"] == Status.OK].sort_values(labels[1:]), labels):
         times = {
             backend: span(seconds, partial(duration, digits=2), DASH)
-            for backend, seconds in fits.groupby("backend")["fit_s"]
+            for backend, seconds in fits.groupby("backend", sort=False)["fit_s"]
         }
         row = dict(zip(labels, key, strict=True)) | {"reference": times.pop(reference, "")}
         for backend, time in times.items() or [("", "")]:
@@ -90,4 +108,5 @@ def _speedups(pairs: pd.DataFrame) -> dict[str, str]:
     return {
         "median speed-up": typical(pairs["speedup"], ratio, DASH) if len(pairs) else "",
         "with transfer": ratio(on_gpu.median()) if len(on_gpu) else "",
+        "over": ", ".join(pairs["against"].unique()),
     }

@@ -1,0 +1,47 @@
+"""Speed-up against threads."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gpubench.report.figures.chart import Chart, literal
+from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, line_charts
+from gpubench.report.grid import TIMED_NAMED
+from gpubench.report.wording import ratio
+from gpubench.results.runs import joined
+from gpubench.results.settings import grouped, in_order, without
+from gpubench.results.threads import thread_speedups
+
+
+def thread_charts(frame: pd.DataFrame) -> Iterator[Chart]:
+    """Draw each backend's speed-up over its fewest threads, within a run or between like runs.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+
+    Yields
+    ------
+    Chart
+        One for each view. There is none unless a cell is `ok` on two counts of threads.
+    """
+    pairs = thread_speedups(frame)
+    if pairs.empty:
+        return
+    # A line that passes through several runs goes by the run in which it starts.
+    pairs = in_order(pairs).assign(run=pairs["reference_run"])
+    starts = pairs.assign(threads=pairs["reference_threads"], speedup=1.0, differs="")
+    axes = [*without(TIMED_NAMED, "threads"), "backend", "threads"]
+    table = grouped(pd.concat([starts, pairs], ignore_index=True), axes).agg(
+        speedup=("speedup", "median"), differs=("differs", joined)
+    )
+    table = table.reset_index().sort_values("threads", kind="stable")
+    y = {"title": "speed-up over the fewest threads", "rangemode": "tozero"}
+    x = axis_of_values("threads", table["threads"])
+    yield from line_charts(table, "threads", ["backend", "run"], _line, x, y)
+
+
+def _line(points: Points, name: str, ink: str) -> Traces:
+    hover = [literal(f"{ratio(point['speedup'])}\n{point['differs']}".strip()) for point in points]
+    return [line(points, "threads", "speedup", name, ink, hovertext=hover, hoverinfo="x+text+name")]
