@@ -56,7 +56,7 @@ def cell(accuracy=0.9, **changes):
     row = {"n_train": row["size"], "device": device, "hardware": f"some {device}"} | row
     if row["kernel"] == "linear":
         row["gamma"] = None
-    if row["status"] not in ("ok", "unconverged", "unchecked"):
+    if row["status"] not in ("ok", "approximate", "unconverged", "unchecked"):
         row |= dict.fromkeys(NO_FIT, np.nan) | {"predictions": None}
     return row
 

@@ -35,9 +35,10 @@ def fastest_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             verdict += f" in {first['wins']} of {first['cases']} cases"
         if first["ratio"]:
             verdict += f", at {first['ratio']} the speed of {first['rival']}"
+            verdict += f" (geometric mean of {first['ratios']})" * (first["ratios"] > 1)
+        verdict += ", transfer not counted." if first["device"] == "gpu" else "."
         rest = "; ".join(f"{other['backend']} {_outcome(other)}" for other in others)
-        mean = f" The ratio is a geometric mean of {first['ratios']} cases." * (first["ratios"] > 1)
-        yield Finding(subject, verdict + ".", (rest and f"The others: {rest}.") + mean)
+        yield Finding(subject, verdict, rest and f"The others: {rest}.")
 
 
 def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
@@ -55,7 +56,7 @@ def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
         for entry in entries
     ]
     if rows:
-        note = "each backend at its fastest tol that is ok; a ratio is a geometric mean of cases"
+        note = "each backend at its fastest tol that is ok, without transfer; ratios are geometric means"
         yield Table(TITLE, note, pd.DataFrame(rows), ["case", "backend", "not ok"])
 
 
@@ -83,6 +84,7 @@ def _entry(own: pd.DataFrame, cases: int, with_tol: bool) -> dict[str, Any]:
     trouble = own.loc[own["status"] != Status.OK, "status"].value_counts()
     return {
         "backend": own["backend"].iloc[0],
+        "device": own["device"].iloc[0],
         "rank": (-own["won"].sum(), -len(ok), -mean if pd.notna(mean) else 0),
         "cases": cases,
         "wins": own["won"].sum(),

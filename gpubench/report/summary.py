@@ -11,11 +11,11 @@ from rich.text import Text
 from gpubench.report import advice, findings, standings
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import unpaired_findings
-from gpubench.report.tables.runs import run_tables
 from gpubench.report.tables.approximate import approximate_tables
 from gpubench.report.tables.cells import cell_table
 from gpubench.report.tables.layout import MOST_ROWS, Table, for_terminal, heading
 from gpubench.report.tables.means import mean_tables, thread_tables
+from gpubench.report.tables.runs import run_tables
 from gpubench.report.tables.scores import score_tables
 from gpubench.report.tables.times import time_tables
 from gpubench.report.wording import (

@@ -72,7 +72,7 @@ def fastest(
 
 def _best_settings(frame: pd.DataFrame, over: Sequence[str]) -> pd.DataFrame:
     is_ok, timed_out = frame["status"] == Status.OK, frame["status"] == Status.TIMEOUT
-    cells = frame[[*PROBLEM, "n_train", *CONDITIONS, "backend", "status"]].assign(
+    cells = frame[[*PROBLEM, "n_train", *CONDITIONS, "backend", "device", "status"]].assign(
         case=grouped(frame, without([*PROBLEM, *CONDITIONS], *over)).ngroup(),
         limit_s=frame["time_limit_s"].astype(float).where(timed_out),
         **{n: frame[n].astype(float).where(is_ok) for n in ("fit_s", "predict_s", "duality_gap")},

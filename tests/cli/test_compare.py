@@ -87,3 +87,10 @@ def test_markdown_is_a_table_of_plain_text(compare):
     assert "<h2>Regression in 2 of 2 common cells</h2>" in page
     assert r"<td>[red]a|b*_&lt;i&gt;\x1b[2J.csv</td>" in page
     assert page.count("<td>-40.00</td>") == 2
+
+
+def test_an_approximate_fit_is_judged_by_its_own_score_and_marked(compare):
+    old, new = ([cell(share, backend="rough", status="approximate")] for share in (0.8, 0.7))
+    code, text = compare(old, new)
+    assert code == 1
+    assert "rough (approximate)" in text and "70.00%" in text

@@ -79,11 +79,13 @@ def test_the_sections_that_have_data_are_drawn(page):
         "Decision boundaries",
         "Who owns the distance",
         "Speed-up by setting",
+        "Time against distance from the optimum",
+        "Score against time",
         "Fit time",
         "Prediction time",
         "Peak host memory",
     ]
-    assert page.locator(".figure").count() == 9
+    assert page.locator(".figure").count() == 11
 
 
 def test_a_figure_changes_view_shows_values_on_hover_and_can_be_saved(page):

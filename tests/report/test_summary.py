@@ -49,7 +49,8 @@ def test_a_timeout_gives_a_lower_bound_and_an_unconverged_fit_no_speedup(seeds):
         *grid(seed=range(seeds), kernel=["linear"], backend=["sklearn"], status=["timeout"]),
         *grid(seed=range(seeds), backend=["sklearn"], status=["unconverged"]),
     )
-    assert re.findall("(?:≥ )?[0-9.]+\N{MULTIPLICATION SIGN}", summary(frame)) == [at_least(666.7)]
+    ratios = re.findall("(?:≥ )?[0-9.]+\N{MULTIPLICATION SIGN}", summary(frame))
+    assert set(ratios) == {at_least(666.7)}
     assert "660" in at_least(666.7)
 
 
@@ -84,6 +85,8 @@ def test_findings_on_a_gpu_run():
     said = {heading: found[0].verdict for heading, found in findings(frame).items()}
     assert said == {
         "Which normalization to use": "No clear difference between none and minmax.",
+        "Fastest to within 1% of the optimum": "sklearn (400 ms) in 2 of 2 cases, at "
+        "2\N{MULTIPLICATION SIGN} the speed of cupy (geometric mean of 2).",
         "Speed-up": "0.5\N{MULTIPLICATION SIGN} the speed of sklearn at 2,000 rows, "
         "0.25\N{MULTIPLICATION SIGN} with transfer.",
         "Does a GPU pay?": "Against sklearn it would win from about 4,000 rows (extrapolated).",

@@ -4,6 +4,7 @@ from scipy import stats
 
 from gpubench.results.accuracy import accuracy_by_setting, best_normalization
 from gpubench.results.agreement import agreements
+from gpubench.results.approximate import approximations
 from gpubench.results.collapse import collapses
 from tests.frames import cell, results
 
@@ -131,3 +132,29 @@ def test_backends_disagree_only_on_clear_rows_of_one_convex_problem():
         [1.0, 1.0, False],
         [2.0, 0.75, True],
     ]
+
+
+@pytest.mark.parametrize("axis", ["run", "tol", "threads"])
+def test_a_cell_that_was_measured_again_is_no_new_evidence(axis):
+    once = [cell(0.9), cell(0.895, normalization="minmax")]
+    again = [row | {axis: str(n) if axis == "run" else n} for n in range(1, 11) for row in once]
+    shown = ["normalization", "seeds", "low", "high", "clearly_worse"]
+    assert best_normalization(results(*again))[shown].equals(
+        best_normalization(results(*once))[shown]
+    )
+
+
+def test_an_approximate_score_is_never_the_svms():
+    frame = results(
+        cell(0.8, fit_s=2.0),
+        cell(0.7, normalization="minmax"),
+        cell(normalization="standard", status="timeout"),
+        *(
+            cell(0.99, normalization=name, backend="nystroem", status="approximate")
+            for name in ("none", "standard", "robust")
+        ),
+    )
+    assert list(best_normalization(frame)["accuracy"]) == [0.8, 0.7]
+    assert accuracy_by_setting(frame)["accuracy"].max() == 0.8
+    beside = approximations(frame)[["score", "exact_score", "exact_fit_s"]].fillna(0)
+    assert beside.to_numpy().tolist() == [[0.99, 0.8, 2.0], [0.99, 0, 0], [0.99, 0, 0]]

@@ -13,5 +13,3 @@ def run_tables(frame: pd.DataFrame) -> Iterator[Table]:
         rows = run_facts(frame).reset_index()
         labels = [name for name in rows if name != "cells"]
         yield Table("Runs", "in date order, with what they differ in", rows, labels)
-
-
