@@ -7,6 +7,7 @@ import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -81,9 +82,10 @@ def _cores() -> int:
 
 
 def _versions() -> dict[str, str]:
+    """Of a library that is installed in several places, the first is the one that is imported."""
     return {
         library: distribution.version
         for library, names in LIBRARIES.items()
         for name in names
-        for distribution in metadata.distributions(name=name)
+        for distribution in islice(metadata.distributions(name=name), 1)
     }

@@ -14,9 +14,10 @@ from gpubench.report.references import shown_speedups
 from gpubench.report.runs import days
 from gpubench.report.sections import Section, sections
 from gpubench.report.summary import overview_tables
-from gpubench.report.wording import count, listed, value_text
+from gpubench.report.tables.runs import run_tables
+from gpubench.report.wording import count, listed, span, value_text
 from gpubench.results.runs import commits
-from gpubench.results.settings import varying, without
+from gpubench.results.settings import hardware_models, varying, without
 from gpubench.study.axes import AXES
 from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
@@ -65,7 +66,10 @@ def write_page(contents: Contents, path: Path) -> Path:
             listed(TASKS[task].title for task in frame["task"].unique()),
             f"{count(len(frame), 'cell')}, {ok:,} ok",
             listed(frame["backend"].unique()),
-            *frame["hardware"].dropna().unique(),
+            *hardware_models(frame).dropna().unique(),
+            f"threads {span(frame['threads'], value_text)}"
+            if frame["threads"].notna().any()
+            else "",
             days(frame["date"]),
             *(
                 f"commit {commit}"
@@ -74,6 +78,7 @@ def write_page(contents: Contents, path: Path) -> Path:
             ),
         ],
         findings=findings(frame, contents.reference, contents.reference_run),
+        runs=[*run_tables(frame)],
         tables=[*overview_tables(frame, pairs)],
         sections=sections(frame, pairs),
         table=_table(frame),
@@ -96,6 +101,7 @@ def write_tuning_map(scores: pd.DataFrame, path: str | Path, task: str = "svm") 
         description="",
         facts=[count(len(scores), "setting")],
         findings={},
+        runs=[],
         tables=[],
         sections=[Section(f"Cross-validated {score}", caption, [tuning_map(scores, task)])],
         table={},

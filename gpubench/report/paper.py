@@ -9,6 +9,7 @@ from gpubench.report.summary import detail_tables, overview_tables
 from gpubench.report.tables.latex import as_latex
 from gpubench.report.tables.layout import Table
 from gpubench.report.tables.markdown import as_markdown
+from gpubench.report.tables.runs import run_tables
 from gpubench.results.settings import grouped
 
 WIDTH = 100  # in characters, by which a table's columns are chosen
@@ -25,6 +26,7 @@ def write_tables(contents: Contents, path: Path) -> Path:
 def _tables(contents: Contents) -> Iterator[Table]:
     frame = contents.frame
     pairs = shown_speedups(frame, contents.reference, contents.reference_run)
+    yield from run_tables(frame)
     for (data,), own in grouped(frame, ["data"]):
         yield from detail_tables(own, pairs[pairs["data"] == data], WIDTH)
     yield from overview_tables(frame, pairs)

@@ -51,7 +51,7 @@ def with_conditions_in_run(frame: pd.DataFrame) -> pd.DataFrame:
 def unpaired_findings(
     frame: pd.DataFrame, pairs: pd.DataFrame, reference_run: str | None
 ) -> Iterator[Finding]:
-    """The runs that have no speed-up over another run."""
+    """The runs of which no fit has a reference in another run."""
     runs = runs_by_date(frame)
     if len(runs) < 2:
         return
@@ -66,4 +66,4 @@ def unpaired_findings(
             if ours[axis].notna().any() and {*ours[axis].dropna()}.isdisjoint(theirs[axis].dropna())
         ]
         cause = f"they differ in {listed(apart)}" if apart else "no like cells are ok in both"
-        yield Finding(f"run {run}", f"No speed-up over run {reference}: {cause}.")
+        yield Finding(f"run {run}", f"Not compared with run {reference}: {cause}.")

@@ -69,7 +69,6 @@ def detail_tables(frame: pd.DataFrame, pairs: pd.DataFrame, width: int) -> list[
 
 
 def overview_tables(frame: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Table]:
-    yield from run_tables(frame)
     yield from standings.fastest_tables(frame)
     yield from approximate_tables(frame)
     yield from mean_tables(frame, pairs)

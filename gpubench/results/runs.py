@@ -20,7 +20,7 @@ def runs_by_date(frame: pd.DataFrame) -> list[str]:
 def commits(frame: pd.DataFrame) -> pd.Series:
     """Each row's commit in short, with a plus if there were uncommitted changes."""
     changed = frame["uncommitted"].astype("boolean").fillna(False)
-    return frame["commit"].astype("str").str[:SHORT_HASH] + changed.map({True: "+", False: ""})
+    return _short(frame["commit"]) + changed.map({True: "+", False: ""})
 
 
 def software(frame: pd.DataFrame) -> pd.DataFrame:
@@ -30,8 +30,11 @@ def software(frame: pd.DataFrame) -> pd.DataFrame:
         for name in frame
         if name.endswith(VERSION_ENDING)
     }
-    source = frame["source_hash"].astype("str").str[:SHORT_HASH]
-    return pd.DataFrame({**versions, "gpubench's source": source})
+    return pd.DataFrame({**versions, "gpubench's source": _short(frame["source_hash"])})
+
+
+def _short(hashes: pd.Series) -> pd.Series:
+    return hashes.astype("str").str[:SHORT_HASH]
 
 
 def differences(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
@@ -39,6 +42,8 @@ def differences(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
 
     Such as "scikit-learn 1.8.0 against 1.7.2". It is empty where only backend or run differ.
     """
+    if ours.empty:
+        return []
     both = pd.concat([_circumstances(ours), _circumstances(theirs)], keys=[0, 1], axis="columns")
     kinds = grouped(both, list(both)).ngroup()
     texts = {
@@ -56,6 +61,8 @@ def _circumstances(frame: pd.DataFrame) -> pd.DataFrame:
         "host": frame["host"],
         "threads": frame["threads"].map("{:g}".format, na_action="ignore"),
         "commit": commits(frame),
+        "backend": frame["backend"],
+        "code": _short(frame["backend_hash"]),
     }
     return pd.DataFrame(facts).join(software(frame)).reset_index(drop=True)
 
@@ -63,8 +70,13 @@ def _circumstances(frame: pd.DataFrame) -> pd.DataFrame:
 def _difference(ours: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> str:
     known = [name for name in ours if pd.notna(ours[name]) and pd.notna(theirs[name])]
     unlike = [name for name in known if ours[name] != theirs[name]]
-    # A GPU backend's name says that its hardware is not a CPU backend's.
-    implied = ["device", "hardware" if "device" in unlike else "CPU" * (ours["device"] == "cpu")]
+    implied = {"backend", "device"}
+    if "backend" in unlike:
+        implied.add("code")
+    if "device" in unlike:
+        implied.add("hardware")
+    elif ours["device"] == "cpu":
+        implied.add("CPU")  # which is the hardware
     return "; ".join(f"{n} {ours[n]} against {theirs[n]}" for n in unlike if n not in implied)
 
 

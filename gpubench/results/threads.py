@@ -11,7 +11,8 @@ def thread_speedups(frame: pd.DataFrame) -> pd.DataFrame:
     """How many times as fast each `ok` fit is as the same one on the fewest threads that ran.
 
     A run that tried several counts is held against itself. Runs of one count each are held against
-    each other, if they have the same hardware and libraries.
+    each other, if they have the same hardware, libraries and code; the earliest if several have the
+    fewest threads.
 
     Parameters
     ----------
@@ -31,11 +32,12 @@ def thread_speedups(frame: pd.DataFrame) -> pd.DataFrame:
         model=hardware_models(frame),
         libraries=grouped(versions := software(frame), list(versions)).ngroup(),
     )
-    series = grouped(frame, [*PROBLEM, "tol", "backend", "own_run", "cpu", "model", "libraries"])
+    alike = ["tol", "backend", "backend_hash", "own_run", "cpu", "model", "libraries"]
+    series = grouped(frame, [*PROBLEM, *alike])
     frame = frame.assign(series=series.ngroup(), fewest=series["threads"].transform("min"))
     ok = frame[frame["status"] == Status.OK]
-    # Of runs that repeat the fewest threads, the fastest flatters the speed-up least.
-    bases = ok[ok["threads"] == ok["fewest"]].sort_values("fit_s").drop_duplicates("series")
+    bases = ok[ok["threads"] == ok["fewest"]].sort_values("date", kind="stable")
+    bases = bases.drop_duplicates("series")
     ours = ok[(ok["threads"] > ok["fewest"]) & ok["series"].isin(bases["series"])]
     ours = ours.reset_index(drop=True)
     theirs = bases.set_index("series").loc[ours["series"]].reset_index()

@@ -50,10 +50,12 @@ def with_provenance(frame: "pd.DataFrame", header: Mapping[str, Any]) -> "pd.Dat
     fingerprint = pd.Series(None, frame.index, "str")
     for (task, data), rows in frame.groupby(["task", "data"]).indices.items():
         fingerprint.iloc[rows] = fingerprints.get(TASKS[task].dataset_key(data))
+    codes = {name: code for name, code in header.get("backends", {}).items() if code}
     facts = {"cpu": machine.get("cpu"), "source_hash": machine.get("source"), **versions}
     return frame.assign(
         date=pd.to_datetime(frame["date"], format="ISO8601", utc=True).dt.as_unit("ms"),
         uncommitted=frame["uncommitted"].astype("boolean"),
         data_fingerprint=fingerprint,
+        backend_hash=frame["backend"].map(codes).astype("str"),
         **{name: pd.Series(value, frame.index, "str") for name, value in facts.items()},
     )

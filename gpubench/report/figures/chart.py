@@ -52,6 +52,8 @@ AXIS = {
 PANELS_ACROSS = 4
 # In pixels: what tick labels and an axis title take below a panel.
 AXIS_HEIGHT = 48
+# In pixels: a legend's room in an SVG file, the key before each name, and an average letter.
+LEGEND_WIDTH, KEY_WIDTH, LETTER_WIDTH = 820, 45, 6
 
 
 @dataclass(frozen=True)
@@ -124,16 +126,24 @@ def panel_chart(
     # A Plotly axis must not be told to match itself.
     layout["yaxis"].pop("matches", None)
     title_height = 18 * max(len(panel.title.splitlines()) for panel in panels)
-    frame = _frame(rows, across, panel_height, title_height, legend=len(in_legend) > 1)
+    frame = _frame(rows, across, panel_height, title_height, _legend_rows(in_legend - {""}))
     heading = TITLE | {"text": literal(title)}
     layout = LOOK | frame | {"title": heading, "annotations": titles} | layout
     return Chart(title, {"data": traces, "layout": layout})
 
 
-def _frame(rows: int, across: int, panel_height: int, title_height: int, legend: bool) -> dict:
+def _legend_rows(names: set[str]) -> int:
+    """At most so many, as Plotly wraps a long legend into columns as wide as its longest name."""
+    widths = [KEY_WIDTH + LETTER_WIDTH * len(name) for name in names]
+    if sum(widths) <= LEGEND_WIDTH:
+        return int(bool(names))
+    return ceil(len(names) / max(1, LEGEND_WIDTH // max(widths)))
+
+
+def _frame(rows: int, across: int, panel_height: int, title_height: int, legend_rows: int) -> dict:
     gap = AXIS_HEIGHT + title_height + 12
     height = rows * (panel_height + gap) - gap
-    top = 36 + title_height + 30 * legend
+    top = 36 + title_height + 30 * legend_rows
     spacing = {"xgap": 0.05 * across + 0.02, "ygap": gap / (panel_height + gap)}
     above_titles = 1 + (10 + title_height) / height
     return {

@@ -9,7 +9,7 @@ from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, 
 from gpubench.report.grid import TIMED_NAMED
 from gpubench.report.wording import ratio
 from gpubench.results.runs import joined
-from gpubench.results.settings import grouped, in_order, without
+from gpubench.results.settings import complete, grouped, in_order, without
 from gpubench.results.threads import thread_speedups
 
 
@@ -26,8 +26,7 @@ def thread_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     Chart
         One for each view. There is none unless a cell is `ok` on two counts of threads.
     """
-    pairs = thread_speedups(frame)
-    if pairs.empty:
+    if complete(frame)["threads"].nunique() < 2 or (pairs := thread_speedups(frame)).empty:
         return
     # A line that passes through several runs goes by the run in which it starts.
     pairs = in_order(pairs).assign(run=pairs["reference_run"])

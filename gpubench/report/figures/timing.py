@@ -1,5 +1,6 @@
 """Time, memory and speed-ups."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +22,11 @@ from gpubench.report.grid import TIMED_NAMED
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import with_conditions_in_run
 from gpubench.report.wording import at_least, describe, marked_backends, ratio, shared
+from gpubench.results.runs import joined
 from gpubench.results.settings import comparable, grouped, in_order, slices, varying
 from gpubench.study.tasks import TASKS
+
+NOTE_WIDTH = 70  # in characters, of what else differs between the two sides of a speed-up
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,8 @@ def _speedups_over(against: str, fits: pd.DataFrame, several_runs: bool) -> Iter
         title = shared(part, ["data", *varying(pairs, ["task"])])
         if several_runs:
             title += f", over {against}"
+        if differs := joined(part["differs"]):
+            title += f" ({textwrap.shorten(differs, NOTE_WIDTH, placeholder=' and more')})"
         yield panel_chart(title, panels, axis_of_values("training rows", part["n_train"]), y)
 
 

@@ -91,7 +91,7 @@ def _points(fits: pd.DataFrame) -> pd.DataFrame:
 def _line(points: Points, name: str, ink: str, x: str, y: str) -> Traces:
     trace = line(points, x, y, name, ink, hovertext=[*map(_hover, points)], hoverinfo="text+name")
     trace["marker"] |= {"size": 9, "symbol": [SYMBOLS.get(p["status"], "x") for p in points]}
-    return [trace]
+    return [trace | {"cliponaxis": False}]
 
 
 def _hover(point: dict) -> str:

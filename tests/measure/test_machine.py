@@ -1,5 +1,6 @@
 import pytest
 
+from gpubench.measure.machine import survey
 from gpubench.measure.processor import model_in
 
 
@@ -20,3 +21,10 @@ def arm(*parts):
 )
 def test_a_cpu_goes_by_its_model(cpuinfo, model):
     assert model_in(cpuinfo) == model
+
+
+def test_of_a_library_installed_twice_the_one_that_is_imported_is_recorded(tmp_path, monkeypatch):
+    (folder := tmp_path / "scikit_learn-0.1.dist-info").mkdir()
+    (folder / "METADATA").write_text("Name: scikit-learn\nVersion: 0.1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert survey({}, with_gpu=False).software["scikit-learn"] == "0.1"
