@@ -53,30 +53,14 @@ def write_report(directory: str | Path) -> Path:
 def write_page(contents: Contents, path: Path) -> Path:
     frame, headers = contents.frame, list(contents.headers.values())
     pairs = shown_speedups(frame, contents.reference, contents.reference_run)
-    ok, data = (frame["status"] == Status.OK).sum(), listed(frame["data"].unique())
+    data = listed(frame["data"].unique())
     study = _in_common([header["study"] for header in headers])
     machine = _in_common([header["machine"] for header in headers])
     return _write(
         path,
         title=study.get("name") or data,
         description=study.get("description", ""),
-        facts=[
-            data if study.get("name") else "",
-            count(len(headers), "run") if len(headers) > 1 else "",
-            listed(TASKS[task].title for task in frame["task"].unique()),
-            f"{count(len(frame), 'cell')}, {ok:,} ok",
-            listed(frame["backend"].unique()),
-            *hardware_models(frame).dropna().unique(),
-            f"threads {span(frame['threads'], value_text)}"
-            if frame["threads"].notna().any()
-            else "",
-            days(frame["date"]),
-            *(
-                f"commit {commit}"
-                for commit in commits(frame).dropna().unique()
-                if len(headers) == 1
-            ),
-        ],
+        facts=[data if study.get("name") else "", *_facts(frame)],
         findings=findings(frame, contents.reference, contents.reference_run),
         runs=[*run_tables(frame)],
         tables=[*overview_tables(frame, pairs)],
@@ -84,6 +68,21 @@ def write_page(contents: Contents, path: Path) -> Path:
         table=_table(frame),
         machine=machine,
     )
+
+
+def _facts(frame: pd.DataFrame) -> list[str]:
+    runs, ok = frame["run"].nunique(), (frame["status"] == Status.OK).sum()
+    threads = frame["threads"].dropna()
+    return [
+        count(runs, "run") if runs > 1 else "",
+        listed(TASKS[task].title for task in frame["task"].unique()),
+        f"{count(len(frame), 'cell')}, {ok:,} ok",
+        listed(frame["backend"].unique()),
+        *hardware_models(frame).dropna().unique(),
+        f"threads {span(threads, value_text)}" if len(threads) else "",
+        days(frame["date"]),
+        *(f"commit {commit}" for commit in commits(frame).dropna().unique() if runs == 1),
+    ]
 
 
 def _in_common(mappings: list[dict[str, Any]]) -> dict[str, Any]:

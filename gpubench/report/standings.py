@@ -56,7 +56,7 @@ def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
         for entry in entries
     ]
     if rows:
-        note = "each backend at its fastest tol that is ok, without transfer; ratios are geometric means"
+        note = "each backend at its fastest tol that is ok, without transfer; geometric means"
         yield Table(TITLE, note, pd.DataFrame(rows), ["case", "backend", "not ok"])
 
 

@@ -47,7 +47,7 @@ def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that a table lacks, as an export of an older run or a selection does."""
-    lacking = [name for name in (*COLUMNS, *RUN_COLUMNS) if name not in (*frame, *SAMPLES)]
+    lacking = without([*COLUMNS, *RUN_COLUMNS], *frame, *SAMPLES)
     return frame.reindex(columns=[*frame, *lacking]) if lacking else frame
 
 
@@ -72,6 +72,8 @@ def comparable(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named_apart(frame: pd.DataFrame, column: str, endings: pd.Series, within: str) -> pd.Series:
+    if endings.nunique() < 2:
+        return frame[column]
     kinds = endings.groupby([frame[column], frame[within]], dropna=False).transform("nunique")
     return frame[column].mask((kinds > 1) & endings.notna(), frame[column] + endings)
 
