@@ -97,3 +97,11 @@ def test_only_the_first_settings_at_the_smallest_size_and_seed_are_drawn():
     cells = cells_to_draw(make_plan(study, ["sklearn", "numpy"]).cells)
     assert {(cell.size, cell.seed, cell.task) for cell in cells} == {(50, 1, "svm")}
     assert len(cells) == 2 * MOST_SETTINGS
+
+
+def test_a_solver_that_shows_only_its_weights_is_drawn(tmp_path):
+    study = gpubench.Study(
+        data="blobs", size=100, normalization="standard", kernel="linear", backend="liblinear"
+    )
+    (chart,) = boundary_charts(gpubench.run(study, tmp_path, quiet=True), read_header(tmp_path))
+    assert "ok (liblinear)" in chart.spec["layout"]["annotations"][0]["text"]

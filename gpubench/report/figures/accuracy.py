@@ -111,7 +111,8 @@ def _score_lines(setting: dict[Any, Any]) -> Iterator[str]:
     for other in task.metrics:
         if other is not metric and pd.notna(setting[other.name]):
             yield f"{other.title} {score_text(setting[other.name], other)}"
-    yield f"{setting['n_support']:,.0f} support vectors"
+    if pd.notna(setting["n_support"]):
+        yield f"{setting['n_support']:,.0f} support vectors"
 
 
 def accuracy_curves(frame: pd.DataFrame, along: str) -> Iterator[Chart]:

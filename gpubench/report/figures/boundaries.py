@@ -77,8 +77,9 @@ def _panel(cell: dict[Any, Any], title: str, boundary: Boundary) -> Panel:
 def _note(cell: dict[Any, Any]) -> str:
     if cell["status"] == Status.INSEPARABLE:
         return "no hard margin exists"
-    is_ok = cell["status"] == Status.OK
-    outcome = count(int(cell["n_support"]), "support vector") if is_ok else cell["status"]
+    # A solver that shows only its weights has no support vectors to count.
+    counted = cell["status"] == Status.OK and pd.notna(cell["n_support"])
+    outcome = count(int(cell["n_support"]), "support vector") if counted else cell["status"]
     return f"{outcome} ({cell['backend']})"
 
 

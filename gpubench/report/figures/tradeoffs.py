@@ -74,7 +74,8 @@ def score_time_charts(frame: pd.DataFrame) -> Iterator[Chart]:
 
 def _points(fits: pd.DataFrame) -> pd.DataFrame:
     """A row for each setting, conditions and backend, from loose tolerances to tight ones."""
-    fits = in_order(with_conditions_in_run(with_scores(fits[fits["fit_s"] > 0])))
+    fits = with_scores(fits[fits["fit_s"] > 0]).dropna(subset="metric")
+    fits = in_order(with_conditions_in_run(fits))
     fits = fits.assign(
         backend=marked_backends(fits), trouble=fits["status"].mask(fits["status"] == Status.OK)
     )
