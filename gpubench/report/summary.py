@@ -56,7 +56,7 @@ def print_summary(
     parts += _findings("Left out of the advice", advice.erased_findings(frame))
     if (frame["device"] == "gpu").any():
         parts += _findings("GPU", findings.crossover_findings(frame))
-    parts += _findings("Not ok", [*findings.disagreement_findings(frame), *_not_ok(frame)])
+    parts += _findings("Not ok", [*_disagreements(frame), *_not_ok(frame)])
     for part in parts:
         console.print(part)
 
@@ -73,6 +73,14 @@ def overview_tables(frame: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Table]
     yield from approximate_tables(frame)
     yield from mean_tables(frame, pairs)
     yield from thread_tables(frame)
+
+
+def _disagreements(frame: pd.DataFrame) -> list[Finding]:
+    """The pairs grow with the square of the backends, and would leave no room for the statuses."""
+    found = list(findings.disagreement_findings(frame))
+    if len(found) < MOST_FINDINGS:
+        return found
+    return [Finding(f"{len(found)} pairs of backends", "Disagree; the report says where.")]
 
 
 def _not_ok(frame: pd.DataFrame) -> Iterator[Finding]:

@@ -93,3 +93,18 @@ def test_findings_on_a_gpu_run():
         "Growth with size": "Growth exponent: rbf 2.0.",
         "Fits not to rely on": "Disagree on 4 problems.",
     }
+
+
+def test_many_backends_each_show_their_time_and_status():
+    backends = {"sklearn": 9.0, "a": 3.0, "b": 1.5, "c": 4.5, "d": 1.0}
+    cells = [
+        cell(backend=name, fit_s=seconds, seed=seed, predictions=name[0] * 4)
+        for name, seconds in backends.items()
+        for seed in range(3)
+    ]
+    rough = cell(0.75, backend="rough", status="approximate", fit_s=0.5)
+    text = summary(results(*cells, rough), width=120)
+    assert all(re.search(rf" {name} +{seconds:g} s", text) for name, seconds in backends.items())
+    assert re.search(r"Approximate fits.*rough +75\.0% +500 ms +1 ms +90\.0% +1 s", text, re.S)
+    assert "d (1 s) in 3 of 3 cases, at 1.5\N{MULTIPLICATION SIGN} the speed of b" in text
+    assert "10 pairs of backends" in text and "rough: 1 approximate" in text

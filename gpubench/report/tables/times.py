@@ -30,9 +30,10 @@ MOST_DATASETS = 2
 
 def time_tables(frame: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Table]:
     """`pairs` has at most one reference for each fit."""
-    several_runs, references = frame["run"].nunique() > 1, pairs["against"].unique()
-    # Only within one run is there a single reference, whose times can have a column.
-    reference = "" if several_runs else next(iter(references), reference_backend(frame))
+    references = pairs["against"].unique()
+    # Two backends of one run get a column each. More than that get a row each.
+    side_by_side = frame["run"].nunique() <= 1 and frame["backend"].nunique() <= 2
+    reference = next(iter(references), reference_backend(frame)) if side_by_side else ""
     frame, pairs = (_with_labels(table, frame) for table in (frame, pairs))
     rows = pd.DataFrame(_time_rows(frame, pairs[pairs["bound"] == "exact"], reference))
     if rows.empty:
