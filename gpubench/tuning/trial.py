@@ -36,7 +36,7 @@ def prepared(device: Device, rows: Split, cell: Cell) -> Split:
     ready = prepare(rows, cell.distortion, cell.normalization, cell.scale, cell.dtype, cell.seed)
     if ready.note:
         raise InputError(ready.note)
-    X = placed(device, ready.X_train)
+    X = placed(device, ready.X_train, cell.kernel == "linear")
     return replace(rows, X_train=X, X_test=like(placed(device, ready.X_test), X))
 
 

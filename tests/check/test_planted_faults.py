@@ -31,9 +31,9 @@ def in_a_tile(monkeypatch, fired):
     """Kernel values come out a fifth too small."""
     panels, fill = products._multiply_panels, products._fill
 
-    def from_panels(points, rows, packed, direct, out):
+    def from_panels(points, rows, packed, direct, out, *upper):
         before = out.copy() if out.ndim == 2 else 0  # sums are added to what is there
-        panels(points, rows, packed, direct, out)
+        panels(points, rows, packed, direct, out, *upper)
         out[...] = before + 0.8 * (out - before)
         fired.append(True)
 
@@ -111,6 +111,7 @@ CASES = [
             (in_the_predictor, "linear", "thin-factor"),
             (in_the_intercept, "rbf", "working-sets"),
             (in_the_intercept, "linear", "thin-factor"),
+            (in_the_intercept, "linear", "coordinate-steps"),
         ]
     ),
     (in_monomials, "poly", "thin-factor", "dense"),
@@ -124,6 +125,8 @@ def only(method):
     def attempts(self, costs, starts):
         if method == "thin-factor":
             yield self._thin(costs, np.inf, None)
+        elif method == "coordinate-steps":
+            yield from self._coordinate_steps(costs, np.inf)
         else:
             yield from (fit for fit, *_ in self._working_sets(costs, starts))
 
@@ -153,6 +156,8 @@ def measure(cell, inputs):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize(("plant", "kernel", "method", "form"), CASES)
 def test_no_cell_with_a_fault_is_ok(monkeypatch, plant, kernel, method, form, task, size):
+    if (method, task) == ("coordinate-steps", "one-class"):
+        pytest.skip("Coordinate steps do not take one class.")
     monkeypatch.setattr(strategy.Solver, "_attempts", only(method))
     cell, inputs = cell_and_inputs(task, kernel, form, size)
     sound = measure(cell, inputs)

@@ -25,7 +25,8 @@ def wavy(rows, features):
 @pytest.mark.parametrize(
     ("kind", "shape", "arguments", "method"),
     [
-        (SVR, (2500, 3), {"kernel": "linear", "C": 10}, "thin-factor"),
+        (SVR, (2500, 3), {"kernel": "linear"}, "coordinate-steps"),
+        (SVR, (900, 3), {"kernel": "linear", "C": 10}, "thin-factor"),
         (SVR, (1200, 2), {"kernel": "poly", "coef0": 1, "epsilon": 0}, "thin-factor"),
         (SVR, (1500, 6), {}, "working-sets"),
         (SVR, (200, 3), {"kernel": "linear", "epsilon": 0, **ONLY_SETS}, "working-sets"),

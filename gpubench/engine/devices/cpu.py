@@ -24,6 +24,7 @@ from gpubench.engine.devices.device import PIECES_A_THREAD, Rates, even_spans
 
 TILE_VALUES = 2**19  # a few megabytes: in the last cache, and long beside Python's overhead
 THREAD_VALUES = 2**17  # less work than this does not pay for waking a thread
+CACHE_LINE = 64  # bytes
 THREADED_CHOLESKY = 700  # the size from which BLAS's own threads pay
 
 
@@ -157,6 +158,14 @@ class Cpu:
 def the_cpu() -> Cpu:
     """Return the one CPU device, whose threads all fits share."""
     return Cpu()
+
+
+def aligned(count: int, dtype: Any, boundary: int = CACHE_LINE) -> np.ndarray:
+    """Return an empty array that starts on a multiple of so many bytes."""
+    size = count * np.dtype(dtype).itemsize
+    room = np.empty(size + boundary, np.uint8)
+    start = -room.ctypes.data % boundary
+    return room[start : start + size].view(dtype)
 
 
 def _pop(queue: list[Any]) -> Any:

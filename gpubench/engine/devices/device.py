@@ -8,9 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from gpubench.engine.devices import routines
-from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.arrays import Array, is_sparse
 
 MIN_PIECE = 2048
+SHARED_PASS = 2**20  # values from which a single pass over them is worth sharing among threads
 PIECES_A_THREAD = 3.9  # tiles that `spans` cuts into four pieces, which even out threads' speeds
 
 
@@ -85,6 +86,22 @@ class Device(Protocol):
 def even_spans(count: int, pieces: int) -> list[slice]:
     pieces = min(count, pieces)
     return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
+
+
+def row_spans(device: Device, X: Array) -> list[slice]:
+    """Return the runs of rows for one pass over X. On a GPU, or if X is small, there is one."""
+    if device.name == "gpu" or X.size < SHARED_PASS:
+        return [slice(None)]
+    return device.spans(len(X), X.size / len(X))
+
+
+def gathered(device: Device, X: Array, rows: Array) -> Array:
+    """Return X[rows], for dense or CSR rows."""
+    if device.name == "gpu" or is_sparse(X) or not X.flags.c_contiguous:
+        return X[rows]
+    out = np.empty((len(rows), X.shape[1]), X.dtype)
+    device.each(lambda span: X.take(rows[span], 0, out[span], "clip"), row_spans(device, out))
+    return out
 
 
 def lowest_first(device: Device, values: Array, count: int) -> Array:

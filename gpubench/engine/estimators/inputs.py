@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.formulas import Kernel, resolve_gamma
+from gpubench.engine.solvers.coordinate_steps.method import SPARSE_SHARE
 
 FLOATS = (np.float64, np.float32)
 MAX_DEGREE = 127
@@ -23,29 +24,36 @@ MAX_VALUE = 1e150  # whose square leaves float64 room for a sum
 
 
 def checked_rows(device: Device, X: Array) -> Array:
-    """Return finite float rows on the device, dense or CSR."""
+    """Return finite float rows on the device, dense or CSR as they came."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size:
         with np.errstate(all="ignore"):
             if np.isfinite(X.sum()):  # `check_array` takes as long as a small prediction
                 return device.put(X)
     if not on_gpu(X):
-        return placed(device, check_array(X, accept_sparse="csr", dtype=FLOATS))
+        return _canonical(device, check_array(X, accept_sparse="csr", dtype=FLOATS))
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind == "c":
         raise ValueError(f"Expected a 2D array of real numbers, got {X.dtype} of shape {X.shape}.")
     X = X.tocsr() if is_sparse(X) else X
     X = X if X.dtype.type in FLOATS else X.astype(np.float64)
     if not bool(device.xp.isfinite(X.data if is_sparse(X) else X).all()):
         raise ValueError("Input contains NaN or infinity.")
-    return placed(device, X)
+    return _canonical(device, X)
 
 
-def placed(device: Device, X: Array) -> Array:
+def placed(device: Device, X: Array, linear: bool = False) -> Array:
     """Return rows that have been checked on the device, in the form that is fastest there."""
     if not is_sparse(X):
         return device.put(X)
-    if X.shape[1] <= NARROW or X.nnz >= DENSE_SHARE * X.shape[0] * X.shape[1]:
-        return device.put(X).toarray()
-    if not X.has_canonical_format:
+    share = X.nnz / (X.shape[0] * X.shape[1])
+    if linear and device.name == "cpu":  # coordinate steps take no products of matrices
+        dense = share >= SPARSE_SHARE
+    else:
+        dense = X.shape[1] <= NARROW or share >= DENSE_SHARE
+    return device.put(X).toarray() if dense else _canonical(device, X)
+
+
+def _canonical(device: Device, X: Array) -> Array:
+    if is_sparse(X) and not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     return device.put(X)

@@ -134,7 +134,9 @@ class KernelMachine(BaseEstimator, ABC):
         self._keeps_on_device, self._sparse_form = on_gpu(X), inputs.sparse_form(X)
         if callable(self.kernel):
             self._kernel_rows, self._sparse_form = X, None
-        rows = self._rows(device, X, y=y, reset=True)
+        rows = inputs.placed(
+            device, self._rows(device, X, y=y, reset=True), self.kernel == "linear"
+        )
         self.shape_fit_ = getattr(X, "shape", rows.shape[: 1 if callable(self.kernel) else 2])
         name = PRECOMPUTED if callable(self.kernel) else self.kernel
         if name == PRECOMPUTED and rows.shape[0] != rows.shape[1]:

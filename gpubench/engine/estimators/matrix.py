@@ -5,8 +5,8 @@ import numpy as np
 from gpubench.engine.devices.arrays import Array, on_gpu
 from gpubench.engine.devices.choice import get_device, selected
 from gpubench.engine.devices.device import require_memory
-from gpubench.engine.estimators.inputs import checked_kernel, checked_rows, like
-from gpubench.engine.kernels.formulas import KERNELS
+from gpubench.engine.estimators.inputs import checked_kernel, checked_rows, like, placed
+from gpubench.engine.kernels.formulas import require_named
 from gpubench.engine.kernels.points import DIRECT_FROM, Points, centre_for
 from gpubench.engine.kernels.products import kernel_values
 
@@ -42,12 +42,11 @@ def kernel_matrix(
     MemoryError
         At once, with the size needed, if the result would not fit.
     """
-    if kernel not in KERNELS:
-        raise ValueError(f"Unknown kernel {kernel!r}. Choose from {', '.join(KERNELS)}.")
+    require_named(kernel)
     engine = get_device(device, X, Y)
     keep_on_device = on_gpu(X) or on_gpu(Y)
     with selected(engine):
-        X = checked_rows(engine, X)
+        X = placed(engine, checked_rows(engine, X))
         Y = X if Y is None else like(checked_rows(engine, Y), X)
         chosen = checked_kernel(kernel, gamma, degree, coef0, X)
     if X.shape[1] != Y.shape[1]:

@@ -14,6 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.cpu import aligned
 from gpubench.engine.devices.routines import formula, real
 
 HEIGHT = 6  # rows of two vectors each: twelve sums and their operands fill sixteen registers
@@ -22,6 +23,7 @@ STRIP_BYTES = 2**18  # of panels that stay in the second cache while all rows pa
 MAX_STRIP = 512  # columns, so that HEIGHT rows of products stay in the first cache
 BAND = 16 * HEIGHT  # rows in one block
 SLAB = 4 * MAX_STRIP  # columns in one block, when values are written
+MIRRORED_COLUMNS = 16  # at a time: a cache line of float32, and a divisor of BAND
 
 
 class Panels(NamedTuple):
@@ -36,11 +38,9 @@ class Panels(NamedTuple):
     def empty(cls, problems: int, columns: int, features: int, real: Any) -> Self:
         lanes = PANEL_BYTES // np.dtype(real).itemsize
         shape = problems, -(-columns // lanes), features, lanes
-        room = np.empty(math.prod(shape) + lanes, real)
-        # Start on a cache line, so that no vector straddles two.
-        start = -room.ctypes.data % PANEL_BYTES // room.itemsize
+        # No vector then straddles two cache lines.
+        coordinates = aligned(math.prod(shape), real, PANEL_BYTES).reshape(shape)
         offsets, weights = np.empty((2, problems, shape[1] * lanes), real)
-        coordinates = room[start : start - lanes or None].reshape(shape)
         return cls(coordinates, offsets, weights, np.empty(problems, np.int64))
 
 
@@ -147,13 +147,15 @@ def multiply(
     counts: Array,
     slab: int,
     direct: bool,
+    upper: bool,
     values: Array,
     sums: Array,
     degree: int,
 ) -> None:
     """For each problem, write K(u[rows], panels) to `values`, or add K @ weights to `sums`.
 
-    The other of the two is empty. A block is BAND rows by `slab` columns.
+    The other of the two is empty. A block is BAND rows by `slab` columns. With `upper`, each band
+    starts at the diagonal, and `mirror` does the rest.
     """
     width, lanes = panels.shape[2], panels.shape[3]
     strip = lanes * min(max(STRIP_BYTES // PANEL_BYTES // width, 4), MAX_STRIP // lanes)
@@ -170,6 +172,7 @@ def multiply(
     for block in range(first, last):
         p, top, start = block // bands // slabs, block % bands * BAND, block // bands % slabs * slab
         band, stop = rows[p, top : top + BAND], min(start + slab, counts[p])
+        start = max(start, top) if upper else start
         for left in range(start, stop, strip):
             count = min(strip, stop - left)
             used, b, w = -(-count // lanes), offsets[p, left:], weights[p, left:]
@@ -192,3 +195,15 @@ def multiply(
                     target = values[p, top + t, left:]
                     for c in range(count):
                         target[c] = formula(line[c] + (a + shift * b[c]), degree)
+
+
+def mirror(first: int, last: int, values: Array) -> None:
+    """Fill what is left of the diagonal in each band of symmetric matrices. A block is a band."""
+    size = values.shape[1]
+    bands = -(-size // BAND)
+    for block in range(first, last):
+        K, top = values[block // bands], block % bands * BAND
+        for left in range(0, top, MIRRORED_COLUMNS):
+            for s in range(np.uint64(top), np.uint64(min(top + BAND, size))):
+                for t in range(np.uint64(left), np.uint64(left + MIRRORED_COLUMNS)):
+                    K[s, t] = K[t, s]

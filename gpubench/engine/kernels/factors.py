@@ -142,7 +142,7 @@ def pivoted_factor(
     even sample of the rest.
     """
     xp, n, centre = device.xp, X.shape[0], centre_for(kernel, X)
-    if centre is None:
+    if centre is None:  # sparse or very wide rows
         return None
     spread = xp.arange(0, n, max(1, n // (max_rank + 16)))
     sample = Points.of(device, kernel, X[spread], centre)

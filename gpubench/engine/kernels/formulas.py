@@ -64,6 +64,11 @@ _GIVEN = KernelDefinition(_linear, ())
 _NEUTRAL = {"gamma": 1.0, "degree": 1, "coef0": 0.0}
 
 
+def require_named(name: str) -> None:
+    if name not in KERNELS:
+        raise ValueError(f"Unknown kernel {name!r}. Choose from {', '.join(KERNELS)}.")
+
+
 @dataclass(frozen=True)
 class Kernel:
     """A kernel with numeric parameters. Those that it ignores are set to neutral values."""
@@ -74,8 +79,8 @@ class Kernel:
     coef0: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.name not in KERNELS and not self.precomputed:
-            raise ValueError(f"Unknown kernel {self.name!r}. Choose from {', '.join(KERNELS)}.")
+        if not self.precomputed:
+            require_named(self.name)
         for parameter, neutral in _NEUTRAL.items():
             value = getattr(self, parameter) if parameter in self.definition.parameters else neutral
             object.__setattr__(self, parameter, type(neutral)(value))

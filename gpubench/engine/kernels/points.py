@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpubench.engine.devices.arrays import Array, is_sparse
-from gpubench.engine.devices.device import Device
+from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
+from gpubench.engine.devices.device import Device, row_spans
 from gpubench.engine.kernels import cpu_tiles, gpu_tiles
 from gpubench.engine.kernels.formulas import Kernel
 
@@ -17,18 +17,26 @@ DIRECT_FROM = {np.float32: 1e3, np.float64: 5e7}
 MAX_SINGLE_NORM = 1e7  # past this even differences need float64
 SINGLE_SIZES = 1e-6, 1e8  # keep the other kernels' values clear of underflow and overflow
 WIDE = 64  # from this many features the product costs more than all else
+VERY_WIDE = 1024  # and from this many BLAS is quicker on the CPU than `cpu_tiles`
+UNSCALED = 1e-12, 1e12  # squared factors that float32 can leave for after the product
 CENTRE_ROWS = 100
+NEAR_ORIGIN = 10  # the |u|^2 under which very wide rows are not worth centring
 
 
 @dataclass(frozen=True)
 class Points:
-    """The u and offset(u) of `kernels`, for each row, or for each row of each problem."""
+    """The u and offset(u) of `formulas`, for each row, or for each row of each problem.
+
+    A copy of very wide rows costs as much as many products. So they may stay as they are, and
+    their products are multiplied by `scale` instead.
+    """
 
     device: Device
     kernel: Kernel
     coordinates: Array  # dense, or CSR
     offsets: Array
     direct: bool = False
+    scale: float = 1.0
 
     @classmethod
     def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> "Points":
@@ -36,19 +44,20 @@ class Points:
         xp, radial = device.xp, kernel.definition.radial
         if kernel.precomputed:
             return GivenPoints.at(device, kernel, X, xp.arange(X.shape[0]))
-        factor = (kernel.gamma * (2 if radial else 1)) ** 0.5
+        square, scale = kernel.gamma * (2 if radial else 1), 1.0
         if is_sparse(X):
             coordinates = X.astype(np.float64)
-            coordinates.data *= factor
+            coordinates.data *= square**0.5
+        elif is_very_wide(X) and centre is None and UNSCALED[0] < square < UNSCALED[1]:
+            coordinates, scale = _converted(device, X, np.float64), square
         else:
-            origin = 0.0 if centre is None else centre
-            coordinates = xp.ascontiguousarray(xp.subtract(X, origin, dtype=np.float64))
-            coordinates *= factor
+            coordinates = _moved(device, X, 0.0 if centre is None else centre, square**0.5)
         if not radial:
-            return cls(device, kernel, coordinates, xp.full(X.shape[0], kernel.coef0 / 2))
-        norms = squared_norms(device, coordinates)
+            offsets = xp.full(X.shape[0], kernel.coef0 / 2)
+            return cls(device, kernel, coordinates, offsets, scale=scale)
+        norms = scale * squared_norms(device, coordinates)
         direct = float(norms.max()) > DIRECT_FROM[np.float64]
-        return cls(device, kernel, coordinates, norms / -2, direct)
+        return cls(device, kernel, coordinates, norms / -2, direct, scale)
 
     def __len__(self) -> int:
         return int(self.offsets.shape[-1])
@@ -59,8 +68,8 @@ class Points:
     def astype(self, real: Any) -> Self:
         if real == self.real:
             return self
-        coordinates, offsets = self.coordinates.astype(real), self.offsets.astype(real)
-        return replace(self, coordinates=coordinates, offsets=offsets)
+        coordinates = _converted(self.device, self.coordinates, real)
+        return replace(self, coordinates=coordinates, offsets=self.offsets.astype(real))
 
     def single(self) -> Self | None:
         """Return the points in float32, unless a kernel value could then be off by over 3e-4."""
@@ -86,7 +95,12 @@ class Points:
     @property
     def packs(self) -> bool:
         """Whether its products come from `cpu_tiles`."""
-        return self.device.name == "cpu" and not is_sparse(self.coordinates)
+        return self.device.name == "cpu" and not (is_sparse(self.coordinates) or self.very_wide)
+
+    @property
+    def very_wide(self) -> bool:
+        """Whether its products come from large tiles of BLAS, on the CPU."""
+        return is_very_wide(self.coordinates)
 
     @property
     def fuses(self) -> bool:
@@ -131,7 +145,8 @@ class Points:
         """Return s such that a kernel value's rounding error is about eps s[i] s[j]."""
         if self.kernel.definition.radial:
             return (1 - 2 * self.offsets.astype(np.float64)) ** (0.25 if self.direct else 0.5)
-        return rounding_sizes(self.kernel, squared_norms(self.device, self.coordinates))
+        norms = self.scale * squared_norms(self.device, self.coordinates)
+        return rounding_sizes(self.kernel, norms)
 
     def launch(self, routine: Any, blocks: int, *arguments: Any, values: float = 0) -> None:
         formula = self.kernel.formula
@@ -164,6 +179,10 @@ class GivenPoints(Points):
     def packs(self) -> bool:
         return False
 
+    @property
+    def very_wide(self) -> bool:
+        return False
+
     @cached_property
     def width(self) -> float:
         return WIDE
@@ -186,16 +205,55 @@ def centre_for(kernel: Kernel, X: Array) -> Array | None:
 
     It is a median, which also turns a column's commonest value into 0 if most rows have it.
     """
-    if kernel.definition.radial and not is_sparse(X):
-        sample = X[:: max(1, len(X) // CENTRE_ROWS)].T.astype(np.float64, order="C")
-        sample.sort(axis=1)
-        return sample[:, sample.shape[1] // 2].copy()
-    return None
+    if not kernel.definition.radial or is_sparse(X):
+        return None
+    sample = X[:: max(1, len(X) // CENTRE_ROWS)]
+    if (
+        is_very_wide(X)
+        and 2 * kernel.gamma * np.einsum("tk,tk->t", sample, sample).max() < NEAR_ORIGIN
+    ):
+        return None
+    sample = sample.T.astype(np.float64, order="C")
+    sample.sort(axis=1)
+    return sample[:, sample.shape[1] // 2].copy()
 
 
-def squared_norms(device: Device, X: Array) -> Array:
+def is_very_wide(X: Array) -> bool:
+    return isinstance(X, np.ndarray) and X.shape[-1] >= VERY_WIDE and not on_gpu(X)
+
+
+def _moved(device: Device, X: Array, origin: Array, factor: float) -> Array:
+    """Return (X - origin) factor in float64."""
+    moved = device.xp.empty(X.shape)
+
+    def fill(span: slice) -> None:
+        device.xp.subtract(X[span], origin, out=moved[span], dtype=np.float64)
+        moved[span] *= factor
+
+    device.each(fill, row_spans(device, X))
+    return moved
+
+
+def _converted(device: Device, X: Array, real: Any) -> Array:
+    """Return X in that type and in C order, without a copy if it is so already."""
     if is_sparse(X):
-        return X.power(2) @ device.xp.ones(X.shape[1], X.dtype)
+        return X.astype(real)
+    if X.dtype == real and X.flags.c_contiguous:
+        return X
+    converted = device.xp.empty(X.shape, real)
+    device.each(lambda span: converted.__setitem__(span, X[span]), row_spans(device, X))
+    return converted
+
+
+def squared_norms(device: Device, X: Array, real: Any = None) -> Array:
+    """Return those of the rows, in X's own type unless another is given."""
+    xp, real = device.xp, real or X.dtype
+    if is_sparse(X):
+        squares = type(X)((xp.square(X.data, dtype=real), X.indices, X.indptr), X.shape)
+        return squares @ xp.ones(X.shape[1], real)
     if device.name == "gpu":  # CuPy's einsum would make each row a matrix product of its own
-        return (X * X) @ device.xp.ones(X.shape[1], X.dtype)
-    return np.einsum("tk,tk->t", X, X)
+        return xp.square(X, dtype=real) @ xp.ones(X.shape[1], real)
+    parts = device.each(
+        lambda s: np.einsum("tk,tk->t", X[s], X[s], dtype=real), row_spans(device, X)
+    )
+    return np.concatenate(parts)

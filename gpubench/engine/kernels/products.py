@@ -1,17 +1,22 @@
 """Kernel values between points, and weighted sums of them that never hold the values whole.
 
-Dense rows go through `cpu_tiles` on the CPU, and narrow ones through `gpu_tiles` on the GPU.
+On the CPU dense rows go through `cpu_tiles`, and very wide ones through large tiles of BLAS. On the
+GPU narrow rows go through `gpu_tiles`.
 Everything else is a product, by the array library or by a routine, and then a routine of `tiles`.
 """
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.device import even_spans
 from gpubench.engine.devices.routines import MAX_SET
 from gpubench.engine.kernels import cpu_tiles, gpu_tiles, tiles
 from gpubench.engine.kernels.points import GivenPoints, Points
 
 MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
+BLAS_TILE = 1024  # rows on each side
+GATHERED_SHARE = 0.8  # of very wide targets, under which a copy of them saves time
+MIRRORED_FROM = 48  # features; with fewer a value is as quick to compute as to copy
 FULL_GRID = 1024  # thread blocks that keep any card busy
 
 
@@ -23,7 +28,11 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
         values[...] = right.coordinates[right.rows[:, None], left.rows].T
         return values
     if left.packs:
-        _multiply_panels(left, np.arange(len(left))[None], right.panels, right.direct, values[None])
+        rows, mirrors = np.arange(len(left))[None], left is right
+        _write_panels(left, rows, right.panels, right.direct, values[None], mirrors)
+        return values
+    if left.very_wide and left.plain and right.plain:
+        _fill_by_tiles(left, right, values)
         return values
     if left.fuses and right.fuses:
         sources, targets = (device.xp.arange(len(points))[None] for points in (left, right))
@@ -37,8 +46,23 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
     return values
 
 
+def _write_panels(
+    points: Points, rows: Array, panels: cpu_tiles.Panels, direct: bool, out: Array, symmetric: bool
+) -> None:
+    halves = symmetric and points.width >= MIRRORED_FROM and rows.shape[1] > cpu_tiles.BAND
+    _multiply_panels(points, rows, panels, direct, out, halves)
+    if halves:
+        bands = len(out) * -(-rows.shape[1] // cpu_tiles.BAND)
+        points.device.launch(cpu_tiles.mirror, bands, out, values=out.size / 2, real=points.real)
+
+
 def _multiply_panels(
-    points: Points, rows: Array, panels: cpu_tiles.Panels, direct: bool, out: Array
+    points: Points,
+    rows: Array,
+    panels: cpu_tiles.Panels,
+    direct: bool,
+    out: Array,
+    upper: bool = False,
 ) -> None:
     """Write K(points[rows], panels) to a 3D `out`, or add its weighted sums to a 2D one."""
     writes, columns = out.ndim == 3, int(panels.counts.max())
@@ -46,11 +70,39 @@ def _multiply_panels(
     points.launch(
         cpu_tiles.multiply,
         len(rows) * -(-rows.shape[1] // cpu_tiles.BAND) * -(-columns // slab),
-        *(points.coordinates, points.offsets, rows, *panels, slab, direct or points.direct),
+        *(points.coordinates, points.offsets, rows, *panels, slab, direct or points.direct, upper),
         *((out, np.empty((0, 0))) if writes else (np.empty((0, 0, 0), points.real), out)),
         points.kernel.degree,
         values=rows.shape[1] * int(panels.counts.sum()) * (1 + points.width / 32),
     )
+
+
+def _fill_by_tiles(left: Points, right: Points, out: Array) -> None:
+    """BLAS first copies both sides, which only a large tile pays for. K(X, X) is mirrored."""
+    device, symmetric = left.device, left is right
+    heights, widths = (-(-len(points) // BLAS_TILE) for points in (left, right))
+    threads = len(
+        device.spans(
+            len(right), min(len(left) * left.width / 32, device.tile_values() / len(right))
+        )
+    )
+    widths = -(-widths // threads) * threads
+    rows = even_spans(len(left), widths if symmetric else heights)
+    pairs = [(a, b) for a in rows for b in even_spans(len(right), widths)]
+    if symmetric:  # a tile on the diagonal takes half the time, so those come last
+        pairs = sorted(
+            ((a, b) for a, b in pairs if a.start <= b.start), key=lambda ab: ab[0] == ab[1]
+        )
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        u, v = left[pair[0]], right[pair[1]]
+        tile = np.empty((len(u), len(v)), left.real)
+        _fill(u, v, tile)
+        out[pair] = tile
+        if symmetric and pair[0] != pair[1]:
+            out[pair[::-1]] = tile.T
+
+    device.each(fill, pairs)
 
 
 def _fill(left: Points, right: Points, out: Array) -> None:
@@ -70,6 +122,8 @@ def _fill(left: Points, right: Points, out: Array) -> None:
         a, b = device.xp.zeros_like(a), device.xp.zeros_like(b)
     else:
         device.xp.matmul(u, right.coordinates.T, out=out)
+    if left.scale != 1:
+        out *= left.scale
     degree = left.kernel.degree
     left.launch(tiles.apply_kernel, len(left), out[None], a[None], b[None], degree)
 
@@ -79,14 +133,15 @@ def kernel_blocks(points: Points, rows: Array) -> Array:
     xp, (count, size) = points.device.xp, rows.shape
     blocks = xp.empty((count, size, size), points.real)
     if points.packs:
-        _multiply_panels(points, rows, points.packed(rows, np.ones(rows.shape)), False, blocks)
+        _write_panels(points, rows, points.packed(rows, np.ones(rows.shape)), False, blocks, True)
         return blocks
     if points.fuses:
         _write_fused(points, rows, points, rows, blocks)
         return blocks
-    if not points.plain:
+    if points.very_wide or not points.plain:
         for p in range(count):
-            kernel_values(points[rows[p]], points[rows[p]], blocks[p])
+            part = points[rows[p]]
+            kernel_values(part, part, blocks[p])
         return blocks
     part = points[rows]
     xp.matmul(part.coordinates, part.coordinates.transpose(0, 2, 1), out=blocks)
@@ -107,7 +162,7 @@ def add_kernel_sums(
         _multiply_panels(right, targets, left.packed(sources, weights), left.direct, sums)
     elif left.fuses and right.fuses:
         _add_fused(left, sources, weights, right, targets, sums)
-    elif left.plain and right.plain:
+    elif left.plain and right.plain and not left.very_wide:
         _add_by_tiles(left, sources, weights, right, targets, sums)
     else:
         _add_by_rows(left, sources, weights, right, targets, sums)
@@ -171,10 +226,16 @@ def _add_by_rows(
         if left is right and targets.shape[1] <= min(len(used), MIN_HEIGHT):  # K is symmetric
             sums[p] += kernel_values(right[targets[p]], left)[:, rows] @ scales
             continue
-        height = max(MIN_HEIGHT, 4 * device.tile_values() // len(right))
+        others, places = right, targets[p]
+        if left.very_wide and len(places) < GATHERED_SHARE * len(right):
+            others, places = right[places], slice(None)
+        least = BLAS_TILE if left.very_wide else MIN_HEIGHT
+        height = max(least, 4 * device.tile_values() // len(others))
+        every_row = left.very_wide and np.array_equal(rows, np.arange(len(left)))
         for start in range(0, len(used), height):
             span = slice(start, start + height)
-            sums[p] += (scales[span] @ kernel_values(left[rows[span]], right))[targets[p]]
+            part = left[span if every_row else rows[span]]
+            sums[p] += (scales[span] @ kernel_values(part, others))[places]
 
 
 def _add_by_tiles(

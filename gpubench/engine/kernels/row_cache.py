@@ -7,9 +7,12 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, take_rows
 from gpubench.engine.devices.routines import block_id, block_size, grid_size, thread_id
 from gpubench.engine.kernels.points import WIDE, GivenPoints, Points
-from gpubench.engine.kernels.products import add_kernel_sums, kernel_values
+from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks, kernel_values
 
 MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
+WHOLE_ROWS = 3000  # of so few wide rows most become support vectors, so all are stored at once
+FEATURES_A_READ = 30  # of a product that takes as long as reading a value of the table
+LOOKED_UP_SHARE = 0.8  # a working set with more rows that are not stored is computed whole
 
 
 def add_stored_rows(
@@ -34,6 +37,44 @@ def add_stored_rows(
                 out[t] += (
                     w0 * table[r0, c] + w1 * table[r1, c] + w2 * table[r2, c] + w3 * table[r3, c]
                 )
+
+
+def look_up_blocks(
+    first: int,
+    last: int,
+    table: Array,
+    slots: Array,
+    rows: Array,
+    order: Array,
+    fresh: Array,
+    blocks: Array,
+) -> None:
+    """Write each problem's K among its `rows`: a routine for the CPU. A block is one row of one K.
+
+    `order` has the places of the rows that are not stored, ascending, and then the others. `fresh`
+    has K among the first. What those share with stored rows is left to `complete_blocks`.
+    """
+    size = rows.shape[1]
+    for block in range(first, last):
+        p, s = block // size, block % size
+        place = order[p, s]
+        out, columns, slot = blocks[p, place], rows[p], slots[p, place]
+        if slot >= 0:
+            for t in range(size):
+                out[t] = table[slot, uint64(columns[t])]
+        else:
+            for t in range(fresh.shape[2]):
+                out[uint64(order[p, t])] = fresh[p, s, t]
+
+
+def complete_blocks(first: int, last: int, slots: Array, order: Array, blocks: Array) -> None:
+    """Give the rows that are not stored their values with those that are, by symmetry."""
+    for p in range(first, last):
+        K, places, missing = blocks[p], order[p], (slots[p] < 0).sum()
+        for left in range(missing, len(places), 16):
+            for s in places[:missing]:
+                for t in places[left : left + 16]:
+                    K[uint64(s), uint64(t)] = K[uint64(t), uint64(s)]
 
 
 class RowCache:
@@ -61,7 +102,8 @@ class RowCache:
                 self._capacity = int(min(room, n))
                 self._table = device.xp.empty((self._capacity, n), points.real)
                 self._slots = device.xp.full(n, -1)
-            if self._capacity and device.name == "gpu":
+            few = n <= WHOLE_ROWS and points.plain and points.width >= WIDE
+            if self._capacity == n and (few or device.name == "gpu"):
                 self._store(device.xp.arange(n))
 
     @property
@@ -96,6 +138,31 @@ class RowCache:
         else:
             self.cost += self._values(weights, targets) * self.value_cost
 
+    def blocks(self, rows: Array) -> Array:
+        """Return K among the rows of each problem: (problems, size, size)."""
+        points, device = self.points, self.points.device
+        # A look-up reads a cache line for each value, or at most the whole of each stored row.
+        read = min(len(points) / rows.shape[1], 16)
+        cheap = points.plain and points.width < max(WIDE, FEATURES_A_READ * read)
+        if device.name == "gpu" or not self._stored or cheap:
+            return kernel_blocks(points, rows)
+        slots = self._slots[rows]
+        order = np.argsort(slots >= 0, axis=1, kind="stable")
+        missing = int((slots < 0).sum(axis=1).max())
+        if missing > LOOKED_UP_SHARE * rows.shape[1]:
+            return kernel_blocks(points, rows)
+        blocks = np.empty((*rows.shape, rows.shape[1]), points.real)
+        fresh = (
+            blocks[:0].copy()
+            if not missing
+            else kernel_blocks(points, take_rows(np, rows, order[:, :missing]))
+        )
+        arrays = self._table, slots, np.ascontiguousarray(rows), order, fresh, blocks
+        device.launch(look_up_blocks, rows.size, *arrays, values=2 * blocks.size)
+        if missing:
+            device.launch(complete_blocks, len(rows), slots, order, blocks)
+        return blocks
+
     def _values(self, weights: Array, targets: Array) -> int:
         """Counting the sources of weight 0 would stall a GPU, so there they count as used."""
         used = np.count_nonzero(weights) if self.points.device.name == "cpu" else weights.size
@@ -105,6 +172,8 @@ class RowCache:
         rows = rows[: self._capacity - self._stored]
         if len(rows):
             start, self._stored = self._stored, self._stored + len(rows)
-            kernel_values(self.points[rows], self.points, self._table[start : self._stored])
+            # All rows come in order, and then K's symmetry halves the work.
+            new = self.points if len(rows) == len(self.points) else self.points[rows]
+            kernel_values(new, self.points, self._table[start : self._stored])
             self._slots[rows] = self.points.device.xp.arange(start, self._stored)
             self.cost += len(rows) * len(self.points) * self.value_cost

@@ -94,3 +94,13 @@ def best_intercept(
     middle = xp.where(xp.isfinite(low), (low + high) / 2, high)  # with nu = 1 no beta can rise
     level = xp.where(count > 0, xp.where(free, rise, 0.0).sum(axis=1) / count, middle)
     return 0.0 - level, high - low
+
+
+def none_free(problems: Problems, beta: Array) -> Array:
+    return ((beta == 0) | (abs(beta) == problems.cost)).all(axis=1)
+
+
+def intercept_shift(xp: Any, problems: Problems, beta: Array, decision: Array) -> Array:
+    """With no free row, any intercept in an interval is optimal. LIBSVM takes its middle."""
+    shift, violation = best_intercept(xp, problems, beta, decision - problems.target)
+    return xp.where(none_free(problems, beta) & (violation <= 0), shift, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from gpubench.engine.devices.arrays import Array, is_sparse
-from gpubench.engine.devices.device import Device, even_spans
+from gpubench.engine.devices.device import Device, even_spans, gathered
 from gpubench.engine.kernels.factors import Monomials, Pivots
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import GivenPoints, Points, centre_for
@@ -22,7 +22,7 @@ from gpubench.engine.problems.predictor import (
 )
 from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
 
-DENSE_WEIGHTS_SHARE = 0.02  # sparse weights that are this full are kept dense, which is quicker
+DENSE_WEIGHTS_SHARE = 0.25  # sparse weights that are this full are kept dense, which is quicker
 FEWEST_ROWS = 8  # in a block, however many functions there are: one SIMD vector
 
 
@@ -40,7 +40,7 @@ class Model:
     @classmethod
     def of(cls, device: Device, kernel: Kernel, X: Array, fit: Fit) -> Self:
         support, coefficients = _coefficients(device, fit, X.shape[0])
-        vectors = (X[:, :0] if kernel.precomputed else X)[support]
+        vectors = gathered(device, X[:, :0] if kernel.precomputed else X, support)
         intercept = _in_order(device, fit, "intercept")
         predictor: Predictor
         if not len(support) or fit.each("touching").all():
@@ -131,11 +131,14 @@ def _linear_predictor(
     if not is_sparse(vectors):
         weights = coefficients @ vectors.astype(np.float64, copy=False)
         return ThroughWeights(device, factor, weights, intercept)
+    if coefficients.shape[0] == 1:
+        weights = (vectors.T @ coefficients.values)[None]
+        return ThroughWeights(device, factor, weights, intercept)
     get = device.get
     entries = get(coefficients.values), (get(coefficients.functions), get(coefficients.columns))
     weights = sparse.csr_array(entries, coefficients.shape) @ get(vectors).astype(np.float64)
     functions, columns = weights.shape
-    if functions == 1 or weights.nnz >= DENSE_WEIGHTS_SHARE * functions * columns:
+    if weights.nnz >= DENSE_WEIGHTS_SHARE * functions * columns:
         return ThroughWeights(device, factor, device.put(weights.T.toarray()).T, intercept)
     weights = sparse.csr_array(weights)
     weights.indices, weights.indptr = (

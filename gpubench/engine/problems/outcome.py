@@ -15,6 +15,7 @@ from gpubench.engine.problems.program import Problems
 
 
 class Method(StrEnum):
+    COORDINATE_STEPS = "coordinate-steps"
     THIN_FACTOR = "thin-factor"
     WORKING_SETS = "working-sets"
     WHOLE_KERNEL = "whole-kernel"
@@ -90,6 +91,7 @@ class Fit:
     real: type = np.float64
     factor: Factor | None = None
     withheld: frozenset[int] = frozenset()  # ids of problems whose K beta + b is not the model
+    cost: float = 0.0  # the nominal seconds that working sets have counted
 
     def each(self, name: str) -> np.ndarray:
         """Return a host field of the outcomes, in the order of the problems' ids."""

@@ -1,8 +1,11 @@
-"""When working sets should go on, hand over to an interior point, or give up."""
+"""When a method of small steps should go on, hand over to another, or give up."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+
+from gpubench.engine.solvers.coordinate_steps.sweeps import FAR_GAP
 
 CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
 LEAP = 100  # as are those whose gap fell by this factor in the last one
@@ -10,6 +13,11 @@ PROGRESS = 0.9  # of the least gap so far
 # They give up after this many budgets without progress: the first number at first, and the second
 # once the whole K has failed too.
 IDLE_BUDGETS, LAST_IDLE_BUDGETS = 9, 2
+FIRST_STAGE = 10  # times the sweeps that coordinate steps are expected to need
+SWEEPS_SHARE, PATIENCE_SHARE = 0.8, 0.22  # of the cost of the best other method
+# Under CLOSING_GAP, a stage that divides the gap by the first figure earns the second times the
+# sweeps so far.
+CLOSING_PACE, CLOSING_ROOM = 4, 1.5
 
 
 @dataclass
@@ -37,3 +45,47 @@ class Switching:
         self.about_to_finish = just_got_close or leapt
         self.idle = 0 if gap < PROGRESS * self.least_gap else self.idle + 1
         self.least_gap, self.budget = min(gap, self.least_gap), max(2 * self.budget, spent)
+
+
+@dataclass
+class Stages:
+    """The sweeps of coordinate steps, in stages that double while the gap keeps falling.
+
+    A budget counts sweeps of all problems, so those that are left can use what the others saved.
+    """
+
+    wanted: float  # by the next stage, for each unsolved problem
+    budget: float
+    patience: float  # the part of the budget after which the gap must be under FAR_GAP
+    spent: float = 0
+    unsolved: float = 1  # their share of all rows
+    least_gap: float = np.inf
+
+    @classmethod
+    def within(cls, expected: float, other: float) -> Self:
+        """`other` is the cost of the best other method, in sweeps."""
+        return cls(FIRST_STAGE * expected, SWEEPS_SHARE * other, PATIENCE_SHARE * other)
+
+    @property
+    def going(self) -> bool:
+        return self.spent < self.budget
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The next stage's sweeps and patience, for each unsolved problem."""
+        sweeps, patience = (
+            (most - self.spent) / self.unsolved for most in (self.budget, self.patience)
+        )
+        return min(self.wanted, sweeps), patience
+
+    def ended(self, gap: float, spent: float, unsolved: float) -> None:
+        if not gap < PROGRESS * self.least_gap or (gap > FAR_GAP and spent >= self.patience):
+            self.budget = 0
+        elif gap < min(CLOSING_GAP, self.least_gap / CLOSING_PACE):
+            self.budget = max(self.budget, CLOSING_ROOM * spent)
+        self.wanted, self.spent, self.unsolved, self.least_gap = (
+            2 * self.wanted,
+            spent,
+            unsolved,
+            gap,
+        )

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
-from gpubench.engine.problems.duality import GOOD_GAP, best_intercept, relative_gap
+from gpubench.engine.problems.duality import GOOD_GAP, intercept_shift, relative_gap
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point.mehrotra import CentralPath, Progress
@@ -54,7 +54,7 @@ def interior_point(device: Device, problems: Problems, system: System) -> Outcom
     system.v = point.v
     weights, intercept = system.model()
     if problems.loss == Loss.HINGE:
-        intercept = intercept + _intercept_shift(device, problems, point)
+        intercept = intercept + intercept_shift(device.xp, problems, point.beta, point.decision)
     primal, dual = point.primal, point.dual
     if problems.has_total:  # where the hull holds the origin, the optimum is exactly 0
         primal, dual = (np.where(progress.touching, 0.0, value) for value in (primal, dual))
@@ -73,14 +73,6 @@ def interior_point(device: Device, problems: Problems, system: System) -> Outcom
         drift=point.excused,
         mismatch=point.mismatch,
     )
-
-
-def _intercept_shift(device: Device, problems: Problems, point: _Point) -> Array:
-    """With no free row, any intercept in an interval is optimal. LIBSVM takes its middle."""
-    xp, size = device.xp, abs(point.beta)
-    none_free = ((size == 0) | (size == problems.cost)).all(axis=1)
-    shift, violation = best_intercept(xp, problems, point.beta, point.decision - problems.target)
-    return xp.where(none_free & (violation <= 0), shift, 0.0)
 
 
 class _Crossover:

@@ -39,12 +39,18 @@ def _solve(device: Device, problems: Problems, features: Array) -> Outcome:
     return again if again.gap.max() < plain.gap.max() or again.touching.any() else plain
 
 
+def sample_size(problems: Problems, rank: Array) -> Array:
+    """Return the rows from which screening starts, or all of them if it does not pay."""
+    # The sample's error and the band of rows that must be kept balance at about this size.
+    size = ((rank + 2.0) * problems.width) ** (2 / 3)
+    applies = len(problems) == 1 and problems.loss == Loss.HINGE
+    return np.where(applies & (problems.width >= MIN_SAVING * size), size, problems.width)
+
+
 def _screened(device: Device, problems: Problems, features: Array) -> Outcome:
     """A sample of a very tall problem gives the rough solution that `screening` starts from."""
     xp, n = device.xp, problems.width
-    # The sample's error and the band of rows that must be kept balance at about this size.
-    size = int(((len(features) + 2) * n) ** (2 / 3))
-    if len(problems) == 1 and problems.loss == Loss.HINGE and n >= MIN_SAVING * size:
+    if (size := int(sample_size(problems, len(features)))) < n:
         sample = device.put(np.random.default_rng(0).choice(n, size, replace=False))
         cost = problems.cost[:, sample] * n / size
         small = problems.on_rows(xp, problems.target[:, sample], problems.sign[:, sample], cost)

@@ -14,7 +14,6 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, padded, take_rows
 from gpubench.engine.devices.device import lowest_first
 from gpubench.engine.devices.routines import MAX_SET
-from gpubench.engine.kernels.products import kernel_blocks
 from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.program import Problems
 from gpubench.engine.solvers.working_sets import selection, smo
@@ -148,7 +147,7 @@ class Rounds:
             device.launch(
                 smo.optimise_sets,
                 span.stop - span.start,
-                kernel_blocks(points, sources[span]),
+                self.cache.blocks(sources[span]),
                 chosen[span],
                 movable[span],
                 state.beta[span],

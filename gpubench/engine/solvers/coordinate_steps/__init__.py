@@ -1,0 +1,1 @@
+"""Dual coordinate descent for the linear kernel, on the CPU."""
