@@ -7,6 +7,7 @@ from sklearn import svm
 from threadpoolctl import threadpool_limits
 
 from gpubench import SVC, SVR
+from gpubench.engine.solvers.coordinate_steps import method
 from gpubench.engine.solvers.costs import Costs
 from tests.engine.certificate import certify
 from tests.engine.inputs import noisy_classes, values
@@ -77,7 +78,8 @@ def test_repeats_of_a_row_cost_no_more_visits_than_its_weight():
     assert repeated.n_iter_[0] < 8 * weighted.n_iter_[0]
 
 
-def test_separable_wide_rows_need_few_sweeps_whatever_c():
+def test_separable_wide_rows_need_few_sweeps_whatever_c(monkeypatch):
+    monkeypatch.setattr(method, "SPARE_VISITS", 0)
     X, y = noisy_classes(3, 100, features=1500)
     model = fitted(SVC(C=1e6), X, y)
     certify(model, X, y)

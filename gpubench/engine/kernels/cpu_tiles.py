@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.cpu import aligned
-from gpubench.engine.devices.routines import formula, real
+from gpubench.engine.devices.routines import allocates_nothing, formula, real
 
 HEIGHT = 6  # rows of two vectors each: twelve sums and their operands fill sixteen registers
 PANEL_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64  # two vectors
@@ -197,6 +197,7 @@ def multiply(
                         target[c] = formula(line[c] + (a + shift * b[c]), degree)
 
 
+@allocates_nothing
 def mirror(first: int, last: int, values: Array) -> None:
     """Fill what is left of the diagonal in each band of symmetric matrices. A block is a band."""
     size = values.shape[1]

@@ -249,10 +249,11 @@ def squared_norms(device: Device, X: Array, real: Any = None) -> Array:
     """Return those of the rows, in X's own type unless another is given."""
     xp, real = device.xp, real or X.dtype
     if is_sparse(X):
-        squares = type(X)((xp.square(X.data, dtype=real), X.indices, X.indptr), X.shape)
+        squares = type(X)((X.data.astype(real, copy=False) ** 2, X.indices, X.indptr), X.shape)
         return squares @ xp.ones(X.shape[1], real)
     if device.name == "gpu":  # CuPy's einsum would make each row a matrix product of its own
-        return xp.square(X, dtype=real) @ xp.ones(X.shape[1], real)
+        X = X.astype(real, copy=False)
+        return (X * X) @ xp.ones(X.shape[1], real)
     parts = device.each(
         lambda s: np.einsum("tk,tk->t", X[s], X[s], dtype=real), row_spans(device, X)
     )

@@ -5,7 +5,13 @@ from numpy import int32, uint64
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, take_rows
-from gpubench.engine.devices.routines import block_id, block_size, grid_size, thread_id
+from gpubench.engine.devices.routines import (
+    allocates_nothing,
+    block_id,
+    block_size,
+    grid_size,
+    thread_id,
+)
 from gpubench.engine.kernels.points import WIDE, GivenPoints, Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks, kernel_values
 
@@ -39,6 +45,7 @@ def add_stored_rows(
                 )
 
 
+@allocates_nothing
 def look_up_blocks(
     first: int,
     last: int,

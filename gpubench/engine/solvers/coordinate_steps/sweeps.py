@@ -87,7 +87,11 @@ def descend(
     level, clearance, random = intercept + w[TOTAL_ALONG], np.inf, uint64(size)
     visits, aim, age, spare, spared = 0.0, -1.0, 0, 0.0, False
     while True:
-        due, gain, dual = min(visits + REVIEW_VISITS * size, terms.sweeps * size), 0.0, -np.inf
+        due, gain, dual = (
+            min(visits + REVIEW_VISITS * size + max(spare, 0.0), terms.sweeps * size),
+            0.0,
+            -np.inf,
+        )
         while True:
             random = _shuffle(state.active, count, random)
             pace = Pace(level, min(age / (age + 3), MAX_MOMENTUM), clearance)
