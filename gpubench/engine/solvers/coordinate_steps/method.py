@@ -34,11 +34,14 @@ SPARSE_SHARE = 0.2  # dense rows with fewer values that are not 0 are swept as s
 SAMPLED_ROWS = 64
 PIECES = 16  # of a batch, so that the threads finish together
 THREADED_ROWS = 1500  # a batch of fewer does not pay for waking a thread
-SPARE_VISITS = 40_000  # take about a millisecond, and make small problems all but exact
-# They end at a relative duality gap. The decision values' error goes as its root, so the gap that
-# is asked for goes as the square of `tol`. The copies' rounding sets a floor.
-USUAL_GAP, USUAL_TOL, LEAST_GAP = 1e-3, 1e-3, 1e-7
-AIM = 0.95  # of the goal, which leaves room for the rounding of the copies
+# A batch of few rows gets spare visits, which take a millisecond and make it all but exact.
+FEW_ROWS, SPARE_VISITS = 5000, 40_000
+# A problem is solved at a relative duality gap of `tol`, as far as the copies' rounding allows.
+LEAST_GAP = 1e-6
+# The decision values' error goes as the gap's root. So under this `tol`, the sweeps aim at a gap
+# that goes as its square.
+USUAL_TOL, LEAST_GOAL = 1e-3, 1e-8
+AIM = 0.95  # of the goal, which leaves room for that rounding
 
 
 class Progress(NamedTuple):
@@ -124,7 +127,8 @@ class CoordinateSteps:
 
     def __init__(self, device: Device, X: Array, problems: Problems, tol: float) -> None:
         self.device, self.problems, self._columns = device, problems, X.shape[1]
-        self._goal = float(np.clip(USUAL_GAP * (tol / USUAL_TOL) ** 2, LEAST_GAP, duality.GOOD_GAP))
+        self._gap = min(max(tol, LEAST_GAP), duality.GOOD_GAP)
+        self._goal = min(max(tol**2 / USUAL_TOL, LEAST_GOAL), self._gap)
         self._sparse = values_a_row(X)[1]
         if is_sparse(X):
             arrays = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False), X.data
@@ -155,7 +159,7 @@ class CoordinateSteps:
             goal=AIM * self._goal,
             sweeps=float(sweeps),
             patience=float(patience),
-            spare=SPARE_VISITS / len(problems),
+            spare=SPARE_VISITS / len(problems) * float(problems.sizes.sum() <= FEW_ROWS),
         )
 
         def solve(own: np.ndarray) -> None:
@@ -208,7 +212,7 @@ class CoordinateSteps:
             objective=primal,
             dual=dual,
             steps=visits.astype(int),
-            solved=duality.relative_gap(np, primal, dual) <= self._goal,
+            solved=duality.relative_gap(np, primal, dual) <= self._gap,
             touching=nothing > 0,
             drift=nothing,
             mismatch=nothing,

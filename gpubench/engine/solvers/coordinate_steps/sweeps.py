@@ -33,11 +33,13 @@ from gpubench.engine.solvers.coordinate_steps.state import (
 
 FAR_GAP, FAR_ACTIVE = 0.3, 0.1  # a relative gap, and a share of the rows
 MAX_MOMENTUM = 0.95
-# A review comes when the active rows' gap is down to the first share of what the last one found, or
-# to the second share of the goal. At the latest it comes after so many visits for each row.
-NEXT_REVIEW, LAST_REVIEW, REVIEW_VISITS = 0.05, 1.3, 10
-SPARE_SWEEPS = 40  # spare visits are of no use unless they make this many sweeps
-EXACT = 1e-6  # the share of the goal from which spare visits are not used
+# A review comes when the active rows' gap is down to this share of what the last one found, or at
+# the latest after so many visits for each row.
+NEXT_REVIEW, REVIEW_VISITS = 0.07, 10
+# Late sweeps are short, and bring the decision values much closer. So past its goal a descent goes
+# on for this share of its visits, or until the gap is the FINE share of the goal. If the spare
+# visits make SPARE_SWEEPS, it also takes those, and aims at the EXACT share.
+FINISH, FINE, EXACT, SPARE_SWEEPS = 0.15, 0.3, 1e-4, 40
 CLEAR_MARGIN = 1e-5  # that a stretch leaves, for the rounding of the copies
 AHEAD = 6  # visits by which a row is fetched early
 IDLE_VISITS = 10  # that a sweep costs however few rows it has
@@ -53,7 +55,7 @@ class Terms(NamedTuple):
     goal: float  # the relative duality gap at which one is solved
     sweeps: float  # the most visits for each row
     patience: float  # and the most while it is far from that goal, with many rows still active
-    spare: float  # visits that it may add before the last review, to get closer than it must
+    spare: float  # visits that it may add past that goal
 
 
 class Pace(NamedTuple):
@@ -85,13 +87,11 @@ def descend(
     size, m, w = len(state.rows), vectors.m, vectors.w
     overhead = IDLE_VISITS + 2 * len(w) / (VISIT_VALUES + state.matrix.starts[size] / size)
     level, clearance, random = intercept + w[TOTAL_ALONG], np.inf, uint64(size)
-    visits, aim, age, spare, spared = 0.0, -1.0, 0, 0.0, False
+    visits, most, aim, age = 0.0, terms.sweeps * size, -1.0, 0
+    enough = most  # the visits after which a gap within the goal ends it
     while True:
-        due, gain, dual = (
-            min(visits + REVIEW_VISITS * size + max(spare, 0.0), terms.sweeps * size),
-            0.0,
-            -np.inf,
-        )
+        due, gain, dual = min(visits + REVIEW_VISITS * size, most), 0.0, -np.inf
+        due = min(due, enough) if visits < enough else due
         while True:
             random = _shuffle(state.active, count, random)
             pace = Pace(level, min(age / (age + 3), MAX_MOMENTUM), clearance)
@@ -102,29 +102,26 @@ def descend(
             last, dual = dual, gain - _half_norm(w, centre) - level * w[TOTAL]
             age = age + 1 if dual >= last else 0  # the momentum starts again when it has overshot
             aim = NEXT_REVIEW * swept.gap if aim < 0 else aim
-            spare -= (count + overhead) * (swept.gap <= aim)
-            goes_on = swept.gap > (EXACT * aim if spare > SPARE_SWEEPS * count else aim)
-            if not goes_on or visits >= due:
+            if swept.gap <= aim or visits >= due:
                 break
         _balance(state, count, w)
         intercept = level - product(w, m)
         review = _review(state, w, intercept, clearance, terms)
         visits, count, gap = visits + size / 2, review.active, review.primal - review.dual
-        can_spare = not spared and terms.spare > SPARE_SWEEPS * count > 0
-        if (gap <= terms.goal * review.primal and not can_spare) or visits >= terms.sweeps * size:
-            return intercept, visits
-        if review.stretch and not can_spare:
+        goal, spares = terms.goal * review.primal, terms.spare > SPARE_SWEEPS * count
+        if gap <= goal:
+            enough = min(enough, (1 + FINISH) * visits + spares * terms.spare)
+            if visits >= enough or gap <= (EXACT if spares else FINE) * goal:
+                return intercept, visits
+        elif review.stretch:
             for i in range(size):
                 state.rows[i].beta *= review.stretch
             return intercept * review.stretch, visits
         far = gap > FAR_GAP * review.primal and count > FAR_ACTIVE * size
-        if not count or (far and visits >= terms.patience * size):
+        if not count or visits >= most or (far and visits >= terms.patience * size):
             return intercept, visits
         centre = centred(state, count, vectors)
         level, visits, aim = intercept + w[TOTAL_ALONG], visits + count / 2, NEXT_REVIEW * gap
-        if aim < LAST_REVIEW * terms.goal * review.primal:
-            aim = LAST_REVIEW * terms.goal * review.primal
-            spare, spared = spare if spared else terms.spare, True
 
 
 def _shuffle(places: Array, count: int, random: Any) -> Any:
