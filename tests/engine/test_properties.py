@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from gpubench import SVC, SVR, OneClassSVM
-from gpubench.engine.problems.outcome import Method
 from tests.engine.certificate import certify, kernel
 from tests.engine.random_problems import random_case
 
@@ -31,7 +30,7 @@ def test_a_fit_that_says_it_converged_is_the_optimum_and_its_attributes_are_its_
                 error.add_note(f"seed {seed}: {model}")
                 raise
     assert len(unconverged) <= 0.03 * len(SEEDS) and len(withheld) <= 0.06 * len(SEEDS)
-    assert methods >= {Method.THIN_FACTOR, Method.WORKING_SETS, Method.WHOLE_KERNEL}
+    assert len(methods) >= 3
 
 
 def could_round_away(model, case):

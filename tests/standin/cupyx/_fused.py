@@ -33,7 +33,7 @@ def _packed(compile, coordinates, offsets, rows, weights):
 
 def _multiply(compile, coordinates, offsets, rows, panels, values, sums, degree):
     bands, slab = -(-len(rows) // cpu_tiles.BAND), int(panels.counts[0])
-    arguments = coordinates, offsets, rows[None], *panels, slab, False, values, sums, degree
+    arguments = coordinates, offsets, rows[None], *panels, slab, False, False, values, sums, degree
     compile(cpu_tiles.multiply)(0, bands, *arguments)
 
 
