@@ -72,8 +72,8 @@ def test_listed_weights_of_wide_sparse_rows_give_the_figures_of_their_expansions
 @pytest.mark.parametrize("stranger", [0, 2, 5])
 def test_a_support_vector_of_a_third_class_is_refused(stranger):
     fit, number = uneven_fit("rbf"), PAIRS.index((1, 3))
-    rows = np.append(fit.solution.expansions[number].rows[1:], np.argmax(fit.y == stranger))
-    assert "no row of its problem" in with_expansion(fit, number, rows=rows).verdict().message
+    only = {"rows": np.argmax(fit.y == stranger)[None], "coefficients": np.ones(1)}
+    assert "no row of its problem" in with_expansion(fit, number, **only).verdict().message
 
 
 @pytest.mark.parametrize("wide", [False, True])
