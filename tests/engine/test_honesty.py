@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from gpubench import SVC, SVR, OneClassSVM, kernel_matrix
 from gpubench.engine.kernels import formulas
 from gpubench.engine.kernels.row_cache import RowCache
+from gpubench.engine.solvers.working_sets import active_set
 from gpubench.engine.solvers.working_sets.rounds import Rounds
 from tests.engine.certificate import certify
 from tests.engine.inputs import BASE, LABELS, values
@@ -31,7 +32,10 @@ may_not_converge = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Conver
     ],
 )
 @pytest.mark.parametrize("kind", [SVC, SVR])
-def test_an_interior_point_leaves_coefficients_that_are_its_model(kind, data, arguments):
+def test_an_interior_point_leaves_coefficients_that_are_its_model(
+    kind, data, arguments, monkeypatch
+):
+    monkeypatch.setattr(active_set, "MOST_FREE", -1)  # or pivots would finish the RBF fits
     X, y = data
     model = kind(**arguments, device="cpu").fit(X, y)
     assert model.method_ != "working-sets" and len(model.support_) < 0.8 * len(y)

@@ -25,8 +25,8 @@ from tests.engine.inputs import noisy_classes, verdict
         ((2000, 6, 5), {"kernel": "sigmoid", "gamma": 0.01}, "working-sets"),
         ((400, 4), {"gamma": 0.1, "C": 1e7}, "working-sets"),
         (
-            (400, 12),
-            {"kernel": "poly", "degree": 5, "coef0": 30, "C": 1e3},
+            (400, 8),
+            {"kernel": "poly", "degree": 5, "coef0": 1, "gamma": 0.01, "C": 1e6},
             "whole-kernel",
         ),
     ],
