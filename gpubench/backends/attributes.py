@@ -42,8 +42,8 @@ def read_attributes(
         dtype = shown["dual_coef_"].dtype.name
     elif problem.kernel.name == "linear" and (shown := _arrays(estimator, PRIMAL, to_host)):
         solution, dtype = _hyperplanes(shown, problem, n_features), shown["coef_"].dtype.name
-    counts = getattr(estimator, "n_iter_", None)
-    iterations = None if counts is None else int(to_host(counts).sum())
+    counts = to_host(getattr(estimator, "n_iter_", None))
+    iterations = int(counts.sum()) if counts.dtype.kind in "iu" else None
     departure = departure or _not_given(estimator, problem, given)
     return Fitted(solution, n_support, type(estimator).__name__, dtype, iterations, departure)
 

@@ -26,7 +26,7 @@ from gpubench.measure.judging import (
     require_sound,
 )
 from gpubench.measure.predictions import KEPT_PREDICTIONS, encode_predictions, encode_values
-from gpubench.measure.record import Record, add_message
+from gpubench.measure.record import COLUMNS, Record, add_message
 from gpubench.measure.scoring import as_labels, held_out_scores, training_scores
 from gpubench.measure.stages import Rules, Stage
 from gpubench.measure.status import Status
@@ -126,12 +126,9 @@ class Measurement:
     def _read(self, model: Any, scored: Scored) -> Fitted:
         fitted = self.adapter.read(model, self.inputs.rows.y_fit)
         require_sound(fitted, scored)
-        self.record.update(
-            method=fitted.method,
-            compute_dtype=fitted.compute_dtype,
-            iterations=fitted.iterations,
-            n_support=fitted.n_support,
-        )
+        for column in ("method", "compute_dtype", "iterations", "n_support"):
+            value = getattr(fitted, column)  # perhaps of a type that could not be stored
+            self.record[column] = None if value is None else COLUMNS[column](value)
         return fitted
 
     def _check(self, fitted: Fitted, problem: Problem, scored: Scored) -> None:

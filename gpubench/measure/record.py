@@ -55,4 +55,5 @@ def new_record(cell: Cell, time_limit_s: float, *, device: str = "cpu") -> Recor
 
 def add_message(record: Record, text: str) -> None:
     if text:
+        text = text.encode(errors="replace").decode()  # a lone surrogate could not be read back
         record["message"] = f"{record['message']} {text.removesuffix('.')}.".lstrip()

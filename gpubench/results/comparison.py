@@ -76,7 +76,7 @@ def header_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, 
             for axis in SOLVER_AXES
             if axis in header
         }
-        return {**header["machine"], **solver, **data}
+        return {**header["machine"], **header.get("backends", {}), **solver, **data}
 
     before, after = facts(old), facts(new)
     pairs = {name: (before.get(name, "-"), after.get(name, "-")) for name in before | after}

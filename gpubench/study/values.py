@@ -155,13 +155,16 @@ def distortion(value: Any) -> str:
 
 def backend(value: Any) -> str:
     """A name, FILE.py:NAME or MODULE:NAME. Only a run finds out whether the last two exist."""
+    from gpubench.backends.registry import BACKENDS
+
     text = str(value)
+    if text.lower() in ("auto", *BACKENDS):  # with no search for entry points
+        return text.lower()
     place, colon, name = text.rpartition(":")
     if not colon and not text.endswith(".py"):
-        known = choices.backends()
-        if text not in known and text.lower() not in known:
+        if text not in (known := choices.backends()):
             raise InputError(f"{unknown('backend', text, known)} Or give FILE.py:NAME.")
-        return text if text in known else text.lower()
+        return text
     dotted = name if place.endswith(".py") else f"{place}.{name}"
     if not all(part.isidentifier() for part in dotted.split(".")):
         raise InputError(

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,12 @@ def weights(C, loss, tol):
 
 
 class Full(Sklearn):
-    pass
+    def read(self, model, y):
+        return replace(super().read(model, y), n_support=model.n_support_.sum())  # NumPy's int
 
 
 def picky():
-    raise gpubench.Unsupported("It is too picky")
+    raise gpubench.Unsupported("It is too picky \udc80")
 
 
 def nothing():

@@ -24,7 +24,7 @@ EXPECTED = {
     "solvers.py:weights": ("ok", ""),
     "solvers.py:Full": ("ok", ""),
     "solvers.py:nystroem": ("approximate", "shows no coefficients"),
-    "solvers.py:picky": ("unsupported", "It is too picky."),
+    "solvers.py:picky": ("unsupported", "It is too picky ?."),
     "solvers.py:nothing": ("failed", "it returned None, not an estimator"),
     "solvers.py:needy": ("failed", "it needs alpha"),
     "solvers.py:instance": ("failed", "must be a class or a function"),
