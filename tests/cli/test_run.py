@@ -67,7 +67,7 @@ def test_export_does_not_replace_the_data_of_the_run(command, tmp_path):
 def test_doctor_has_a_line_for_each_backend(command):
     code, out, _ = command("doctor")
     assert code == 0
-    assert "numpy      ready on" in out
+    assert "numpy ready on" in " ".join(out.split())
     assert "cupy       cannot run" in out
 
 

@@ -173,3 +173,10 @@ def test_nothing_in_common_is_refused_with_the_cause():
 
 def test_every_status_has_a_severity():
     assert set(SEVERITY) == set(Status)
+
+
+@pytest.mark.parametrize("axis", ["tol", "threads"])
+def test_one_tolerance_or_count_of_threads_is_a_fact_about_a_run(axis):
+    one, two, both = (results(*(cell(**{axis: v}) for v in vs)) for vs in ([1], [2], [1, 2]))
+    assert compare(one, two).only_new.empty
+    assert compare(one, both).only_new[axis].tolist() == [2]
