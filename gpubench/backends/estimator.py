@@ -1,6 +1,7 @@
 """The adapter for any scikit-learn-style estimator, from a class or a function that makes one."""
 
 import inspect
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from gpubench.backends.adapter import Adapter, Fitted, Problem, Unsupported, req
 from gpubench.backends.attributes import read_attributes
 from gpubench.engine.devices.arrays import is_sparse
 from gpubench.engine.devices.choice import get_device
+from gpubench.engine.problems.solution import InseparableError
 
 DEVICES = ("cpu", "gpu")
 # scikit-learn's type of estimator for each task.
@@ -56,7 +58,11 @@ class Estimator(Adapter):
         self._adjust(estimator, X)
         try:
             estimator.fit(X) if problem.task == "one-class" else estimator.fit(X, y)
+        except InseparableError:
+            raise
         except (TypeError, ValueError) as error:
+            if arguments.get("C") == math.inf:
+                raise Unsupported(f"It has no hard margin: {error}") from None
             if is_sparse(X) and "sparse" in str(error).lower():
                 raise Unsupported(f"It takes no sparse rows: {error}") from None
             raise

@@ -4,12 +4,10 @@ It penalises the intercept as the weight of one more feature. The check holds it
 problem all the same. With more than two classes it sets each against the rest, which is another.
 """
 
-import math
 from typing import Any
 
 from sklearn.svm import LinearSVC, LinearSVR
 
-from gpubench.backends.adapter import Unsupported
 from gpubench.backends.estimator import Estimator
 
 MOST_ITERATIONS = 10**9  # so that the tolerance or the time limit ends a fit, as for the others
@@ -22,8 +20,6 @@ SMALL_OBJECTIVE, SCALING = 5_000, 3.0
 def _make(
     task: str, C: float, loss: str, epsilon: float, tol: float, random_state: int
 ) -> LinearSVC | LinearSVR:
-    if math.isinf(C):
-        raise Unsupported("LIBLINEAR has no hard margin")
     shared: dict[str, Any] = {
         "C": C,
         "tol": tol,

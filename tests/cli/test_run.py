@@ -68,7 +68,7 @@ def test_doctor_has_a_line_for_each_backend(command):
     code, out, _ = command("doctor")
     assert code == 0
     assert "numpy ready on" in " ".join(out.split())
-    assert "cupy       cannot run" in out
+    assert "cupy cannot run" in " ".join(out.split())
 
 
 def test_the_published_accuracies_of_the_libsvm_guide(command, real_data):

@@ -6,7 +6,7 @@ from gpubench.errors import InputError
 from gpubench.measure.status import Status
 from gpubench.results.comparison import SEVERITY, compare
 from gpubench.results.tolerances import Tolerances
-from tests.frames import cell, grid
+from tests.frames import cell, grid, results
 
 MIB = 2**20
 CELLS = grid(
