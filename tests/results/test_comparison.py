@@ -6,7 +6,7 @@ from gpubench.errors import InputError
 from gpubench.measure.status import Status
 from gpubench.results.comparison import SEVERITY, compare
 from gpubench.results.tolerances import Tolerances
-from tests.frames import cell, grid, results
+from tests.frames import cell, grid
 
 MIB = 2**20
 CELLS = grid(
@@ -177,6 +177,6 @@ def test_every_status_has_a_severity():
 
 @pytest.mark.parametrize("axis", ["tol", "threads"])
 def test_one_tolerance_or_count_of_threads_is_a_fact_about_a_run(axis):
-    one, two, both = (results(*(cell(**{axis: v}) for v in vs)) for vs in ([1], [2], [1, 2]))
+    one, two, both = (run(grid(**{axis: values})) for values in ([1], [2], [1, 2]))
     assert compare(one, two).only_new.empty
     assert compare(one, both).only_new[axis].tolist() == [2]

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from gpubench.measure.stages import Rules
 from gpubench.runner.pool import WorkerPool
 from gpubench.store.reader import read_header
 from gpubench.study.plan import make_plan
+from tests.runner.processes import has_ended, wait_until
 
 CELL = {"size": 100, "test_size": 100, "normalization": "standard", "kernel": "linear"}
 EXPECTED = {
-    "solvers.py:Forks": ("timeout", "The fit did not end within 2 s"),
     "solvers.py:weights": ("ok", ""),
     "solvers.py:Full": ("ok", ""),
     "solvers.py:nystroem": ("approximate", "shows no coefficients"),
@@ -48,7 +49,7 @@ def directory(tmp_path_factory):
     shutil.copy(Path(__file__).with_name("solvers.py"), folder)
     (folder / "raises.py").write_text("import os\n1 / 0\n")
     (folder / "ends.py").write_text("import os\nos._exit(0)\n")
-    (folder / "study.toml").write_text(f"backend = {list(EXPECTED)}\ntimeout = 2\n")
+    (folder / "study.toml").write_text(f"backend = {list(EXPECTED)}\n")
     frame = run(Study.load(folder / "study.toml", **CELL), folder / "run", quiet=True)
     return folder, frame.set_index("backend")
 
@@ -58,11 +59,6 @@ def test_each_backend_gets_its_own_status_and_reason(directory, backend):
     record, (status, words) = directory[1].loc[backend], EXPECTED[backend]
     assert record["status"] == status
     assert words in record["message"]
-
-
-def test_a_killed_workers_children_end_with_it(directory):
-    child = int((directory[0] / "child").read_text())
-    assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
 
 
 def test_an_approximate_fit_has_scores_and_times_but_no_gap(directory):
@@ -123,6 +119,16 @@ def test_a_neighbours_code_counts_and_may_not_change_during_a_run(project, pool)
     record = pool.measure(plan.cells[0], plan.datasets["blobs"], Rules())
     assert "has changed since the run began" in record["message"]
     assert pool.inspect(backend, Rules()).code not in ("", before.code)
+
+
+def test_a_fit_that_hangs_is_ended_with_its_children(tmp_path, pool):
+    name = f"{shutil.copy(Path(__file__).with_name('solvers.py'), tmp_path)}:Forks"
+    pool.inspect(*find_outside([name]), Rules())
+    plan = make_plan(Study(**CELL, backend=name), [])
+    assert pool.measure(plan.cells[0], plan.datasets["blobs"], Rules(1))["status"] == "timeout"
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((tmp_path / "child").read_text()))
+        wait_until(lambda: has_ended(child))
 
 
 def test_an_import_that_hangs_is_ended(tmp_path, pool):
