@@ -50,7 +50,7 @@ def tune(
     with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Tuning", total=1)
         say, advance = Progress(console).say, lambda share: bar.advance(task, share)
-        if "timeout" in study.given():
+        if any("timeout" in grid.given() for grid in study.grids()):
             say("The timeout does not apply: tune lets every fit finish.")
         result = search.tune(study, folds, say=say, advance=advance)
     print_tuning(result, Console())

@@ -3,16 +3,16 @@
 from collections import deque
 from collections.abc import Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from gpubench.backends.outside import Outside
 from gpubench.backends.registry import BACKENDS, Backend
-from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.measure.stages import Rules
 from gpubench.runner.nodes import Node, NodeLost, Nodes
 from gpubench.runner.state import RunState
 from gpubench.study.cells import Cell
+from gpubench.study.plan import Plan
 
 MOST_DEVICES = 1024
 NEW_NODES_INTERVAL_S = 1.0
@@ -21,8 +21,7 @@ NEW_NODES_INTERVAL_S = 1.0
 @dataclass(frozen=True)
 class Dispatch:
     nodes: Nodes
-    datasets: Mapping[str, Dataset]
-    rules: Rules
+    plan: Plan
     state: RunState
     drawn: Collection[Cell] = ()  # the cells whose decision boundary is wanted
     outside: Mapping[str, Outside] = field(default_factory=dict)
@@ -82,9 +81,9 @@ class Dispatch:
         """Measure what is open. If the node is lost, return the series for another."""
         machine = node.machine
         for cell in self.state.open_cells(series):
-            rules = replace(self.rules, draw=True) if cell in self.drawn else self.rules
+            rules = Rules(self.plan.timeouts[cell], draw=cell in self.drawn)
             try:
-                record = node.measure(cell, self.datasets[cell.dataset_key], rules)
+                record = node.measure(cell, self.plan.datasets[cell.dataset_key], rules)
             except NodeLost:
                 return series
             record.update(host=machine.host, hardware=machine.label(record["device"]))

@@ -80,7 +80,7 @@ def run(
             "backends": {name: backend.code for name, backend in outside.items()},
         }
         with Writer(None if out is None else Path(out), header) as writer:
-            _measure(plan, Rules(study.timeout), nodes, outside, writer, progress)
+            _measure(plan, nodes, outside, writer, progress)
             return load(writer.directory, cells=plan.cells)
 
 
@@ -90,7 +90,8 @@ def dry_run(study: Study, *, client: Any = None, all_gpus: bool = False) -> None
     with _nodes(study, client, all_gpus, progress) as nodes:
         plan = _plan(study, nodes(), settle_outside(nodes()), progress)
     backends = ", ".join(dict.fromkeys(cell.backend for cell in plan.cells))
-    progress.say(f"{len(plan.cells):,} cells on {backends}, with {study.timeout:g} s for a fit.")
+    limits = " or ".join(f"{limit:g}" for limit in sorted({*plan.timeouts.values()}))
+    progress.say(f"{len(plan.cells):,} cells on {backends}, with {limits} s for a fit.")
 
 
 def _asked_backends(study: Study) -> list[str]:
@@ -154,13 +155,12 @@ def _describe(machines: list[Machine]) -> dict[str, str]:
 
 def _measure(
     plan: Plan,
-    rules: Rules,
     nodes: Nodes,
     outside: dict[str, Outside],
     writer: Writer,
     progress: Progress,
 ) -> None:
-    state = RunState(writer, plan.datasets, rules, progress.advance)
+    state = RunState(writer, plan, progress.advance)
     all_series = in_series(plan.cells)
     total, reused = len(plan.cells), sum(map(state.reuse, all_series))
     reuse = f", {reused:,} reused, {total - reused:,} to run" if writer.continued else ""
@@ -172,7 +172,7 @@ def _measure(
                 state.fail(series, refusal(backend))
         open_series = [series for series in all_series if not state.is_done(series)]
         drawn = cells_to_draw(cell for series in all_series for cell in series)
-        Dispatch(nodes, plan.datasets, rules, state, drawn, outside).run(open_series)
+        Dispatch(nodes, plan, state, drawn, outside).run(open_series)
     except KeyboardInterrupt:
         progress.say(f"Stopped. Finished cells are kept; continue with --out {writer.directory}")
         raise

@@ -1,16 +1,15 @@
 """Which cells are done, which are to be measured, and which are skipped."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
-from gpubench.measure.stages import Rules
 from gpubench.measure.status import Status
 from gpubench.store.writer import Writer
 from gpubench.study.axes import AXES
 from gpubench.study.cells import Cell
+from gpubench.study.plan import Plan
 
 ENDS_SERIES = (Status.TIMEOUT, Status.OUT_OF_MEMORY)
 
@@ -36,13 +35,11 @@ class RunState:
     def __init__(
         self,
         writer: Writer,
-        datasets: Mapping[str, Dataset],
-        rules: Rules,
+        plan: Plan,
         on_record: Callable[[Record], None],
     ) -> None:
         self._writer = writer
-        self._datasets = datasets
-        self._rules = rules
+        self._datasets, self._timeouts = plan.datasets, plan.timeouts
         self._on_record = on_record
         self._lock = threading.Lock()
         self._outcomes = {
@@ -54,7 +51,7 @@ class RunState:
         ended = False
         for cell in series:
             outcome = self._outcomes.get(cell)
-            if outcome and self._stands(outcome, ended):
+            if outcome and self._stands(cell, outcome, ended):
                 ended = ended or outcome.status in ENDS_SERIES
             elif outcome:
                 del self._outcomes[cell]
@@ -82,7 +79,7 @@ class RunState:
         """Close the open cells of a backend that cannot run."""
         for cell in self.open_cells(series):
             outcome = {"status": Status.FAILED, "message": message}
-            self.add(cell, new_record(cell, self._rules.timeout) | outcome)
+            self.add(cell, new_record(cell, self._timeouts[cell]) | outcome)
 
     def add(self, cell: Cell, record: Record) -> None:
         with self._lock:
@@ -90,16 +87,16 @@ class RunState:
             self._outcomes[cell] = _Outcome.of(record)
             self._on_record(record)
 
-    def _stands(self, outcome: _Outcome, series_ended: bool) -> bool:
+    def _stands(self, cell: Cell, outcome: _Outcome, series_ended: bool) -> bool:
         if outcome.status == Status.SKIPPED:
             return series_ended
         if outcome.status in (Status.TIMEOUT, Status.UNCHECKED):
-            return outcome.time_limit_s >= self._rules.timeout
+            return outcome.time_limit_s >= self._timeouts[cell]
         return outcome.status != Status.FAILED
 
     def _skipped(self, cell: Cell, last_tried: Cell) -> Record:
         cause = self._outcomes[last_tried]
-        return new_record(cell, self._rules.timeout) | {
+        return new_record(cell, self._timeouts[cell]) | {
             **cause._asdict(),
             "status": Status.SKIPPED,
             "message": f"Size {last_tried.size} already ended in {cause.status}.",

@@ -17,7 +17,7 @@ LONGEST_TIMEOUT_S = 1e7  # four months, and well inside what the system's timer 
 
 
 class Grid(Axes):
-    """One table of axes, and how to read its data. Its cells are every combination of values."""
+    """One table of axes, how to read its data, and its time limit."""
 
     drop: Option[tuple[str, ...], str | int | Iterable[str | int]] = Option(
         lambda given: tuple(map(values.text("drop"), values.as_list(given))),
@@ -46,6 +46,16 @@ class Grid(Axes):
         placeholder="SIZE",
     )
     header: Option[bool | None, bool] = Option(values.truth("header"))
+    timeout: Option[float, float] = Option(
+        values.number(
+            "timeout",
+            f"seconds, above 0 and at most {LONGEST_TIMEOUT_S:,.0f}",
+            lambda seconds: 0 < seconds <= LONGEST_TIMEOUT_S,
+        ),
+        "Time limit for one fit.",
+        default=30,
+        placeholder="SECONDS",
+    )
 
     def source(self, data: values.Data, target: Target = Target.CLASSES) -> Source:
         """How to read one of this table's datasets for a target."""
@@ -138,8 +148,8 @@ class Study(Grid):
     name, description : str, optional
         The title of the report, and the line below it.
     grid : list of dict, optional
-        Tables of axes and reading options, whose cells are joined. A table inherits what it does
-        not set.
+        Tables of any of the above up to `timeout`, whose cells are joined. A table inherits what it
+        does not set.
 
     Raises
     ------
@@ -152,16 +162,6 @@ class Study(Grid):
     (1.0, 50.0)
     """
 
-    timeout: Option[float, float] = Option(
-        values.number(
-            "timeout",
-            f"seconds, above 0 and at most {LONGEST_TIMEOUT_S:,.0f}",
-            lambda seconds: 0 < seconds <= LONGEST_TIMEOUT_S,
-        ),
-        "Time limit for one fit.",
-        default=30,
-        placeholder="SECONDS",
-    )
     name: Option[str, str] = Option(values.text("name"), default="")
     description: Option[str, str] = Option(values.text("description"), default="")
     grid: Option[tuple[Grid, ...], Iterable[Mapping[str, Any] | Grid]] = Option(_tables, default=())

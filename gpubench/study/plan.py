@@ -26,6 +26,7 @@ class Plan:
     datasets: dict[str, Dataset]
     cells: list[Cell]
     notices: list[str]
+    timeouts: dict[Cell, float]  # the longest, for a cell of several tables
 
     def accounts(self) -> list[str]:
         """Plain lines on what was read, and on what in it deserves a second look."""
@@ -42,6 +43,7 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
     """
     shelf = Shelf()
     tables: list[dict[str, Any]] = []
+    limits: list[float] = []
     notices = _unused_options(study)
     names = names_of(backend for grid in study.grids() for backend in grid.backend)
     for grid in study.grids():
@@ -55,13 +57,16 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
             for data in grid.data or [task.data]:
                 settled = _settle(grid, shelf.read(grid, data, task), notices)
                 tables.append({axis: getattr(grid, axis) for axis in AXES} | chosen | settled)
+                limits.append(grid.timeout)
     if (count := sum(map(count_cells, tables))) > MOST_CELLS:
         raise InputError(
             f"the study has {count:,} cells, and the limit is {MOST_CELLS:,}. "
             "Give fewer values, or vary axes in separate [[grid]] tables."
         )
-    cells = dict.fromkeys(cell for table in tables for cell in expand(table))
-    return Plan(shelf.datasets, list(cells), list(dict.fromkeys(notices)))
+    timeouts: dict[Cell, float] = {}
+    for table, limit in zip(tables, limits, strict=True):
+        timeouts |= {cell: max(limit, timeouts.get(cell, 0)) for cell in expand(table)}
+    return Plan(shelf.datasets, list(timeouts), list(dict.fromkeys(notices)), timeouts)
 
 
 def _unused_options(study: Study) -> list[str]:

@@ -66,4 +66,4 @@ def search_plan(study: Study) -> Plan:
             raise InputError(f"tune takes one value of --{axis}, not {', '.join(sorted(values))}.")
     if any(math.inf == cell.C for cell in cells):
         raise InputError("tune needs finite values of --C. A large one is close to a hard margin.")
-    return Plan(plan.datasets, cells, plan.notices)
+    return Plan(plan.datasets, cells, plan.notices, timeouts={})

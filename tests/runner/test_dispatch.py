@@ -12,7 +12,6 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
 from gpubench.measure.machine import Machine
 from gpubench.measure.record import new_record
-from gpubench.measure.stages import Rules
 from gpubench.runner.dispatch import Dispatch
 from gpubench.runner.nodes import Node, NodeLost
 from gpubench.runner.state import RunState
@@ -42,12 +41,12 @@ def node(calls, host="a", gpu=None, lives=float("inf")):
 
 def dispatch(directory, nodes, timeout=100, **axes):
     defaults = {"size": [30, 10, 20], "kernel": "linear", "normalization": "none"}
-    plan = make_plan(Study(**defaults | axes), ["numpy"])
+    plan = make_plan(Study(**defaults | axes, timeout=timeout), ["numpy"])
     with Writer(directory, {"data": {}, "machine": {}}) as writer:
-        state = RunState(writer, plan.datasets, Rules(timeout), lambda record: None)
+        state = RunState(writer, plan, lambda record: None)
         series = in_series(plan.cells)
         reused = sum(map(state.reuse, series))
-        Dispatch(nodes, plan.datasets, Rules(timeout), state).run(series)
+        Dispatch(nodes, plan, state).run(series)
     return reused, load(directory).sort_values("size")
 
 
@@ -64,6 +63,14 @@ def test_a_timeout_skips_the_rest_of_its_series_until_the_limit_is_raised(tmp_pa
         3, [5], ["ok", "ok", "timeout", "skipped", "skipped"],
     )  # fmt: skip
     assert step(timeout=35, size=[10, 20, 30, 40]) == (1, [20, 30, 40], ["ok"] * 4 + ["timeout"])
+
+
+def test_a_table_has_its_own_time_limit_and_a_shared_cell_the_longest(tmp_path):
+    tables = [{"seed": [0, 1], "timeout": 25}, {"seed": [1, 2]}]
+    _, frame = dispatch(tmp_path, lambda: [node([])], timeout=15, size=20, grid=tables)
+    frame = frame.sort_values("seed")
+    assert frame["time_limit_s"].tolist() == [25, 25, 15]
+    assert frame["status"].tolist() == ["ok", "ok", "timeout"]
 
 
 def test_each_device_times_one_cell_at_a_time_and_keeps_a_series(tmp_path):

@@ -44,7 +44,7 @@ def test_a_file_may_have_a_comma_in_its_name(tmp_path):
         ({"kernel": "rfb"}, "unknown kernel 'rfb'.*linear, poly, rbf, sigmoid"),
         ({"kernal": "rbf"}, "Did you mean 'kernel'"),
         ({"grid": [{"kernal": "rbf"}]}, "Did you mean 'kernel'"),
-        ({"grid": [{"timeout": 1}]}, "whole study"),
+        ({"grid": [{"name": "x"}]}, "whole study"),
         ({"grid": {"kernel": "rbf"}}, r"\[\[grid\]\]"),
         ({"task": "svc"}, "unknown task 'svc'.*svm, svr, one-class, kernel-matrix"),
         ({"nu": 0}, "nu cannot be 0"),
