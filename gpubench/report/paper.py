@@ -1,4 +1,4 @@
-"""The summary's tables as a file for a paper or a slide, with no row left out."""
+"""The summary's tables as a file for a paper or a slide, for every dataset."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -11,7 +11,7 @@ from gpubench.terminal import printable
 ROWS_A_PAGE = 40  # a float cannot break across pages
 WIDEST_LABEL = 28  # in characters; a column with a longer text is set as paragraphs
 # Shrinking a wide table would need a package, so it is set in a smaller size, by its characters.
-SIZES = {62: r"\small", 70: r"\footnotesize", 84: r"\scriptsize"}
+SIZES = {74: r"\small", 82: r"\footnotesize", 90: r"\scriptsize"}
 SPELLINGS = {
     **{character: "\\" + character for character in "#$%&{}"},
     # After a row's end, LaTeX would read these as its options.
@@ -57,7 +57,8 @@ def _floats(table: Table) -> Iterator[str]:
         lines = [
             r"\begin{table}[htbp]",
             rf"\centering{size}\setlength{{\tabcolsep}}{{0.5em}}",
-            rf"\caption{{{escaped(caption)}{', continued' if start else ''}}}",
+            r"\renewcommand{\arraystretch}{1.2}",
+            rf"\caption{{{escaped(caption)}{', continued' if start else ''}}}\smallskip",
             rf"\begin{{tabular}}{{{columns}}}",
             rf"\hline {header} \\ \hline",
             *(" & ".join(map(escaped, row)) + r" \\" for row in body),

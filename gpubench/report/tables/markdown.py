@@ -8,8 +8,8 @@ import pandas as pd
 from gpubench.report.tables.layout import Table
 from gpubench.terminal import printable
 
-# Beside markup: what GitHub would turn into a formula, a mention, or a link such as www.a.b.
-MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@!]|:(?=\S)|(?<=www)\.|^[-+]\s|(?<=^\d)[.)]\s")
+# Beside markup: what GitHub would turn into a formula, a mention, an emoji or a link.
+MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@!]|:(?=//|\w+:)|(?<=www)\.|^[-+]\s|(?<=^\d)[.)]\s")
 
 
 def as_markdown(tables: Iterable[Table]) -> str:
