@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.exceptions import ConvergenceWarning
@@ -80,3 +81,18 @@ def test_equal_rows_give_the_majority(kernel, value, device):
     model = SVC(kernel=kernel, device=device).fit(X, y)
     assert model.converged_ and model.objective_ == pytest.approx(30)
     assert model.predict(X).all()
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_linear_model_refuses_rows_that_are_not_finite_even_where_its_weight_is_0(
+    bad, form, classes
+):
+    X = np.pad(BASE, ((0, 0), (0, 40)))
+    model = SVC(kernel="linear", device="cpu").fit(form(X), np.arange(len(X)) % classes)
+    X[7, -1] = bad
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        model.predict(form(X))
+    with pytest.raises(ValueError, match="44 features"):
+        model.predict(form(X[:5, :-1]))

@@ -70,9 +70,11 @@ class Cpu:
         """Take over BLAS's threads, so that a limit on them also limits the engine."""
         with self._lock:
             if not self._users:
-                counts = [library.num_threads for library in self._blas.lib_controllers]
-                self._threads = min(counts, default=os.cpu_count() or 1)
-                self._limit = self._blas.limit(limits=1)
+                # `limit` would describe the libraries first, for longer than a small prediction.
+                self._before = {each: each.num_threads for each in self._blas.lib_controllers}
+                self._threads = min(self._before.values(), default=0) or os.cpu_count() or 1
+                for library in self._before:
+                    library.set_num_threads(1)
             self._users += 1
         try:
             with np.errstate(all="ignore"):
@@ -81,15 +83,20 @@ class Cpu:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    for library, threads in self._before.items():
+                        library.set_num_threads(threads)
                     self._threads = 1
 
     def _idle_threads(self) -> int:
         return 1 if getattr(self._local, "sharing", False) else self._threads
 
+    def threads_for(self, values: float) -> int:
+        """Return how many threads should share work on so many values."""
+        return max(1, min(self._idle_threads(), int(values // THREAD_VALUES)))
+
     def spans(self, count: int, values_each: float) -> list[slice]:
         values = count * values_each
-        threads = max(1, min(self._idle_threads(), int(values // THREAD_VALUES)))
+        threads = self.threads_for(values)
         return even_spans(count, threads * (int(values / threads // TILE_VALUES) + 1))
 
     def set_spans(self, count: int, size: int) -> list[slice]:

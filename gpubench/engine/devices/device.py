@@ -11,7 +11,7 @@ from gpubench.engine.devices import routines
 from gpubench.engine.devices.arrays import Array, is_sparse
 
 MIN_PIECE = 2048
-SHARED_PASS = 2**20  # values from which a single pass over them is worth sharing among threads
+SHARED_PASS = 2**19  # values from which a single pass over them is worth sharing among threads
 PIECES_A_THREAD = 3.9  # tiles that `spans` cuts into four pieces, which even out threads' speeds
 
 

@@ -15,6 +15,7 @@ from gpubench.engine.kernels.formulas import Kernel, resolve_gamma
 from gpubench.engine.solvers.coordinate_steps.method import SPARSE_SHARE
 
 FLOATS = (np.float64, np.float32)
+PLAIN_TYPES = np.ndarray, sparse.csr_array, sparse.csr_matrix
 MAX_DEGREE = 127
 # Dense products are about twenty times as fast for each value, so sparse rows are made dense when
 # they are narrow or this full. Wide sparse data never is.
@@ -23,12 +24,15 @@ DENSE_SHARE = 0.1
 MAX_VALUE = 1e150  # whose square leaves float64 room for a sum
 
 
-def checked_rows(device: Device, X: Array) -> Array:
-    """Return finite float rows on the device, dense or CSR as they came."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size:
-        with np.errstate(all="ignore"):
-            if np.isfinite(X.sum()):  # `check_array` takes as long as a small prediction
-                return device.put(X)
+def checked_rows(device: Device, X: Array, finite: bool = True) -> Array:
+    """Return float rows on the device, dense or CSR as they came.
+
+    Without `finite`, the caller has its own way to find NaN and infinity.
+    """
+    plain = type(X) in PLAIN_TYPES and X.ndim == 2 and X.dtype in FLOATS and 0 not in X.shape
+    # `check_array` takes longer than a small prediction.
+    if plain and (not finite or _sum_is_finite(X)):
+        return _canonical(device, X)
     if not on_gpu(X):
         return _canonical(device, check_array(X, accept_sparse="csr", dtype=FLOATS))
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind == "c":
@@ -50,6 +54,11 @@ def placed(device: Device, X: Array, linear: bool = False) -> Array:
     else:
         dense = X.shape[1] <= NARROW or share >= DENSE_SHARE
     return device.put(X).toarray() if dense else _canonical(device, X)
+
+
+def _sum_is_finite(X: Array) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite((X.data if is_sparse(X) else X).sum()))
 
 
 def _canonical(device: Device, X: Array) -> Array:

@@ -38,7 +38,8 @@ def on_models_device(member: Member) -> Member:
 
     @wraps(member)
     def run(self: "KernelMachine", *arguments: Any, **options: Any) -> Any:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         with selected(self._model.device, *arguments, *options.values()):
             return member(self, *arguments, **options)
 
@@ -154,9 +155,11 @@ class KernelMachine(BaseEstimator, ABC):
             return inputs.called_kernel(device, self.kernel, X, self._kernel_rows)
         if self.kernel == PRECOMPUTED and is_sparse(X):
             raise TypeError("Sparse precomputed kernels are not taken. Convert with .toarray().")
-        rows = inputs.checked_rows(device, X)
-        named = X if hasattr(X, "shape") else rows
-        validate_data(self, named, y, reset=reset, skip_check_array=True)
+        rows = inputs.checked_rows(device, X, finite=reset or not self._model.finds_nan(X))
+        unnamed = rows is X and not hasattr(self, "feature_names_in_")
+        if reset or not (unnamed and X.shape[1] == self.n_features_in_):  # else it would only cost
+            named = X if hasattr(X, "shape") else rows
+            validate_data(self, named, y, reset=reset, skip_check_array=True)
         return inputs.as_matrix(device, rows) if self.kernel == PRECOMPUTED else rows
 
     def _solver(self, training: Training, reused: bool = False) -> Solver:

@@ -1,13 +1,16 @@
 """Kernel values between points, and weighted sums of them that never hold the values whole.
 
 On the CPU dense rows go through `cpu_tiles`, and very wide ones through large tiles of BLAS. On the
-GPU narrow rows go through `gpu_tiles`.
-Everything else is a product, by the array library or by a routine, and then a routine of `tiles`.
+GPU narrow rows go through `gpu_tiles`. Everything else is a product, by the array library or by a
+routine, and then a routine of `tiles`.
 """
+
+from itertools import combinations, product
 
 import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.cpu import the_cpu
 from gpubench.engine.devices.device import even_spans
 from gpubench.engine.devices.routines import MAX_SET
 from gpubench.engine.kernels import cpu_tiles, gpu_tiles, tiles
@@ -79,20 +82,15 @@ def _multiply_panels(
 
 def _fill_by_tiles(left: Points, right: Points, out: Array) -> None:
     """BLAS first copies both sides, which only a large tile pays for. K(X, X) is mirrored."""
-    device, symmetric = left.device, left is right
-    heights, widths = (-(-len(points) // BLAS_TILE) for points in (left, right))
-    threads = len(
-        device.spans(
-            len(right), min(len(left) * left.width / 32, device.tile_values() / len(right))
-        )
-    )
-    widths = -(-widths // threads) * threads
-    rows = even_spans(len(left), widths if symmetric else heights)
-    pairs = [(a, b) for a in rows for b in even_spans(len(right), widths)]
+    device, symmetric = the_cpu(), left is right
+    threads = device.threads_for(len(left) * len(right) * left.width / 32)
+    counts = [-(-len(points) // BLAS_TILE) for points in (left, right)]
+    longer = int(len(right) > len(left))
+    counts[longer] = -(-counts[longer] // threads) * threads
+    rows = even_spans(len(left), counts[0])
+    pairs = list(product(rows, even_spans(len(right), counts[1])))
     if symmetric:  # a tile on the diagonal takes half the time, so those come last
-        pairs = sorted(
-            ((a, b) for a, b in pairs if a.start <= b.start), key=lambda ab: ab[0] == ab[1]
-        )
+        pairs = [*combinations(rows, 2), *zip(rows, rows, strict=True)]
 
     def fill(pair: tuple[slice, slice]) -> None:
         u, v = left[pair[0]], right[pair[1]]

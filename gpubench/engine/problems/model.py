@@ -59,6 +59,13 @@ class Model:
                 predictor = ThroughWeights(device, fit.factor, weights, intercept, sums)
         return cls(device, support, vectors, coefficients, intercept, predictor)
 
+    def finds_nan(self, X: Array) -> bool:
+        """Return whether its own product would show a NaN or an infinity in these rows."""
+        # BLAS may skip a column whose weight is 0, but not a row's product with the weights.
+        by_rows = is_sparse(X) or (isinstance(X, np.ndarray) and X.flags.c_contiguous)
+        linear = isinstance(self.predictor, ThroughWeights) and self.predictor.linear
+        return by_rows and linear and self.device.name == "cpu"
+
     def blocks(self, X: Array) -> list[slice]:
         """Return runs of rows whose decision values take about a tile of memory each."""
         count, values = X.shape[0], self.predictor.values_a_row

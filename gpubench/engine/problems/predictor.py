@@ -1,14 +1,17 @@
 """Decision values of fitted functions, as (functions, rows)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 
 from gpubench.engine.devices.arrays import Array, is_sparse
-from gpubench.engine.devices.device import Device
+from gpubench.engine.devices.device import Device, row_spans
 from gpubench.engine.kernels.factors import Factor, Monomials
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import kernel_sums, kernel_values
@@ -98,27 +101,39 @@ class ThroughWeights:
     # For rows that an approximate factor explains less well than any that it was made for.
     fallback: ThroughSupport | None = None
 
-    @property
-    def _linear(self) -> bool:
+    @cached_property
+    def linear(self) -> bool:
         return isinstance(self.factor, Monomials) and self.factor.linear
 
     @property
     def values_a_row(self) -> float:
         functions, rank = self.weights.shape
-        return functions * (functions > 1) if self._linear else functions + 8 * rank
+        return functions * (functions > 1) if self.linear else functions + 8 * rank
 
     def decider(self, signs_only: bool) -> Decide:
         return self._decide
 
     def _decide(self, X: Array) -> Array:
-        if self._linear:
-            products = (X @ self.weights.T).T if is_sparse(X) else self.weights @ X.T
-            return products + self.intercept[:, None]
+        if self.linear:
+            return self._products(X) + self.intercept[:, None]
         features = self.factor.features(self.device, X)
         values = self.weights @ features + self.intercept[:, None]
         if self.fallback and len(far := self.factor.unexplained(self.device, features)):
             values[:, far] = self.fallback.decider(False)(X[far])
         return values
+
+    def _products(self, X: Array) -> Array:
+        """On the CPU they also stand in for a check that X is finite, which takes as long."""
+        device, weights = self.device, self.weights
+        if is_sparse(X):
+            products = (X @ weights[0])[None] if len(weights) == 1 else (X @ weights.T).T
+        elif len(spans := row_spans(device, X)) > 1:
+            products = np.hstack(device.each(lambda span: np.dot(X[span], weights.T).T, spans))
+        else:
+            products = weights @ X.T
+        if device.name == "cpu" and not math.isfinite(products[0].sum()):
+            assert_all_finite(X)
+        return products
 
 
 @dataclass(frozen=True)
