@@ -96,7 +96,7 @@ def measure(state: State, i: int, m: Array, centre: Centre) -> None:
 
 def set_up(problem: Problem, beta: Array, state: State, vectors: Vectors) -> tuple[int, Centre]:
     """Fill the state, and the vectors, which are 0. Return the number of leaders."""
-    live = count = 0
+    live = count = len(beta) * 0  # a literal 0 would have Numba compile `centred` twice
     for i in range(len(beta)):
         row = state.rows[i]
         row.beta = row.change = row.lower = row.upper = row.ridge = state.costs[i] = 0.0
