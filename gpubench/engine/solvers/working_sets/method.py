@@ -61,7 +61,8 @@ class WorkingSets:
         if problems.loss == Loss.SQUARED_HINGE and not exact.kernel.convex:
             cap = 2 * RUNAWAY_SLACK * problems.cost
             lower, upper = xp.maximum(lower, -cap), xp.minimum(upper, cap)
-        self._close = start is not None  # whether the free rows are about those of the solution
+        self._on_path = start is not None
+        self._close = self._on_path  # whether the free rows are about those of the solution
         if start is None and problems.has_total:
             start = Start(_likely_outliers(exact, problems))
         state = Rows(
@@ -105,6 +106,7 @@ class WorkingSets:
             intercept, sums, now = standing(
                 device, problems, rounds.state, self._tolerances, convex
             )
+            now = now._replace(on_path=self._on_path)
             self.unbounded |= now.unbounded(problems.loss)
             tighter = now.next_tolerances(self._tolerances, self._tol, convex)
             if (tighter == self._tolerances)[~self.unbounded].all():

@@ -18,7 +18,7 @@ from gpubench.engine.solvers.working_sets.rounds import Rows
 TIGHTER = 8  # divides a tolerance that is too loose
 RESOLUTION = 1e-12  # of a float64 gradient, relative to its largest value
 SPARE = 1 / 16  # of the tolerance: how far a stretch goes beyond the margin, to allow for drift
-FAR_FROM_CAP = 1 / 16  # where every beta is, C would magnify even the drift into a loss
+FAR_FROM_CAP = 1 / 16  # where every beta is, a stretch leaves no loss at any larger C
 NO_CAP = 1e-100  # a fullness under this is a share of `UNCAPPED`
 MOST_TIGHTENING = 1e-3  # of `tol`, for the loss that a stretch would remove if the cap allowed it
 
@@ -34,6 +34,7 @@ class Standing(NamedTuple):
     curvature: np.ndarray  # beta' (K + ridge) beta
     violation: np.ndarray
     resolution: np.ndarray  # the least violation that means anything
+    on_path: bool = False  # along C, which goes on to values that magnify even the drift
 
     @property
     def _stretch_matters(self) -> np.ndarray:
@@ -44,7 +45,7 @@ class Standing(NamedTuple):
         """What the model is multiplied by: its stretch, where that takes no beta past its cap."""
         harmless = self.stretched < (1 + GOOD_GAP / 4) * self.plain
         far_from_cap = (self.fullness > NO_CAP) & (self.fullness < FAR_FROM_CAP)
-        wanted = self._stretch_matters | (harmless & far_from_cap)
+        wanted = self._stretch_matters | (harmless & far_from_cap & self.on_path)
         return np.where(wanted & (self.fullness * self.stretch < 1), self.stretch, 1.0)
 
     @property
@@ -100,4 +101,4 @@ def standing(
         violation=violation,
         resolution=RESOLUTION * abs(state.gradient * problems.live).max(axis=1),
     )
-    return intercept, sums, Standing._make(device.get(xp.stack(figures)))
+    return intercept, sums, Standing(*device.get(xp.stack(figures[:-1])))
