@@ -63,7 +63,7 @@ class SVR(RegressorMixin, KernelMachine):
         The primal objective of the model.
     converged_ : bool
         Whether the model is at the optimum. If not, `fit` has issued a `ConvergenceWarning`.
-    method_ : {"thin-factor", "working-sets", "whole-kernel"}
+    method_ : {"coordinate-steps", "thin-factor", "working-sets", "whole-kernel"}
         The method that gave the result. `n_iter_` counts its steps, and any that it went on from.
     compute_dtype_ : {"float32", "float64"}
         The type of the kernel values. Sums and coefficients are always float64.
