@@ -97,6 +97,7 @@ class RowCache:
         self.points = points
         self.cost = 0.0  # nominal seconds of all products so far
         self._stored = self._capacity = 0
+        self.stored_at_once = False  # whether the CPU holds all of a small K of wide rows
         slow = points.width >= WIDE or not (points.plain or points.packs)
         quicker_than_fetched = points.sums_first or points.fuses
         if isinstance(points, GivenPoints):
@@ -110,6 +111,7 @@ class RowCache:
                 self._table = device.xp.empty((self._capacity, n), points.real)
                 self._slots = device.xp.full(n, -1)
             few = n <= WHOLE_ROWS and points.plain and points.width >= WIDE
+            self.stored_at_once = self._capacity == n and few and device.name == "cpu"
             if self._capacity == n and (few or device.name == "gpu"):
                 self._store(device.xp.arange(n))
 

@@ -1,6 +1,6 @@
 """Routines on tiles of kernel values. See `routines` for their language and `kernels` for p."""
 
-from numpy import float64, int32
+from numpy import float64, int32, uint32
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.routines import (
@@ -69,7 +69,8 @@ def sparse_products(
             k, u = features[entry], left[entry]
             sync()
             for other in range(column_starts[k] + thread_id(), column_starts[k + 1], block_size()):
-                row[targets[other]] += u * right[other]
+                at = uint32(other)  # Numba wraps no unsigned index
+                row[uint32(targets[at])] += u * right[at]
 
 
 def sparse_distances(

@@ -44,7 +44,7 @@ TYPICAL_STEPS = 25  # of the interior point
 # The SMO steps of a problem cost as much as so many more kernel rows. A batch shares their calls.
 SPARE_ROWS, SPARE_ROWS_IN_A_BATCH = 4000.0, 1000.0
 WHOLE_BYTES = 28  # for each value of a whole K: it, its factor, CuPy's third copy, and some room
-MANY_PAIRS = 10
+MANY_PAIRS, FEW_FEATURES = 10, 16
 MAX_HARDNESS = 16.0
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
@@ -184,6 +184,11 @@ class Costs:
         if self.suits_working_sets or self.exact_thin > self.first_budget:
             return None
         return min(1, PROBE_SHARE * self.exact_thin / self.usual)
+
+    @property
+    def may_be_thin(self) -> bool:
+        """RBF on many features seldom has a thin factor, so none is sought before working sets."""
+        return self.kernel.definition.polynomial or self.X.shape[1] <= FEW_FEATURES
 
     @cached_property
     def exact_thin(self) -> float:

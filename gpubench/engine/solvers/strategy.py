@@ -199,6 +199,8 @@ class Solver:
         return self._cache
 
     def _thin(self, costs: Costs, budget: float, rough: Fit | None) -> Fit | None:
+        if rough is None and budget < np.inf and not costs.may_be_thin:
+            return None
         if (found := self._factor(costs, budget)) is None:
             return None
         factor, features = found

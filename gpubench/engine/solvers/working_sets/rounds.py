@@ -115,6 +115,8 @@ class Rounds:
 
     def _set_size(self, free: float) -> int:
         width = self.state.beta.shape[1]
+        if self.cache.stored_at_once and width <= MAX_SET:  # no value of a set is then computed
+            return width
         wanted = max(
             self.device.working_set, FREE_FACTOR * free, min(width / WIDTH_FACTOR, MAX_SET / 2)
         )
