@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import svm
+from sklearn.datasets import make_blobs
 from threadpoolctl import threadpool_limits
 
 from gpubench import SVC, SVR
@@ -104,3 +105,11 @@ def test_another_method_finishes_what_they_cannot(scale):
     model.fit(X, y)
     assert model.converged_ and model.method_ != "coordinate-steps"
     assert model.score(X, y) > 0.75
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_many_overlapping_rows_of_two_features_settle_although_few_are_free(seed):
+    X, y = make_blobs(4000, centers=[[-0.4, -0.4], [0.4, 0.4]], random_state=seed)
+    model, expected = fitted(SVC(), X, y), svm.SVC(kernel="linear", tol=1e-5).fit(X, y)
+    np.testing.assert_allclose(model.coef_, expected.coef_, atol=2e-3)
+    assert model.n_iter_[0] < 40 * len(y)

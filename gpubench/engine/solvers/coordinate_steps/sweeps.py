@@ -40,6 +40,10 @@ NEXT_REVIEW, REVIEW_VISITS = 0.07, 10
 # on for this share of its visits, or until the gap is the FINE share of the goal. If the spare
 # visits make SPARE_SWEEPS, it also takes those, and aims at the EXACT share.
 FINISH, FINE, EXACT, SPARE_SWEEPS = 0.15, 0.3, 1e-4, 40
+BALANCED = 0.05  # a review also waits until the level moves by less than this share of a slope
+# A row is shrunk away when its slope clears the typical one of the rows that moved. Among few rows
+# that figure is erratic, so it keeps at least this share of its last value.
+FEW_ACTIVE, STEADY = 300, 0.8
 CLEAR_MARGIN = 1e-5  # that a stretch leaves, for the rounding of the copies
 AHEAD = 6  # visits by which a row is fetched early
 IDLE_VISITS = 10  # that a sweep costs however few rows it has
@@ -97,12 +101,14 @@ def descend(
             pace = Pace(level, min(age / (age + 3), MAX_MOMENTUM), clearance)
             swept = _sweep(state, count, centre, vectors, pace, terms.epsilon)
             visits += count + overhead
-            count, clearance, gain = swept.kept, swept.typical_slope, gain + swept.gain
+            least = STEADY * clearance if count < FEW_ACTIVE and clearance < np.inf else 0.0
+            count, clearance, gain = swept.kept, max(swept.typical_slope, least), gain + swept.gain
             level += centre.rho * w[TOTAL]
             last, dual = dual, gain - _half_norm(w, centre) - level * w[TOTAL]
             age = age + 1 if dual >= last else 0  # the momentum starts again when it has overshot
             aim = NEXT_REVIEW * swept.gap if aim < 0 else aim
-            if swept.gap <= aim or visits >= due:
+            balanced = abs(w[TOTAL]) * centre.rho <= BALANCED * clearance
+            if (swept.gap <= aim and balanced) or visits >= due:
                 break
         _balance(state, count, w)
         intercept = level - product(w, m)
@@ -121,7 +127,8 @@ def descend(
         if not count or visits >= most or (far and visits >= terms.patience * size):
             return intercept, visits
         centre = centred(state, count, vectors)
-        level, visits, aim = intercept + w[TOTAL_ALONG], visits + count / 2, NEXT_REVIEW * gap
+        level, visits = intercept + w[TOTAL_ALONG], visits + count / 2
+        aim = min(NEXT_REVIEW * gap, aim / 2)
 
 
 def _shuffle(places: Array, count: int, random: Any) -> Any:
@@ -205,23 +212,34 @@ def _half_norm(w: Array, centre: Centre) -> float:
 
 
 def _balance(state: State, count: int, w: Array) -> None:
-    """Make sum(beta) 0, by shrinking the betas that have its sign: the free ones, if they can."""
-    for only_free in range(1, -1, -1):
-        excess, room = w[TOTAL], 0.0
-        candidates = count if only_free else len(state.rows)
-        for applying in range(2):
-            share = min(excess / room, 1.0) if applying and room != 0 else 0.0
-            for t in range(candidates):
-                i = state.active[t] if only_free else t
-                row = state.rows[i]
-                if row.beta * excess > 0 and (row.lower < row.beta < row.upper or not only_free):
-                    if applying:
-                        move(state.matrix, i, row, -share * row.beta, w)
-                        row.beta -= share * row.beta
-                    else:
-                        room += row.beta
-        if abs(room) >= abs(excess):
-            return
+    """Make sum(beta) 0. The free rows of both signs take up the excess, which hardly moves w.
+
+    Where they have too little room, all betas with the sign of the excess shrink.
+    """
+    excess, room = w[TOTAL], 0.0
+    for t in range(count):
+        room += _room(state.rows[state.active[t]])
+    if room > abs(excess):
+        for t in range(count):
+            i = state.active[t]
+            change = -excess / room * _room(state.rows[i])
+            if change != 0:
+                move(state.matrix, i, state.rows[i], change, w)
+                state.rows[i].beta += change
+    elif excess != 0:
+        heavy = 0.0
+        for i in range(len(state.rows)):
+            heavy += max(state.rows[i].beta / excess, 0.0)
+        for i in range(len(state.rows)):
+            if state.rows[i].beta / excess > 0:
+                change = -state.rows[i].beta / max(heavy, 1.0)
+                move(state.matrix, i, state.rows[i], change, w)
+                state.rows[i].beta += change
+
+
+def _room(row: Any) -> float:
+    """Return how far a beta can go either way, and stay free."""
+    return min(abs(row.beta), min(row.upper - row.beta, row.beta - row.lower))
 
 
 def _review(state: State, w: Array, intercept: float, clearance: float, terms: Terms) -> Review:
