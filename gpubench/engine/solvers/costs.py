@@ -22,12 +22,12 @@ class Factors(NamedTuple):
     """Counts of the device's `Rates`, as `benchmarks/speed/methods.py fit` prints them."""
 
     # Coordinate steps: elements for a visit and for each value of its row; the sweeps that setting
-    # up is worth; the sweeps of the easiest problem, and more for each root of `stiffness`.
+    # up is worth; the sweeps of the easiest problem, and more for stiff, overlapping ones.
     visit: float = 28
     visited_value: float = 0.46
     set_up: float = 12
-    easy_sweeps: float = 19
-    stiff_sweeps: float = 0.66
+    easy_sweeps: float = 16
+    stiff_sweeps: float = 15
     batch_share: float = 0.82  # of that cost, when threads share many problems
     # The whole of an interior point on a thin factor: multiply-adds for rank^2 of each row;
     # elements for each value of the factor, and for each row; calls for a batch and for a problem.
@@ -53,8 +53,10 @@ SAMPLED_ROWS = 200
 # With more features than rows the classes are separated, and no beta comes near a large C. Then
 # `stiffness` is at most this, and it may be more by the square of the rows for each feature.
 SEPARATED_STIFFNESS = 30
-# With fewer rows, a thin factor that costs less than this is taken for its exact solution.
-EXACT_ROWS, EXACT_S = 1000, 0.02
+# A thin factor that costs less than this is taken for its exact solution if the rows are fewer than
+# the second figure, or if coordinate steps look to need more sweeps than the third.
+EXACT_S, EXACT_ROWS, EXACT_SWEEPS = 0.02, 1000, 50
+USUAL_OVERLAP = 0.05
 PROBE_SHARE = 0.25  # of the cost of the thin factor
 _WIDTHS = np.geomspace(8, 1e5, 160)
 _RANKS = np.geomspace(1, 1e4, 80)
@@ -142,7 +144,25 @@ class Costs:
 
     @property
     def expected_sweeps(self) -> float:
-        return self.factors.easy_sweeps + self.factors.stiff_sweeps * self.stiffness**0.5
+        travel = self._overlap * self.stiffness**0.5
+        return self.factors.easy_sweeps + self.factors.stiff_sweeps * travel
+
+    @cached_property
+    def _overlap(self) -> float:
+        """About the share of betas that must travel to C: the errors of least squares."""
+        batch, X = self.batches[0], self.X
+        if not batch.has_margin:
+            return 1.0
+        if self.stiffness < SEPARATED_STIFFNESS or X.shape[1] > SAMPLED_ROWS / 4:
+            return USUAL_OVERLAP
+        sample = slice(0, batch.sizes[0], max(1, batch.sizes[0] // SAMPLED_ROWS))
+        rows, y = X[batch.rows[0, sample]], batch.target[0, sample]
+        rows = rows.toarray() if is_sparse(rows) else rows
+        rows = rows - rows.mean(axis=0)
+        if not np.isfinite(gram := rows.T @ rows).all():
+            return 1.0
+        w = np.linalg.lstsq(gram, rows.T @ y, rcond=None)[0]
+        return max(float((y * (rows @ w + y.mean()) < 0).mean()), 1 / SAMPLED_ROWS)
 
     @cached_property
     def _values_a_row(self) -> float:
@@ -166,6 +186,8 @@ class Costs:
     def suits_coordinate_steps(self) -> bool:
         """Working sets are no rival. Their steps are as small, and each costs more."""
         if not self.can_sweep or self._small:
+            return False
+        if self.exact_thin < EXACT_S and self.expected_sweeps > EXACT_SWEEPS:
             return False
         return self.factors.set_up + self.expected_sweeps < self.interior_in_sweeps
 
