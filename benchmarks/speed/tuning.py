@@ -1,9 +1,8 @@
 """Time `gpubench tune` beside `GridSearchCV(n_jobs=2)`, each as a whole command in a new process.
 
-    python tuning.py FOLDER [svmguide1] [digits] [magic] [--repeats N]
+    python tuning.py DATA [TEST_DATA] [--size ROWS] [--repeats N]
 
-The folder has svmguide1, svmguide1.t and magic04.data. GridSearchCV gets the same rows and folds as
-arrays, so it reads no data file, and it writes no page.
+GridSearchCV gets the same rows and folds as arrays, so it reads no file and writes no page.
 """
 
 import argparse
@@ -21,11 +20,6 @@ import gpubench
 
 GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
 AXES = {"normalization": "minmax-symmetric", "kernel": "rbf", "backend": "numpy", **GRID}
-DATA = {
-    "svmguide1": {"data": "svmguide1", "test_data": "svmguide1.t"},
-    "digits": {"data": "digits"},
-    "magic": {"data": "magic04.data", "size": 6000},
-}
 GRID_SEARCH = """
 import numpy as np
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
@@ -58,11 +52,8 @@ def save_rows(options, path):
     np.savez(path, X=rows.X_train, y=rows.y_train, fold=fold, **tested, **GRID)
 
 
-def compare(name, data_folder, repeats, folder):
-    options = AXES | DATA[name]
-    for option in {"data", "test_data"} & options.keys():
-        if name != "digits":  # which comes with scikit-learn
-            options[option] = str(data_folder.resolve() / options[option])
+def compare(data, repeats, folder):
+    options = AXES | data
     save_rows(options, folder / "rows.npz")
     command = ["-m", "gpubench", "tune"]
     for option, values in options.items():
@@ -74,16 +65,21 @@ def compare(name, data_folder, repeats, folder):
     ours, theirs = map(median, zip(*times, strict=True))
     scores = pd.read_csv(folder / "0" / "scores.csv").sort_values(["C", "gamma"])["accuracy"]
     apart = abs(scores - np.load(folder / "scores.npy")).max()
-    print(f"| {name} | {ours:.1f} s | {theirs:.1f} s | {theirs / ours:.1f} | {apart:.4f} |")
+    print(f"tune {ours:.2f} s, GridSearchCV {theirs:.1f} s: {theirs / ours:.1f} times as fast")
+    print(f"Their scores differ by {apart:.4f} at most.")
+
+
+def located(name):
+    return str(Path(name).resolve()) if Path(name).is_file() else name
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("data", nargs="*", help=f"any of {', '.join(DATA)} (default: all)")
+    parser.add_argument("data", type=located)
+    parser.add_argument("test_data", type=located, nargs="?")
+    parser.add_argument("--size")
     parser.add_argument("--repeats", type=int, default=1, help="the median of so many")
-    given = parser.parse_args()
-    print("| Data | `tune` | `GridSearchCV(n_jobs=2)` | Ratio | Largest difference in a score |")
-    for name in given.data or DATA:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(name, given.folder, given.repeats, Path(scratch))
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value}
+    repeats = given.pop("repeats")
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(given, repeats, Path(scratch))

@@ -15,7 +15,7 @@ from gpubench.backends.registry import BACKENDS
 from gpubench.check.spaces import INDEPENDENT_ROWS
 from gpubench.engine.kernels import factors, products
 from gpubench.engine.problems.model import Model
-from gpubench.engine.solvers import strategy
+from gpubench.engine.solvers import methods, strategy
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import new_record
@@ -68,7 +68,7 @@ def in_pivots(monkeypatch, fired):
         fired.append(found is not None)
         return found
 
-    for module in (factors, strategy):
+    for module in (factors, methods):
         monkeypatch.setattr(module, "pivoted_factor", pivoted_factor)
 
 
@@ -120,15 +120,15 @@ CASES = [
 
 
 def only(method):
-    """A `Solver._attempts` that tries one method, whatever its cost."""
+    """An `attempts` that tries one method, whatever its cost."""
 
-    def attempts(self, costs, starts):
+    def attempts(methods, costs, starts, certified):
         if method == "thin-factor":
-            yield self._thin(costs, np.inf, None)
+            yield methods.thin(costs, np.inf, None)
         elif method == "coordinate-steps":
-            yield from self._coordinate_steps(costs, np.inf)
+            yield from methods.coordinate_steps(costs, np.inf)
         else:
-            yield from (fit for fit, *_ in self._working_sets(costs, starts))
+            yield from (fit for fit, *_ in methods.working_sets(costs, starts))
 
     return attempts
 
@@ -158,7 +158,7 @@ def measure(cell, inputs):
 def test_no_cell_with_a_fault_is_ok(monkeypatch, plant, kernel, method, form, task, size):
     if (method, task) == ("coordinate-steps", "one-class"):
         pytest.skip("Coordinate steps do not take one class.")
-    monkeypatch.setattr(strategy.Solver, "_attempts", only(method))
+    monkeypatch.setattr(strategy, "attempts", only(method))
     cell, inputs = cell_and_inputs(task, kernel, form, size)
     sound = measure(cell, inputs)
     assert (sound["status"], sound["method"]) == ("ok", method), sound["message"]

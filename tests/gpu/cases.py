@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from gpubench import SVC, SVR, OneClassSVM
-from gpubench.engine.problems.outcome import Fit, Method
-from gpubench.engine.solvers.interior_point.whole_kernel import solve_whole
-from gpubench.engine.solvers.strategy import Solver
+from gpubench.engine.problems.outcome import Method
+from gpubench.engine.solvers import strategy
+from gpubench.engine.solvers.methods import Methods
 
 THIN, SETS, WHOLE = Method.THIN_FACTOR, Method.WORKING_SETS, Method.WHOLE_KERNEL
 
@@ -17,18 +17,17 @@ THIN, SETS, WHOLE = Method.THIN_FACTOR, Method.WORKING_SETS, Method.WHOLE_KERNEL
 def use_only(method, monkeypatch):
     """At sizes that the emulator can afford, the engine would seldom choose an interior point."""
 
-    def thin(solver, costs, starts):
-        yield solver.certified(solver._thin(costs, np.inf, None))
+    def thin(methods, costs, starts, certified):
+        yield certified(methods.thin(costs, np.inf, None))
 
-    def whole(solver, costs, starts):
-        outcomes = [solve_whole(solver.points, batch) for batch in costs.batches]
-        yield solver.certified(Fit(costs.batches, outcomes, WHOLE))
+    def whole(methods, costs, starts, certified):
+        yield certified(methods.all_of_k(costs.batches))
 
     if method == SETS:
-        for name in ("_thin", "_whole"):
-            monkeypatch.setattr(Solver, name, lambda *arguments: None)
+        for name in ("thin", "whole"):
+            monkeypatch.setattr(Methods, name, lambda *arguments: None)
     else:
-        monkeypatch.setattr(Solver, "_attempts", thin if method == THIN else whole)
+        monkeypatch.setattr(strategy, "attempts", thin if method == THIN else whole)
 
 
 class Case(NamedTuple):

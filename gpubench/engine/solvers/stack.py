@@ -13,11 +13,12 @@ import numpy as np
 
 from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.problems.outcome import Fit, Method, Start
+from gpubench.engine.problems.outcome import Fit, Method
 from gpubench.engine.problems.program import Problems
 from gpubench.engine.problems.tasks import similar_sizes
 from gpubench.engine.solvers.costs import Costs
-from gpubench.engine.solvers.strategy import Solver
+from gpubench.engine.solvers.methods import Methods
+from gpubench.engine.solvers.strategy import Solver, attempts
 
 # A job that needs float64 takes its stack there. A card whose float64 is slower than this, beside
 # its float32, gives such jobs a stack of their own.
@@ -52,7 +53,6 @@ def solve_together(jobs: list[Job]) -> list[Fit]:
 
 
 def _solve_stack(jobs: list[Job]) -> Iterator[Fit]:
-    solver = _Stacked([job.solver for job in jobs])
     tops = np.cumsum([0] + [len(job.solver.points) for job in jobs])
     pieces = [(j, b) for j, job in enumerate(jobs) for b in range(len(job.batches))]
     widths = np.array([jobs[j].batches[b].width for j, b in pieces])
@@ -60,9 +60,9 @@ def _solve_stack(jobs: list[Job]) -> Iterator[Fit]:
     stacks, first = [], 0
     for group in groups:
         members = [(jobs[j].batches[b], int(tops[j])) for j, b in group]
-        stacks.append(_joined(solver.device, members, first))
+        stacks.append(_joined(jobs[0].solver.device, members, first))
         first += len(stacks[-1])
-    fit, outcomes = solver.solve(stacks), {}
+    fit, outcomes = _attempt([job.solver for job in jobs], stacks), {}
     for group, outcome in zip(groups, fit.outcomes, strict=True):
         first = 0
         for j, b in group:
@@ -75,27 +75,19 @@ def _solve_stack(jobs: list[Job]) -> Iterator[Fit]:
         yield claim if claim.solved else own_solver.solve(batches)
 
 
-class _Stacked(Solver):
-    """It goes no further than the whole K, and leaves factors and certificates to each solver."""
-
-    def __init__(self, solvers: list[Solver]) -> None:
-        first, xp = solvers[0], solvers[0].device.xp
-        coordinates = xp.concatenate([solver.points.coordinates for solver in solvers])
-        offsets = xp.concatenate([solver.points.offsets for solver in solvers])
-        super().__init__(first.device, first.kernel, coordinates, first.options)
-        self.points = Points(first.device, first.kernel, coordinates, offsets)
-
-    def solve(self, batches: list[Problems], starts: list[Start] | None = None) -> Fit:
-        for fit in self._attempts(Costs(self.device, self.kernel, self.X, batches), starts):
-            if fit.solved or fit.method == Method.WHOLE_KERNEL:
-                break
-        return fit
-
-    def certified(self, fit: Fit, always: bool = False) -> Fit:
-        return fit
-
-    def _thin(self, costs: Costs, budget: float, rough: Fit | None) -> None:
-        return None
+def _attempt(solvers: list[Solver], stacks: list[Problems]) -> Fit:
+    """Go no further than the whole K, and leave factors and certificates to each solver."""
+    first = solvers[0]
+    device, kernel, xp = first.device, first.kernel, first.device.xp
+    coordinates = xp.concatenate([solver.points.coordinates for solver in solvers])
+    offsets = xp.concatenate([solver.points.offsets for solver in solvers])
+    methods = Methods(device, kernel, coordinates, first.options)
+    methods.points = Points(device, kernel, coordinates, offsets)
+    costs = Costs(device, kernel, coordinates, stacks)
+    for fit in attempts(methods, costs, None, certified=lambda fit: fit, factors=False):
+        if fit.solved or fit.method == Method.WHOLE_KERNEL:
+            break
+    return fit
 
 
 def _joined(device: Device, members: list[tuple[Problems, int]], first_id: int) -> Problems:
