@@ -56,7 +56,7 @@ SEPARATED_STIFFNESS = 30
 # A thin factor that costs less than this is taken for its exact solution if the rows are fewer than
 # the second figure, or if coordinate steps look to need more sweeps than the third.
 EXACT_S, EXACT_ROWS, EXACT_SWEEPS = 0.02, 1000, 50
-USUAL_OVERLAP = 0.05
+USUAL_OVERLAP, VERY_STIFF = 0.05, 1000
 PROBE_SHARE = 0.25  # of the cost of the thin factor
 _WIDTHS = np.geomspace(8, 1e5, 160)
 _RANKS = np.geomspace(1, 1e4, 80)
@@ -77,6 +77,10 @@ class Costs:
     @property
     def problems(self) -> int:
         return sum(map(len, self.batches))
+
+    @cached_property
+    def _free_bytes(self) -> int:
+        return self.device.free_bytes()
 
     @cached_property
     def _exact_rank(self) -> float:
@@ -189,7 +193,8 @@ class Costs:
             return False
         if self.exact_thin < EXACT_S and self.expected_sweeps > EXACT_SWEEPS:
             return False
-        return self.factors.set_up + self.expected_sweeps < self.interior_in_sweeps
+        doubt = 1 + (self.stiffness > VERY_STIFF)  # such problems can take far more
+        return self.factors.set_up + doubt * self.expected_sweeps < self.interior_in_sweeps
 
     @property
     def _small(self) -> bool:
@@ -201,7 +206,9 @@ class Costs:
 
         Nothing shows beforehand that a problem has few support vectors, and then they need little.
         """
-        if self.kernel.name == "linear" or self.hardness >= MAX_HARDNESS or self._small:
+        if self.kernel.name == "linear" or math.isinf(self._exact_rank):
+            return None
+        if self.hardness >= MAX_HARDNESS or self._small:
             return None
         if self.suits_working_sets or self.exact_thin > self.first_budget:
             return None
@@ -236,7 +243,7 @@ class Costs:
         """Return the cost of an interior point on their whole K; infinite if memory is short."""
         rates, width = self.device.rates, np.asarray(width, float)
         a_step = width**3 * rates.double * rates.multiply_add / 6 + 12 * width**2 * rates.element
-        fits = self.device.free_bytes() > WHOLE_BYTES * width**2
+        fits = self._free_bytes > WHOLE_BYTES * width**2
         return np.where(fits, TYPICAL_STEPS * problems * a_step, np.inf)
 
     def affordable_width(self, budget: float, problems: int) -> int:
@@ -246,7 +253,7 @@ class Costs:
 
     def max_rank(self) -> int:
         """Return the widest factor that fits in memory, and is not much wider than K."""
-        room = self.device.free_bytes() // (16 * (self.X.shape[0] + self.widest))
+        room = self._free_bytes // (16 * (self.X.shape[0] + self.widest))
         return min(max(2 * self.widest, 1000), room)
 
     def affordable_rank(self, budget: float) -> int:

@@ -35,8 +35,8 @@ def worthwhile(rounds: Rounds, spent_in_vain: float) -> np.ndarray:
     count = free.sum(axis=1)
     size = np.where(count > 0, (sizes * free).sum(axis=1) / count, sizes.max(axis=1))
     price = MULTIPLY_ADDS * rounds.device.rates.multiply_add * count**3.0
-    large = size >= np.maximum(SIZE_A_FREE_ROW * count, LEAST_SIZE)
-    return (count <= MOST_FREE) & (large | (price * len(count) < spent_in_vain))
+    due = (size >= SIZE_A_FREE_ROW * count) | (price * len(count) < spent_in_vain)
+    return due & (count <= MOST_FREE) & (size >= LEAST_SIZE)
 
 
 def descend(rounds: Rounds, exact: Points, p: int, epsilon: float, tolerance: float) -> bool:
