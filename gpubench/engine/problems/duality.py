@@ -12,6 +12,7 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.problems.program import Loss, Problems
 
 GOOD_GAP = 2e-3  # a relative duality gap at which a problem counts as solved
+BALANCED = 1e-9  # the share of sum(|beta|) by which a feasible sum(beta) may miss its total
 
 
 def shortfall(xp: Any, problems: Problems, decision: Array) -> Array:

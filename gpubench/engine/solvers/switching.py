@@ -13,7 +13,7 @@ PROGRESS = 0.9  # of the least gap so far
 # They give up after this many budgets without progress: the first number at first, and the second
 # once the whole K has failed too.
 IDLE_BUDGETS, LAST_IDLE_BUDGETS = 9, 2
-FIRST_STAGE = 10  # times the sweeps that coordinate steps are expected to need
+FIRST_STAGE, LONGEST_FIRST_STAGE = 10, 2000  # times the expected sweeps, and sweeps
 SWEEPS_SHARE, PATIENCE_SHARE = 0.8, 0.22  # of the cost of the best other method
 # Under CLOSING_GAP, a stage that divides the gap by the first figure earns the second times the
 # sweeps so far.
@@ -64,7 +64,11 @@ class Stages:
     @classmethod
     def within(cls, expected: float, other: float) -> Self:
         """`other` is the cost of the best other method, in sweeps."""
-        return cls(FIRST_STAGE * expected, SWEEPS_SHARE * other, PATIENCE_SHARE * other)
+        return cls(
+            min(FIRST_STAGE * expected, LONGEST_FIRST_STAGE),
+            SWEEPS_SHARE * other,
+            PATIENCE_SHARE * other,
+        )
 
     @property
     def going(self) -> bool:

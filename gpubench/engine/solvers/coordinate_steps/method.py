@@ -15,11 +15,7 @@ from gpubench.engine.devices.routines import allocates_nothing
 from gpubench.engine.problems import duality
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
-from gpubench.engine.solvers.coordinate_steps.rows import (
-    Matrix,
-    copy_rows,
-    plain_sums,
-)
+from gpubench.engine.solvers.coordinate_steps.rows import Matrix, copy_rows, plain_sums
 from gpubench.engine.solvers.coordinate_steps.state import (
     ROW,
     Problem,
@@ -206,13 +202,15 @@ class CoordinateSteps:
         half_norm, nothing = (beta * sums).sum(axis=1) / 2, np.zeros(len(problems))
         primal = duality.primal_value(np, problems, half_norm, sums + intercept[:, None], intercept)
         dual = duality.dual_value(problems, half_norm, beta)
+        # Only a feasible beta gives a bound, and `sweeps` knows its sum only as a running one.
+        feasible = abs(beta.sum(axis=1)) <= duality.BALANCED * abs(beta).sum(axis=1)
         return Outcome(
             beta=beta.copy(),
             intercept=intercept,
             objective=primal,
             dual=dual,
             steps=visits.astype(int),
-            solved=duality.relative_gap(np, primal, dual) <= self._gap,
+            solved=feasible & (duality.relative_gap(np, primal, dual) <= self._gap),
             touching=nothing > 0,
             drift=nothing,
             mismatch=nothing,

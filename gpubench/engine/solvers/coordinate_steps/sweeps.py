@@ -40,7 +40,7 @@ NEXT_REVIEW, REVIEW_VISITS = 0.07, 10
 # on for this share of its visits, or until the gap is the FINE share of the goal. If the spare
 # visits make SPARE_SWEEPS, it also takes those, and aims at the EXACT share.
 FINISH, FINE, EXACT, SPARE_SWEEPS = 0.15, 0.3, 1e-4, 40
-BALANCED = 0.05  # a review also waits until the level moves by less than this share of a slope
+SETTLED = 0.05  # a review also waits until the level moves by less than this share of a slope
 # A row is shrunk away when its slope clears the typical one of the rows that moved. Among few rows
 # that figure is erratic, so it keeps at least this share of its last value.
 FEW_ACTIVE, STEADY = 300, 0.8
@@ -107,8 +107,8 @@ def descend(
             last, dual = dual, gain - _half_norm(w, centre) - level * w[TOTAL]
             age = age + 1 if dual >= last else 0  # the momentum starts again when it has overshot
             aim = NEXT_REVIEW * swept.gap if aim < 0 else aim
-            balanced = abs(w[TOTAL]) * centre.rho <= BALANCED * clearance
-            if (swept.gap <= aim and balanced) or visits >= due:
+            settled = abs(w[TOTAL]) * centre.rho <= SETTLED * clearance
+            if (swept.gap <= aim and settled) or visits >= due:
                 break
         _balance(state, count, w)
         intercept = level - product(w, m)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
-from gpubench.engine.problems.duality import GOOD_GAP, intercept_shift, relative_gap
+from gpubench.engine.problems.duality import BALANCED, GOOD_GAP, intercept_shift, relative_gap
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point.mehrotra import CentralPath, Progress
@@ -30,7 +30,6 @@ NEWTON_STEPS = 3
 HARMLESS_GAP = 1e-6  # that a crossover may leave, however good the iterate was
 EXACT = 1e-5  # a mismatch, in units of the decision values, that needs no further step
 ROUNDINGS = 10  # nor does one within so many times what rounding beta causes
-BALANCED = 1e-9  # the free rows cannot always make up for what the others take from the total
 CLEAR_GAIN = 10  # by which keeping every row must lessen the mismatch, to be worth it
 
 
