@@ -9,6 +9,7 @@ from sklearn.datasets import load_diabetes
 
 from gpubench import SVC, SVR, OneClassSVM
 from gpubench.engine.solvers.interior_point import thin_factor
+from gpubench.engine.solvers.working_sets import active_set
 from tests.engine.certificate import certify
 from tests.engine.inputs import values
 
@@ -31,11 +32,16 @@ def wavy(rows, features):
         (SVR, (1500, 6), {}, "working-sets"),
         (SVR, (200, 3), {"kernel": "linear", "epsilon": 0, **ONLY_SETS}, "working-sets"),
         (SVR, (120, 3), {"gamma": 0.3, "C": 3000}, "whole-kernel"),
+        (SVR, (120, 3), {"gamma": 0.3, "C": 3000}, "working-sets"),
         (OneClassSVM, (2500, 3), {"kernel": "linear", "nu": 0.2}, "thin-factor"),
         (OneClassSVM, (1500, 6), {"nu": 0.1}, "working-sets"),
     ],
 )
-def test_each_method_gives_scikit_learns_model(kind, shape, arguments, method, weighted):
+def test_each_method_gives_scikit_learns_model(
+    kind, shape, arguments, method, weighted, monkeypatch
+):
+    if method == "whole-kernel":  # which pivots would forestall on a CPU
+        monkeypatch.setattr(active_set, "MOST_FREE", -1)
     X, y = wavy(*shape)
     weights = np.random.default_rng(1).uniform(0.2, 2, len(y)) if weighted else None
     ours = kind(**arguments, tol=1e-4, device="cpu").fit(X, y, weights)
