@@ -26,7 +26,7 @@ def wavy(rows, features):
 @pytest.mark.parametrize(
     ("kind", "shape", "arguments", "method"),
     [
-        (SVR, (2500, 3), {"kernel": "linear"}, "coordinate-steps"),
+        (SVR, (2500, 3), {"kernel": "linear", "C": 0.3}, "coordinate-steps"),
         (SVR, (900, 3), {"kernel": "linear", "C": 10}, "thin-factor"),
         (SVR, (1200, 2), {"kernel": "poly", "coef0": 1, "epsilon": 0}, "thin-factor"),
         (SVR, (1500, 6), {}, "working-sets"),
