@@ -56,7 +56,8 @@ def test_a_run_on_all_gpus(gpu_host, tmp_path, capsys, monkeypatch):
         backend="cupy",
         grid=[{"size": [50, 4000, 5000], "task": "kernel-matrix"}, {"size": 100}],
     )
-    frame = run(study, tmp_path / "run", all_gpus=True)
+    # Each card takes a series, and either may end first.
+    frame = run(study, tmp_path / "run", all_gpus=True).sort_values(["task", "size"])
     assert frame["status"].tolist() == ["ok", "out-of-memory", "skipped", "ok"]
     assert set(frame["device"]) == {"gpu"}
     assert set(frame["hardware"]) == {CARD_NAME}

@@ -6,12 +6,12 @@ from numpy import int32, uint64
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import chunked, take_rows
 from gpubench.engine.devices.routines import (
-    allocates_nothing,
     block_id,
     block_size,
     grid_size,
     thread_id,
 )
+from gpubench.engine.kernels import cpu_blocks
 from gpubench.engine.kernels.points import WIDE, GivenPoints, Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks, kernel_values
 
@@ -43,45 +43,6 @@ def add_stored_rows(
                 out[t] += (
                     w0 * table[r0, c] + w1 * table[r1, c] + w2 * table[r2, c] + w3 * table[r3, c]
                 )
-
-
-@allocates_nothing
-def look_up_blocks(
-    first: int,
-    last: int,
-    table: Array,
-    slots: Array,
-    rows: Array,
-    order: Array,
-    fresh: Array,
-    blocks: Array,
-) -> None:
-    """Write each problem's K among its `rows`: a routine for the CPU. A block is one row of one K.
-
-    `order` has the places of the rows that are not stored, ascending, and then the others. `fresh`
-    has K among the first. What those share with stored rows is left to `complete_blocks`.
-    """
-    size = rows.shape[1]
-    for block in range(first, last):
-        p, s = block // size, block % size
-        place = order[p, s]
-        out, columns, slot = blocks[p, place], rows[p], slots[p, place]
-        if slot >= 0:
-            for t in range(size):
-                out[t] = table[slot, uint64(columns[t])]
-        else:
-            for t in range(fresh.shape[2]):
-                out[uint64(order[p, t])] = fresh[p, s, t]
-
-
-def complete_blocks(first: int, last: int, slots: Array, order: Array, blocks: Array) -> None:
-    """Give the rows that are not stored their values with those that are, by symmetry."""
-    for p in range(first, last):
-        K, places, missing = blocks[p], order[p], (slots[p] < 0).sum()
-        for left in range(missing, len(places), 16):
-            for s in places[:missing]:
-                for t in places[left : left + 16]:
-                    K[uint64(s), uint64(t)] = K[uint64(t), uint64(s)]
 
 
 class RowCache:
@@ -151,7 +112,7 @@ class RowCache:
         """Return K among the rows of each problem: (problems, size, size)."""
         points, device = self.points, self.points.device
         # A look-up reads a cache line for each value, or at most the whole of each stored row.
-        read = min(len(points) / rows.shape[1], 16)
+        read = min(len(points) / rows.shape[1], cpu_blocks.LINE)
         cheap = points.plain and points.width < max(WIDE, FEATURES_A_READ * read)
         if device.name == "gpu" or not self._stored or cheap:
             return kernel_blocks(points, rows)
@@ -167,9 +128,9 @@ class RowCache:
             else kernel_blocks(points, take_rows(np, rows, order[:, :missing]))
         )
         arrays = self._table, slots, np.ascontiguousarray(rows), order, fresh, blocks
-        device.launch(look_up_blocks, rows.size, *arrays, values=2 * blocks.size)
+        device.launch(cpu_blocks.look_up_blocks, rows.size, *arrays, values=2 * blocks.size)
         if missing:
-            device.launch(complete_blocks, len(rows), slots, order, blocks)
+            device.launch(cpu_blocks.complete_blocks, len(rows), slots, order, blocks)
         return blocks
 
     def _values(self, weights: Array, targets: Array) -> int:

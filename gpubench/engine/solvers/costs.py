@@ -205,8 +205,13 @@ class Costs:
         """The share of their usual budget that working sets get before a cheap thin factor.
 
         Nothing shows beforehand that a problem has few support vectors, and then they need little.
+        On a GPU a few rounds take longer than that share.
         """
-        if self.kernel.name == "linear" or math.isinf(self._exact_rank):
+        if (
+            self.device.name == "gpu"
+            or self.kernel.name == "linear"
+            or math.isinf(self._exact_rank)
+        ):
             return None
         if self.hardness >= MAX_HARDNESS or self._small:
             return None
