@@ -19,6 +19,7 @@ EPS = float(np.finfo(np.float64).eps)
 BLOCK_VALUES = 2**15  # so that a block stays in the cache from one pass to the next
 MIN_BLOCK_ROWS = 32  # a matrix product with fewer spends its time on reading the other side
 WIDE_BLOCK_ROWS = 200  # the same, for rows that have at least as many dense columns
+UNCOPIED_COLUMNS = 1000
 PIECE_VALUES, MAX_PIECES = 2**18, 16  # the work that pays for a thread, and the most threads
 # Distances come from |x|^2 + |z|^2 - 2 x.z, which is off by about EPS times the first two terms.
 # Where that is more than this many EPS of both t and 1, they come from x - z.
@@ -166,8 +167,14 @@ class _Matrix:
         self._A, self._B, is_dense = A, B, not sparse.issparse(B)
         # An offset that all rows share would only cancel in a distance.
         centre = B.mean(axis=0) if is_dense and self._formula.radial else None
+        # A copy of very wide rows costs as much as many products, so those may be scaled instead.
+        late = is_dense and A.shape[1] >= UNCOPIED_COLUMNS and 1e-50 < kernel.gamma < 1e50
+        late = late and (centre is None or kernel.gamma * (centre @ centre) <= 1)
+        self._factor = kernel.gamma if late else 1.0
 
         def moved(X: Array) -> Array:
+            if late:
+                return X
             if centre is None:
                 return scaled(kernel, X)
             X = X - centre
@@ -178,13 +185,16 @@ class _Matrix:
         V = self._U if same else moved(B)
         self._columns = V.T if is_dense else V.T.tocsr()
         if self._formula.radial:
-            self._left, self._right = squared_norms(self._U), squared_norms(V)
+            self._left = self._factor * squared_norms(self._U)
+            self._right = self._left if same else self._factor * squared_norms(V)
         wide = is_dense and A.shape[1] >= WIDE_BLOCK_ROWS
         self.spans = spans(A.shape[0], B.shape[0], WIDE_BLOCK_ROWS if wide else MIN_BLOCK_ROWS)
 
     def block(self, rows: slice, columns: slice = slice(0, None)) -> np.ndarray:
         V = self._columns[:, columns] if columns.start else self._columns
         t = dense(self._U[rows] @ V)
+        if self._factor != 1:
+            t *= self._factor
         if self._formula.radial:
             left = self._left[rows, None]
             t *= -2

@@ -74,3 +74,12 @@ def test_a_kernel_matrix_is_compared_where_it_rounds_worst():
     compared = rows_to_compare(rows)
     assert len(compared) < 100
     assert kernel_error(rows, compared, kernel, gram(rows, rows, kernel)[compared]) > 0.1
+
+
+@pytest.mark.parametrize("name", ["poly", "rbf", "sigmoid"])
+@pytest.mark.parametrize("offset", [0, 3])
+def test_very_wide_rows_give_scikit_learns_values(name, offset):
+    X = np.random.default_rng(0).normal(offset, size=(40, textbook.UNCOPIED_COLUMNS))
+    expected = pairwise_kernels(X, X[:9], name, filter_params=True, gamma=1e-4, coef0=1)
+    values = textbook.kernel_values(Kernel(name, 1e-4, 3, 1), X, X[:9])
+    np.testing.assert_allclose(values, expected, rtol=1e-12)

@@ -108,7 +108,15 @@ def lowest_first(device: Device, values: Array, count: int) -> Array:
     """Return the places along the last axis, with those of the `count` lowest values first."""
     if device.name == "gpu":  # CuPy's argpartition sorts as well, and then waits for the device
         return values.argsort()
-    return np.argpartition(values, count)
+    if values.ndim != 2 or len(spans := row_spans(device, values)) == 1:
+        return np.argpartition(values, count)
+    places = np.empty(values.shape, np.intp)
+
+    def fill(span: slice) -> None:
+        places[span] = np.argpartition(values[span], count)
+
+    device.each(fill, spans)
+    return places
 
 
 def lowest(device: Device, values: Array, count: int) -> Array:
