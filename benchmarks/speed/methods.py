@@ -15,6 +15,7 @@ from scipy.optimize import least_squares
 from shapes import draw, make
 
 from gpubench.engine.devices.choice import get_device
+from gpubench.engine.devices.cpu_compiling import compile_watch
 from gpubench.engine.estimators.inputs import checked_kernel, placed
 from gpubench.engine.kernels.factors import exact_factor
 from gpubench.engine.problems import tasks
@@ -41,10 +42,10 @@ def prepare(shape):
 
 
 def timed(method, kernel, X, batches, limit):
-    """Return the seconds, and the method that solved the problem or None."""
+    """Return the seconds, and the fit if it is solved. A run that compiled is taken again."""
     solver = Solver(CPU, kernel, X, Options(cache_bytes=2000 * 2**20))
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    start, fit = time.perf_counter(), None
+    start, fit, compiled = time.perf_counter(), None, compile_watch.seconds
     try:
         signal.setitimer(signal.ITIMER_REAL, limit)
         with CPU.busy():
@@ -53,6 +54,8 @@ def timed(method, kernel, X, batches, limit):
     except KeyboardInterrupt:
         if time.perf_counter() - start < limit:
             raise
+    if compile_watch.seconds > compiled and fit:
+        return timed(method, kernel, X, batches, limit)
     return time.perf_counter() - start, fit if fit and fit.solved else None
 
 

@@ -11,6 +11,7 @@ from gpubench.engine.devices import routines
 from gpubench.engine.devices.arrays import Array, is_sparse
 
 MIN_PIECE = 2048
+RANKING_PASSES = 4  # that a partial sort costs
 SHARED_PASS = 2**19  # values from which a single pass over them is worth sharing among threads
 PIECES_A_THREAD = 3.9  # tiles that `spans` cuts into four pieces, which even out threads' speeds
 
@@ -108,14 +109,14 @@ def lowest_first(device: Device, values: Array, count: int) -> Array:
     """Return the places along the last axis, with those of the `count` lowest values first."""
     if device.name == "gpu":  # CuPy's argpartition sorts as well, and then waits for the device
         return values.argsort()
-    if values.ndim != 2 or len(spans := row_spans(device, values)) == 1:
+    if values.ndim != 2 or values.size < SHARED_PASS / RANKING_PASSES:
         return np.argpartition(values, count)
     places = np.empty(values.shape, np.intp)
 
     def fill(span: slice) -> None:
         places[span] = np.argpartition(values[span], count)
 
-    device.each(fill, spans)
+    device.each(fill, device.spans(len(values), RANKING_PASSES * values.shape[1]))
     return places
 
 

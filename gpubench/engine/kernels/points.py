@@ -122,7 +122,8 @@ class Points:
         count, width = rows.shape
         panels = cpu_tiles.Panels.empty(count, width, self.coordinates.shape[1], self.real)
         arrays = self.coordinates, self.offsets, rows, weights, *panels
-        self.device.launch(cpu_tiles.pack, len(rows), *arrays, real=self.real)
+        values = rows.size * self.coordinates.shape[1] * (count > 1)
+        self.device.launch(cpu_tiles.pack, count, *arrays, values=values, real=self.real)
         return panels
 
     @cached_property

@@ -182,9 +182,8 @@ class Rounds:
         ranks = ranks.reshape(-1, width)
         best = lowest_first(device, ranks, size // 2)
         chosen, movable, sources = (xp.empty((count, size), kind) for kind in (int, bool, int))
-        device.launch(
-            selection.gather_sets, count, best, ranks, state.rows, chosen, movable, sources
-        )
+        arrays = best, ranks, state.rows, chosen, movable, sources
+        device.launch(selection.gather_sets, count, *arrays, values=8 * chosen.size)
         return chosen, movable, sources
 
     def _shrink(self, survey: Array, unsolved: np.ndarray) -> bool:
