@@ -24,7 +24,11 @@ def main(*directories):
     for name in ("fit_ratio", "predict_ratio"):
         ratios = counted[name].dropna()
         mean = geometric_mean(ratios)
-        print(f"{name}: {mean:.2g} over {len(ratios)} cases, and {ratios.min():.2g} at the least")
+        print(
+            f"{name}: {mean:.2g} over {len(ratios)} cases, {ratios.min():.2g} at the least,",
+            end=" ",
+        )
+        print(f"and 2 or more in {(ratios >= 2).sum()}")
 
 
 def columns(case, peers):
@@ -32,7 +36,7 @@ def columns(case, peers):
     data += [f"scale {case.scale:.3g}" * (case.scale > 1), case.task * (case.task != "svm")]
     kernel = case.kernel + f", C = {case.C:g}" * (case.C > 1)
     engine = f"{case.fit_s:.2g}" if case.status == "ok" else case.status
-    known = [", ".join(filter(None, data)), f"{case.n_train:,}", kernel, engine]
+    known = [", ".join(filter(None, data)), f"{case.n_train:,.0f}", kernel, engine]
     if (case.case, case.fit_rival) not in peers.index:
         return [*known, "none is `ok`", "", "", ""]
     peer, more = peers.loc[case.case, case.fit_rival], ">" * (case.bound == "lower")
