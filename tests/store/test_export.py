@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -49,3 +50,42 @@ def test_parquet_keeps_numbers_and_mixed_axes(frame, tmp_path):
 def test_an_unknown_ending_is_refused(frame, tmp_path):
     with pytest.raises(InputError, match=r"\.csv, \.parquet, \.json"):
         export(frame, tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json", "out.parquet"])
+def test_only_an_unchanged_export_is_replaced(frame, tmp_path, name):
+    path = tmp_path / name
+    export(frame[:1], path)
+    short = path.read_bytes()
+    export(frame, path)
+    whole = path.read_bytes()
+    assert len(whole) > len(short)
+    for mine in (b"a,b\n1,2\n", whole.replace(b"kernel", b"Kernel", 1)):
+        path.write_bytes(mine)
+        with pytest.raises(InputError, match="--force"):
+            export(frame, path)
+        assert path.read_bytes() == mine
+    export(frame, path, force=True)
+    assert path.read_bytes() == whole
+
+
+def test_a_link_is_judged_and_written_as_its_file(frame, tmp_path):
+    (tmp_path / "mine.csv").write_text("a,b")
+    (tmp_path / "link.csv").symlink_to("mine.csv")
+    with pytest.raises(InputError, match="--force"):
+        export(frame, tmp_path / "link.csv")
+    export(frame, tmp_path / "link.csv", force=True)
+    assert len(pd.read_csv(tmp_path / "mine.csv")) == len(frame)
+
+
+def test_a_failed_export_changes_nothing(frame, tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    export(frame[:1], tmp_path / "old.csv")
+    before = (tmp_path / "old.csv").read_bytes()
+    monkeypatch.setattr(os, "fsync", full_disk)
+    for name in ("old.csv", "new.csv"):
+        with pytest.raises(InputError, match="No space"):
+            export(frame, tmp_path / name)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"old.csv": before}
