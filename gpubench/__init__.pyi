@@ -5,7 +5,7 @@ from .engine.estimators.svc import SVC as SVC
 from .engine.estimators.svr import SVR as SVR
 from .engine.problems.solution import InseparableError as InseparableError
 from .measure.conformance import check_backend as check_backend
-from .runner.run import run as run
-from .store.reader import load as load
+from .notebook.load import load as load
+from .notebook.run import run as run
 from .study.model import Study as Study
 from .tuning.search import tune as tune

@@ -1,37 +1,29 @@
-"""The HTML page: one file that needs no network, with Plotly's script inside it."""
+"""The page of one run or several."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gpubench.measure.status import Status
-from gpubench.report.contents import Contents, read_contents, writing_to
+from gpubench.report.cell_listing import cell_listing
+from gpubench.report.contents import Contents, read_contents
+from gpubench.report.document import Document
 from gpubench.report.figures.tuning import tuning_map
 from gpubench.report.findings import findings
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import days
 from gpubench.report.sections import Section, sections
-from gpubench.report.summary import overview_tables
+from gpubench.report.summary import detail_tables, overview_tables
 from gpubench.report.tables.runs import run_tables
 from gpubench.report.wording import count, listed, span, value_text
 from gpubench.results.runs import commits
-from gpubench.results.settings import hardware_models, varying, without
+from gpubench.results.settings import comparable, hardware_models
 from gpubench.study.axes import AXES
-from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
 
-MEASURED = [
-    "fit_s",
-    "predict_s",
-    "transfer_s",
-    "peak_memory_bytes",
-    "n_support",
-    "iterations",
-    "duality_gap",
-    "message",
-]
+NOTEBOOK_WIDTH = 120  # in characters, by which the columns of a table are chosen
 
 
 def write_report(directory: str | Path) -> Path:
@@ -56,18 +48,35 @@ def write_page(contents: Contents, path: Path) -> Path:
     data = listed(frame["data"].unique())
     study = _in_common([header["study"] for header in headers])
     machine = _in_common([header["machine"] for header in headers])
-    return _write(
-        path,
-        title=study.get("name") or data,
+    found = findings(frame, contents.reference, contents.reference_run)
+    return Document(
+        study.get("name") or data,
         description=study.get("description", ""),
         facts=[data if study.get("name") else "", *_facts(frame)],
-        findings=findings(frame, contents.reference, contents.reference_run),
         runs=[*run_tables(frame)],
+        findings=found,
         tables=[*overview_tables(frame, pairs)],
         sections=sections(frame, pairs),
-        table=_table(frame),
+        listing=cell_listing(frame, chain.from_iterable(found.values())),
         machine=machine,
+    ).write(path)
+
+
+def notebook_view(frame: pd.DataFrame) -> str:
+    """The findings and scores of some results as HTML, and below them the table itself."""
+    table = pd.DataFrame._repr_html_(frame) or ""  # type: ignore[operator]
+    if frame.empty or not {*AXES, "status"} <= {*frame}:  # it was changed in place
+        return table
+    frame = comparable(frame)
+    pairs = shown_speedups(frame)
+    document = Document(
+        listed(frame["data"].unique()),
+        facts=_facts(frame),
+        runs=[*run_tables(frame)],
+        findings=findings(frame),
+        tables=detail_tables(frame, pairs, NOTEBOOK_WIDTH),
     )
+    return f"{document.fragment()}<details><summary>The DataFrame</summary>{table}</details>"
 
 
 def _facts(frame: pd.DataFrame) -> list[str]:
@@ -94,61 +103,7 @@ def write_tuning_map(scores: pd.DataFrame, path: str | Path, task: str = "svm") 
     """Write the C x gamma maps of `tune`'s scores as a page, and return its path."""
     score = TASKS[task].metrics[0].title
     caption = f"Mean {score} over the folds. Hover for its standard deviation."
-    return _write(
-        Path(path),
-        title="Tuning",
-        description="",
-        facts=[count(len(scores), "setting")],
-        findings={},
-        runs=[],
-        tables=[],
-        sections=[Section(f"Cross-validated {score}", caption, [tuning_map(scores, task)])],
-        table={},
-        machine={},
+    section = Section(f"Cross-validated {score}", caption, [tuning_map(scores, task)])
+    return Document("Tuning", facts=[count(len(scores), "setting")], sections=[section]).write(
+        Path(path)
     )
-
-
-def _table(frame: pd.DataFrame) -> dict[str, Any]:
-    axes = {*varying(frame, AXES), "normalization", "kernel", "backend"}
-    filters = [axis for axis in without(AXES, "size") if axis in axes]
-    filters = [*varying(frame, ["run"]), *filters, "n_train", "status"]
-    scores = _score_columns(frame)
-    cells = frame[[*filters, *scores, *MEASURED]].replace("", None)
-    cells = cells.dropna(axis="columns", how="all")
-    for name in cells.columns.intersection(filters):
-        # JSON has no infinity, and an axis is filtered by what it reads.
-        cells[name] = cells[name].map({value: value_text(value) for value in cells[name].unique()})
-    if not (frame["device"] == "gpu").any():
-        cells = cells.drop(columns="transfer_s", errors="ignore")
-    return {
-        "columns": list(cells),
-        "filters": filters,
-        "percentages": [name for name, metric in scores.items() if metric.in_percent],
-        "rows": cells.to_numpy().tolist(),
-    }
-
-
-def _score_columns(frame: pd.DataFrame) -> dict[str, Metric]:
-    """Every metric on the test rows, and the one that a task goes by on the training rows too."""
-    columns = {}
-    for task in frame["task"].unique():
-        for metric in TASKS[task].metrics:
-            columns[metric.name] = metric
-            if metric is TASKS[task].metrics[0]:
-                columns[metric.train_column] = metric
-    return columns
-
-
-def _write(path: Path, **content: Any) -> Path:
-    from plotly.io.json import to_json_plotly
-    from plotly.offline import get_plotlyjs
-
-    templates = Environment(
-        loader=PackageLoader("gpubench.report"), autoescape=True, undefined=StrictUndefined
-    )
-    # Jinja's tojson escapes for HTML what Plotly's encoder, which knows NaN and NumPy, returns.
-    templates.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
-    page = templates.get_template("page.html").render(plotly=get_plotlyjs(), **content)
-    with writing_to(path):
-        path.write_text(page, encoding="utf-8", errors="backslashreplace")
-    return path

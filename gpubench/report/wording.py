@@ -28,11 +28,17 @@ LARGE_SCORE = 100
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict on a subject, such as a kernel or a backend, and the evidence for it."""
+    """A verdict on a subject, such as a kernel or a backend, and the evidence for it.
+
+    `cells` are the positions of the rows that it counts or rests on. A `mark`, such as "learnt
+    nothing", flags those rows in the page's table, with the verdict as the reason.
+    """
 
     subject: str
     verdict: str
     evidence: str = ""
+    cells: tuple[int, ...] = ()
+    mark: str = ""
 
 
 def value_text(value: Any) -> str:

@@ -105,8 +105,8 @@ def test_the_table_filters_and_sorts(page, run):
     assert table.locator("output").inner_text() == "1 to 25 of 48"
     table.get_by_label("Filter by words").fill("RBF sklearn")
     table.get_by_label("normalization").select_option("none")
-    table.get_by_role("button", name="n_support").click()
-    column = table.locator("th button").all_inner_texts().index("n_support") + 1
+    table.get_by_role("button", name="support vectors").click()
+    column = table.locator("th button").all_inner_texts().index("support vectors") + 1
     wanted = frame.query("kernel == 'rbf' and backend == 'sklearn' and normalization == 'none'")
     shown = table.locator(f"td:nth-child({column})").all_inner_texts()
     assert list(map(int, shown)) == sorted(wanted["n_support"])
@@ -137,7 +137,7 @@ def test_each_task_has_its_own_figures_and_columns(open_page, tmp_path):
     assert drawn == [*scores, "Decision boundaries"]
     assert page.locator(".figure").last.locator("option").count() == 2
     shown = page.locator("#cells td").all_inner_texts()
-    assert {f"{frame['r2'].max():.3f}", f"{100 * frame['detection_rate'].max():g}%"} <= set(shown)
+    assert {f"{frame['r2'].max():.3f}", f"{100 * frame['detection_rate'].max():.2f}%"} <= set(shown)
     assert faults == []
 
 

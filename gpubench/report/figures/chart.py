@@ -5,6 +5,7 @@ takes longer than all the rest of a report.
 """
 
 import html
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil
@@ -54,6 +55,7 @@ PANELS_ACROSS = 4
 AXIS_HEIGHT = 48
 # In pixels: a legend's room in an SVG file, the key before each name, and an average letter.
 LEGEND_WIDTH, KEY_WIDTH, LETTER_WIDTH = 820, 45, 6
+FRAME_MARGIN = 20  # in pixels, around a figure in a notebook
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,13 @@ class Chart:
         What is held fixed in this view.
     spec : dict
         Plotly's description of the figure.
+    arrangement : dict
+        The count and sizes of its panels, by which a page lays them out anew on a narrow screen.
     """
 
     title: str
-    spec: dict[str, Any]
+    spec: dict[str, Any] = field(repr=False)
+    arrangement: dict[str, Any] = field(repr=False)
 
     def figure(self) -> "Figure":
         """Build the chart as a Plotly figure, to show, change or save.
@@ -81,6 +86,16 @@ class Chart:
         from plotly.graph_objects import Figure
 
         return Figure(self.spec)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        """For JupyterLab and VS Code, which draw Plotly's figures themselves."""
+        return {"application/vnd.plotly.v1+json": json.loads(self.figure().to_json())}
+
+    def _repr_html_(self) -> str:
+        """For any other viewer. It needs no network, and a frame keeps its script apart."""
+        page = html.escape(self.figure().to_html(config={"displaylogo": False}))
+        size = f"width: 100%; height: {self.spec['layout']['height'] + FRAME_MARGIN}px; border: 0"
+        return f'<iframe title="{html.escape(self.title)}" style="{size}" srcdoc="{page}"></iframe>'
 
 
 @dataclass(frozen=True)
@@ -106,9 +121,14 @@ def panel_chart(
     x: dict[str, Any],
     y: dict[str, Any],
     panel_height: int = 220,
+    *,
+    square: bool = False,
     **layout: Any,
 ) -> Chart:
-    """Lay panels out in rows. `x` and `y` are Plotly's axis options, which a panel may extend."""
+    """Lay panels out in rows. `x` and `y` are Plotly's axis options, which a panel may extend.
+
+    A page may lay them out anew for its width. `square` panels are then no higher than wide.
+    """
     rows = ceil(len(panels) / PANELS_ACROSS)
     across = ceil(len(panels) / rows)
     traces, titles, in_legend = [], [], {""}
@@ -127,9 +147,17 @@ def panel_chart(
     layout["yaxis"].pop("matches", None)
     title_height = 18 * max(len(panel.title.splitlines()) for panel in panels)
     frame = _frame(rows, across, panel_height, title_height, _legend_rows(in_legend - {""}))
+    arrangement = {
+        "panels": len(panels),
+        "panelHeight": panel_height,
+        "titleHeight": title_height,
+        "gap": _gap(title_height),
+        "square": square,
+        "titles": {"x": x.get("title", ""), "y": y.get("title", "")},
+    }
     heading = TITLE | {"text": literal(title)}
     layout = LOOK | frame | {"title": heading, "annotations": titles} | layout
-    return Chart(title, {"data": traces, "layout": layout})
+    return Chart(title, {"data": traces, "layout": layout}, arrangement)
 
 
 def _legend_rows(names: set[str]) -> int:
@@ -140,8 +168,12 @@ def _legend_rows(names: set[str]) -> int:
     return ceil(len(names) / max(1, LEGEND_WIDTH // max(widths)))
 
 
+def _gap(title_height: int) -> int:
+    return AXIS_HEIGHT + title_height + 12
+
+
 def _frame(rows: int, across: int, panel_height: int, title_height: int, legend_rows: int) -> dict:
-    gap = AXIS_HEIGHT + title_height + 12
+    gap = _gap(title_height)
     height = rows * (panel_height + gap) - gap
     top = 36 + title_height + 30 * legend_rows
     spacing = {"xgap": 0.05 * across + 0.02, "ygap": gap / (panel_height + gap)}

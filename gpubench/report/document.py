@@ -1,0 +1,61 @@
+"""What a page holds, and its HTML: one file that needs no network, with Plotly's script inside."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gpubench.report.contents import writing_to
+from gpubench.report.listing import Listing
+from gpubench.report.sections import Section
+from gpubench.report.tables.layout import Table
+from gpubench.report.wording import Finding
+
+
+@dataclass(frozen=True)
+class Document:
+    """The parts of a page, in their order. One that is empty is left out.
+
+    `answer` is what the reader came for, and stands out at the top. A finding's `cells` are rows
+    of the `listing`, and it links to them. `code` has programs under their headings.
+    """
+
+    title: str
+    _: KW_ONLY
+    description: str = ""
+    facts: Sequence[str] = ()
+    answer: Sequence[Finding] = ()
+    runs: Sequence[Table] = ()
+    findings: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+    sections: Sequence[Section] = ()
+    code: Mapping[str, str] = field(default_factory=dict)
+    listing: Listing | None = None
+    machine: Mapping[str, Any] = field(default_factory=dict)
+
+    def write(self, path: Path) -> Path:
+        from plotly.offline import get_plotlyjs
+
+        page = _templates().get_template("page.html").render(plotly=get_plotlyjs(), **vars(self))
+        with writing_to(path):
+            path.write_text(page, encoding="utf-8", errors="backslashreplace")
+        return path
+
+    def fragment(self) -> str:
+        """The words, tables and code as HTML with no script, for a notebook's output."""
+        return _templates().get_template("notebook.html").render(vars(self))
+
+
+@cache
+def _templates() -> Environment:
+    from plotly.io.json import to_json_plotly
+
+    templates = Environment(
+        loader=PackageLoader("gpubench.report"), autoescape=True, undefined=StrictUndefined
+    )
+    # Jinja's tojson escapes for HTML what Plotly's encoder, which knows NaN and NumPy, returns.
+    templates.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
+    return templates
