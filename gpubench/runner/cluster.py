@@ -6,12 +6,13 @@ Dask drops the lease, and that ends the pool's processes, also in the middle of 
 """
 
 import os
+import threading
 import time
 import uuid
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 from gpubench.backends.outside import Outside
@@ -20,8 +21,9 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import THREAD_VARIABLES, source_hash, survey
 from gpubench.measure.record import Record
 from gpubench.measure.stages import Rules
-from gpubench.runner.nodes import Node, NodeLost, Nodes
-from gpubench.runner.pool import WorkerPool
+from gpubench.runner.job import Attempt, Order
+from gpubench.runner.nodes import USUAL_RULES, Node, NodeLost, Nodes, local_nodes
+from gpubench.runner.pool import FOR_MEASURING, WorkerPool
 from gpubench.study.cells import Cell
 
 CONNECT_TIMEOUT_S = 5
@@ -43,8 +45,32 @@ def _measure(token: str, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
     return _pools[token].measure(cell, dataset, rules)
 
 
+def _perform(token: str, order: Order, shared: object) -> Attempt:
+    from distributed import secede
+
+    secede()  # it only waits for a process, and the Dask worker may have a single thread
+    return _pools[token].perform(order, shared)
+
+
 def _inspect(token: str, backend: Outside, rules: Rules) -> Outside:
     return _pools[token].inspect(backend, rules)
+
+
+def open_nodes(
+    client: Any,
+    all_gpus: bool,
+    with_gpu: bool,
+    notify: Callable[[str], None],
+    outside: Sequence[Outside] = (),
+    rules: Rules = USUAL_RULES,
+    modules: Sequence[str] = FOR_MEASURING,
+) -> AbstractContextManager[Nodes]:
+    """The nodes of a Dask client or scheduler, or without one those of this machine."""
+    if client is None:
+        return local_nodes(with_gpu, all_gpus, notify, outside, rules, modules)
+    if all_gpus:
+        raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
+    return cluster_nodes(client, with_gpu, outside, rules)
 
 
 @contextmanager
@@ -136,11 +162,11 @@ class _Cluster:
             )
         with suppress(NodeLost):
             outside = {each.name: remote.inspect(each, self._rules) for each in self._outside}
-            self._nodes[address] = Node(machine, remote.measure, outside)
+            self._nodes[address] = Node(machine, remote.measure, outside, perform=remote.perform)
 
 
 class _Remote:
-    """The worker pool on one Dask worker, and the datasets that were sent to it."""
+    """The worker pool on one Dask worker, and the data that was sent to it."""
 
     def __init__(self, client: Any, address: str) -> None:
         self.environment = {name: os.environ.get(name) for name in CLIENT_VARIABLES}
@@ -149,22 +175,18 @@ class _Remote:
         self._address = address
         self._token = uuid.uuid4().hex
         self._lease: Any = None
-        self._datasets: dict[str, Any] = {}
+        self._sent: dict[object, Any] = {}
+        self._lock = threading.Lock()  # jobs come from several threads
 
     def inspect(self, backend: Outside, rules: Rules) -> Outside:
         self._start_pool()
         return self.call(_inspect, self._token, backend, rules)
 
     def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
-        self._start_pool()
-        if cell.dataset_key not in self._datasets:
-            try:
-                (sent,) = self._client.scatter([dataset], workers=[self._address], hash=False)
-            except (OSError, KeyError) as error:
-                self.close()
-                raise NodeLost from error
-            self._datasets[cell.dataset_key] = sent
-        return self.call(_measure, self._token, cell, self._datasets[cell.dataset_key], rules)
+        return self.call(_measure, self._token, cell, self._send(dataset), rules)
+
+    def perform(self, order: Order, shared: object) -> Attempt:
+        return self.call(_perform, self._token, order, self._send(shared))
 
     def call(self, function: Any, *arguments: Any) -> Any:
         future = self._submit(function, *arguments)
@@ -185,7 +207,20 @@ class _Remote:
     def close(self) -> None:
         self.lost = True
         self._lease = None
-        self._datasets.clear()
+        self._sent.clear()
+
+    def _send(self, data: object) -> Any:
+        """Start the pool and send it the data, each only once. Return the data's future."""
+        with self._lock:
+            self._start_pool()
+            if (sent := self._sent.get(data)) is None:
+                try:
+                    (sent,) = self._client.scatter([data], workers=[self._address], hash=False)
+                except (OSError, KeyError) as error:
+                    self.close()
+                    raise NodeLost from error
+                self._sent[data] = sent
+            return sent
 
     def _start_pool(self) -> None:
         if self._lease is None:

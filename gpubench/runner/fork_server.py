@@ -29,17 +29,21 @@ _ending = threading.Lock()  # so that one thread does not kill the other halfway
 
 
 def main() -> None:
-    """Answer ("fork", (backend, threads)) with a process id, and ("reap", id) with an exit code."""
+    """Answer ("fork", (backend, threads)) with a process id, and ("reap", id) with an exit code.
+
+    Without a backend the worker is one for jobs. Without an id the answer is None. The arguments
+    are the control's descriptor, the temporary folder, and the modules that the workers need.
+    """
     control, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
     threading.Thread(target=_end_with_the_run, args=[scratch]).start()
     try:
-        _load_libraries()
+        _load_libraries(sys.argv[3:])
         while True:
             request, subject = control.recv()
             if request == "fork":
                 control.send(_fork(control, scratch, *subject))
             else:
-                control.send(_reap(subject, scratch))
+                control.send(subject and _reap(subject, scratch))
     except BaseException as error:
         _report(error)
     finally:
@@ -57,21 +61,19 @@ def _end(scratch: Path) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _load_libraries() -> None:
+def _load_libraries(modules: list[str]) -> None:
     from numba.core.registry import cpu_target
 
     from gpubench.engine.devices.choice import get_device
 
-    for module in ("runner.worker", "backends.engine", "backends.sklearn"):
-        import_module(f"gpubench.{module}")
+    for module in modules:
+        import_module(module)
     get_device("cpu")
     cpu_target.target_context.refresh()  # Numba's tables, which each worker would build anew
     gc.freeze()  # the workers' collections need not walk through all this
 
 
 def _fork(control: Connection, scratch: Path, backend: Any, threads: int | None) -> int:
-    from gpubench.runner.worker import Worker
-
     with Connection(recv_handle(control)) as channel:
         if pid := os.fork():
             return pid
@@ -79,11 +81,22 @@ def _fork(control: Connection, scratch: Path, backend: Any, threads: int | None)
             control.close()
             (own := scratch / str(os.getpid())).mkdir(parents=True, exist_ok=True)
             os.environ["TMPDIR"] = tempfile.tempdir = str(own)
-            Worker(backend, threads, channel).serve()
+            _serve(backend, threads, channel)
         except BaseException as error:
             _report(error)
         finally:
             os._exit(1)
+
+
+def _serve(backend: Any, threads: int | None, channel: Connection) -> None:
+    if backend is None:
+        from gpubench.runner.job_worker import JobWorker
+
+        JobWorker(channel).serve()
+    else:
+        from gpubench.runner.worker import Worker
+
+        Worker(backend, threads, channel).serve()
 
 
 def _reap(pid: int, scratch: Path) -> int:

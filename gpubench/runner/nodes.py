@@ -14,7 +14,8 @@ from gpubench.errors import InputError
 from gpubench.measure.machine import Machine, survey
 from gpubench.measure.record import Record
 from gpubench.measure.stages import Rules
-from gpubench.runner.pool import WorkerPool
+from gpubench.runner.job import Attempt, Order
+from gpubench.runner.pool import FOR_MEASURING, WorkerPool
 from gpubench.study.cells import Cell
 
 USUAL_RULES = Rules()
@@ -31,6 +32,7 @@ class Node:
     machine: Machine
     measure: Callable[[Cell, Dataset, Rules], Record]
     outside: Mapping[str, Outside] = field(default_factory=dict)
+    perform: Callable[[Order, object], Attempt] = field(kw_only=True)
 
     @property
     def threads(self) -> int:
@@ -58,16 +60,17 @@ def local_nodes(
     notify: Callable[[str], None],
     outside: Sequence[Outside] = (),
     rules: Rules = USUAL_RULES,
+    modules: Sequence[str] = FOR_MEASURING,
 ) -> Iterator[Nodes]:
     environments = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in _visible_gpus()] if all_gpus else [{}]
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
         # Started first, so that they import their libraries while the run reads the data.
-        pools = [stack.enter_context(WorkerPool(changes, notify)) for changes in environments]
+        pools = [stack.enter_context(WorkerPool(each, notify, modules)) for each in environments]
         machines = threads.map(lambda changes: survey(changes, with_gpu), environments)
-        nodes = [
-            Node(m, pool.measure, {b.name: pool.inspect(b, rules) for b in outside})
-            for m, pool in zip(machines, pools, strict=True)
-        ]
+        nodes = []
+        for machine, pool in zip(machines, pools, strict=True):
+            found = {backend.name: pool.inspect(backend, rules) for backend in outside}
+            nodes.append(Node(machine, pool.measure, found, perform=pool.perform))
         yield lambda: nodes
 
 

@@ -1,4 +1,4 @@
-"""Measure one cell at a time on this machine, in worker processes that can be killed."""
+"""Measure cells and do jobs on this machine, in worker processes that can be killed."""
 
 import os
 import select
@@ -7,8 +7,9 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing import Pipe
@@ -25,10 +26,12 @@ from gpubench.data.dataset import Dataset
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.status import Status
+from gpubench.runner.job import Attempt, Order
 from gpubench.study.cells import Cell
 
 WATCH_INTERVAL_MS = 100
 MEMORY_SHARE = 0.95  # of what is left for it; beyond that the host starts to swap or to kill
+FOR_MEASURING = ("gpubench.runner.worker", "gpubench.backends.engine", "gpubench.backends.sklearn")
 
 
 @dataclass
@@ -36,14 +39,15 @@ class _Worker:
     pid: int
     channel: Connection
     threads: int | None
-    dataset: Dataset | None = None
+    given: object = None  # the dataset, or what jobs share, that it was last sent
     exclusive: bool = False  # whether it keeps every other process off the GPU, even when stopped
 
 
 class WorkerPool:
-    """A worker for each backend, of which one runs at a time.
+    """A worker for each backend, of which one runs at a time. Or workers for jobs, all at once.
 
     `environment` changes variables for the workers; None unsets one. `notify` gets their notices.
+    The `modules` are imported once for all of them.
 
     Examples
     --------
@@ -55,9 +59,11 @@ class WorkerPool:
         self,
         environment: Mapping[str, str | None] | None = None,
         notify: Callable[[str], None] = lambda text: None,
+        modules: Sequence[str] = FOR_MEASURING,
     ) -> None:
         self._environment = child_environment(environment or {})
-        self._notify = notify
+        self._notify, self._modules = notify, modules
+        self._control_lock = threading.Lock()
         self._backends: dict[str, Backend | Outside] = dict(BACKENDS)
         self._closed = False
         self._awake = ""
@@ -103,8 +109,8 @@ class WorkerPool:
         stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, device=device)
         try:
             worker = self._wake(cell.backend, cell.threads)
-            worker.channel.send((cell, rules, None if worker.dataset is dataset else dataset))
-            worker.dataset = dataset
+            worker.channel.send((cell, rules, None if worker.given is dataset else dataset))
+            worker.given = dataset
             while True:
                 kind, content = _receive(worker)
                 if kind == "notice":
@@ -125,6 +131,41 @@ class WorkerPool:
             status, reason = _cause_of_death(self._reap(cell.backend), rules.limit(stage))
             return cut_short(record, stage, status, reason), status != Status.TIMEOUT
 
+    def perform(self, order: Order, shared: object) -> Attempt:
+        """What came of a job, whatever becomes of the worker. Each worker takes one thread."""
+        attempt, crashed = self._try(order, shared)
+        if crashed:  # as for a cell
+            attempt, _ = self._try(order, shared)
+        return attempt
+
+    def _try(self, order: Order, shared: object) -> tuple[Attempt, bool]:
+        name, stage, limit_s = f"for jobs {order.worker}", None, 0.0
+        results: list[Any] = []
+        try:
+            worker = self._workers.get(name) or self._fork(name, None, None)
+            worker.channel.send((order, None if worker.given is shared else shared))
+            worker.given = shared
+            while True:
+                kind, content = _receive(worker)
+                if kind == "notice":
+                    self._notify(content)
+                elif kind == "stage":
+                    stage, limit_s = content
+                elif kind == "result":
+                    results.append(content)
+                elif kind == "refused":
+                    raise content
+                else:
+                    if content[0] != Status.OK:  # a CUDA error stays with its context
+                        self._reap(name)
+                    return Attempt(results, stage, *content), False
+        except MemoryError as error:
+            self._reap(name)
+            return Attempt(results, stage, Status.OUT_OF_MEMORY, str(error)), False
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            status, reason = _cause_of_death(self._reap(name), limit_s)
+            return Attempt(results, stage, status, reason), status != Status.TIMEOUT
+
     def _wake(self, backend: str, threads: int | None) -> _Worker:
         """Let only this backend's worker run: idle thread pools spin for a while after work."""
         if backend in self._workers and self._workers[backend].threads != threads:
@@ -135,40 +176,48 @@ class WorkerPool:
             if name == self._awake != backend:
                 os.kill(other.pid, signal.SIGSTOP)
         if backend not in self._workers:
-            ours, theirs = Pipe()
-            with theirs:
-                self._control.send(("fork", (self._backends[backend], threads)))
-                send_handle(self._control, theirs.fileno(), self._fork_server.pid)
-            self._workers[backend] = _Worker(self._control.recv(), ours, threads)
+            self._fork(backend, self._backends[backend], threads)
         elif self._awake != backend:
             os.kill(self._workers[backend].pid, signal.SIGCONT)
         self._awake = backend
         return self._workers[backend]
+
+    def _fork(self, name: str, backend: Backend | Outside | None, threads: int | None) -> _Worker:
+        ours, theirs = Pipe()
+        with self._control_lock:
+            with theirs:
+                self._control.send(("fork", (backend, threads)))
+                send_handle(self._control, theirs.fileno(), self._fork_server.pid)
+            worker = self._workers[name] = _Worker(self._control.recv(), ours, threads)
+        return worker
 
     def _free_the_gpu(self, backend: str) -> None:
         for name, worker in list(self._workers.items()):
             if worker.exclusive and name != backend:
                 self._reap(name)
 
-    def _reap(self, backend: str) -> int | None:
-        """End the backend's worker. Return its exit code, or None if the fork server is gone."""
-        with suppress(KeyError, EOFError, OSError):
-            self._control.send(("reap", self._workers.pop(backend).pid))
-            return self._control.recv()
-        self._kill_all()
-        if self._closed:
-            raise RuntimeError("the worker pool is closed")
-        self._start_fork_server()
-        return None
+    def _reap(self, name: str) -> int | None:
+        """End a worker. Return its exit code, or None if it went with its fork server."""
+        with self._control_lock:
+            worker = self._workers.pop(name, None)
+            with suppress(EOFError, OSError):
+                self._control.send(("reap", worker and worker.pid))
+                return self._control.recv()
+            self._kill_all()
+            if self._closed:
+                raise RuntimeError("the worker pool is closed")
+            self._start_fork_server()
+            return None
 
     def _start_fork_server(self) -> None:
         # Not `multiprocessing`, whose children import the user's script again.
         program = "from gpubench.runner.fork_server import main; main()"
         self._control, theirs = Pipe()
         scratch = tempfile.mkdtemp(prefix="gpubench-")
+        arguments = str(theirs.fileno()), scratch, *self._modules
         with theirs:
             self._fork_server = subprocess.Popen(
-                [sys.executable, "-P", "-c", program, str(theirs.fileno()), scratch],
+                [sys.executable, "-P", "-c", program, *arguments],
                 env=self._environment,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.PIPE,

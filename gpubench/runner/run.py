@@ -16,9 +16,9 @@ from gpubench.measure.boundary import cells_to_draw
 from gpubench.measure.machine import Machine
 from gpubench.measure.stages import Rules
 from gpubench.runner.backends import refusal, settle_outside
-from gpubench.runner.cluster import cluster_nodes
+from gpubench.runner.cluster import open_nodes
 from gpubench.runner.dispatch import Dispatch
-from gpubench.runner.nodes import Node, Nodes, local_nodes
+from gpubench.runner.nodes import Node, Nodes
 from gpubench.runner.progress import Progress
 from gpubench.runner.state import RunState
 from gpubench.store.reader import load
@@ -100,16 +100,10 @@ def _asked_backends(study: Study) -> list[str]:
 
 @contextmanager
 def _nodes(study: Study, client: Any, all_gpus: bool, progress: Progress) -> Iterator[Nodes]:
-    if client is not None and all_gpus:
-        raise InputError("--all-gpus is for this machine. On a cluster, start a worker a GPU.")
     asked, rules = _asked_backends(study), Rules(study.timeout)
     outside = find_outside(asked)  # whose device is known only once a node has loaded them
     with_gpu = any(name not in BACKENDS or BACKENDS[name].device == "gpu" for name in asked)
-    with (
-        local_nodes(with_gpu, all_gpus, progress.notice, outside, rules)
-        if client is None
-        else cluster_nodes(client, with_gpu, outside, rules)
-    ) as nodes:
+    with open_nodes(client, all_gpus, with_gpu, progress.notice, outside, rules) as nodes:
         yield nodes
 
 

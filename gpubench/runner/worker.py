@@ -1,17 +1,14 @@
 """The process in which one backend measures cells.
 
-Before each stage it sends the record so far and sets a timer. The timer's signal has no handler,
-so the kernel ends the process even in the middle of a solver's native code.
+Before each stage it sends the record so far, and sets the timer to the stage's limit.
 """
 
-import signal
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from pathlib import Path
 from time import perf_counter
 
 from scipy import sparse
@@ -20,20 +17,16 @@ from gpubench.backends.adapter import Adapter
 from gpubench.backends.outside import Outside
 from gpubench.backends.probe import card_is_exclusive
 from gpubench.backends.registry import Backend
-from gpubench.engine.devices.cpu_compiling import compile_watch
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache, Inputs
 from gpubench.measure.judging import Nonsense
 from gpubench.measure.record import Record, new_record
-from gpubench.measure.stages import WARM_UP_LIMIT_S, Rules, Stage, cut_short
+from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.status import Status
 from gpubench.measure.threads import hold_to
 from gpubench.measure.warmup import rehearse, rehearse_like, warm_up
+from gpubench.runner.limits import Limits, brief, classify
 from gpubench.study.cells import Cell
-
-# cuML reports a failed allocation in the text of a RuntimeError.
-OUT_OF_MEMORY_SIGNS = ("out_of_memory", "out of memory", "bad_alloc", "alloc_failed")
-LONGEST_MESSAGE = 400
 
 Enter = Callable[[Stage], None]
 
@@ -55,14 +48,10 @@ class Worker:
         self._rehearsed: set[object] = set()
         self._warmup_s = 0.0
         self._stage = Stage.WARM_UP
-        self._left_s = 0.0  # of the stage's limit, while Numba is at work
+        self._limits = Limits()
 
     def serve(self) -> None:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         warnings.simplefilter("ignore")  # the optimality check is the judge
-        with suppress(OSError):  # when memory runs out, Linux shall take this process
-            Path("/proc/self/oom_score_adj").write_text("1000")
-        compile_watch.on_change = self._excuse_compiling
         if self._threads:
             hold_to(self._threads)
         while True:
@@ -74,24 +63,16 @@ class Worker:
                 cache = InputCache(dataset)
             record = new_record(cell, rules.timeout, device=self._backend.device)
             sound = self._measure(cell, rules, cache, record)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            self._limits.stop_timer()
             if sound and self._adapter:
                 self._adapter.reset_peak()  # another backend may need the device's memory next
             self._channel.send(("done", (record, sound)))
 
     def _enter(self, stage: Stage, rules: Rules, record: Record) -> None:
         self._stage = stage
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        self._limits.stop_timer()
         self._channel.send(("stage", (stage, record)))
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, rules.limit(stage))
-
-    def _excuse_compiling(self, busy: bool) -> None:
-        """Stop the stage's timer while Numba compiles or loads, which has the warm-up's limit."""
-        if busy:
-            self._left_s, _ = signal.setitimer(signal.ITIMER_REAL, WARM_UP_LIMIT_S)
-        else:
-            signal.setitimer(signal.ITIMER_REAL, self._left_s)
+        self._limits.start_timer(rules.limit(stage))
 
     def _inspect(self, rules: Rules) -> Outside:
         assert isinstance(self._backend, Outside)
@@ -154,12 +135,9 @@ class Worker:
         self._rehearsed.add(kind)
 
     def _classify(self, error: BaseException) -> tuple[Status, str]:
-        text = " ".join(str(error).split())[:LONGEST_MESSAGE]
         if isinstance(error, Nonsense):
-            return Status.FAILED, f"stopped: {text}"
-        if isinstance(error, MemoryError) or any(s in text.lower() for s in OUT_OF_MEMORY_SIGNS):
-            return Status.OUT_OF_MEMORY, f"ran out of memory: {text}".removesuffix(": ")
-        return Status.FAILED, f"raised {type(error).__name__}{self._place(error)}: {text}"
+            return Status.FAILED, f"stopped: {brief(error)}"
+        return classify(error, self._place(error))
 
     def _place(self, error: BaseException) -> str:
         """The last line of the backend's own file on the way to the error."""

@@ -36,7 +36,7 @@ def node(calls, host="a", gpu=None, lives=float("inf")):
         }
 
     hardware = {"cpu": "Chip", "threads": "2"}
-    return Node(Machine(host, hardware, {}, found, obstacles(found)), measure)
+    return Node(Machine(host, hardware, {}, found, obstacles(found)), measure, perform=None)
 
 
 def dispatch(directory, nodes, timeout=100, **axes):
