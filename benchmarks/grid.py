@@ -33,13 +33,15 @@ Record = dict[str, Any]
 class View(NamedTuple):
     """The parameters of a group of benchmarks. `version` names the settings that they leave out.
 
-    `metric` is the score of the task's models, or "" if the group is not about models.
+    `metric` is the first score of the task's models, or "" if the group is not about models.
+    `others` are those that the study goes by instead, on some of its data.
     """
 
     tasks: list[str]
     axes: dict[str, list[Any]]
     version: str
     metric: str = ""
+    others: tuple[str, ...] = ()
 
 
 def read_study(path: Path) -> "Study":
@@ -56,11 +58,17 @@ def views(study: "Study") -> dict[str, View]:
     from gpubench.study.plan import make_plan
     from gpubench.study.tasks import TASKS
 
-    cells = make_plan(study, _named(["auto"])).cells
+    plan = make_plan(study, _named(["auto"]))
+    cells = plan.cells
     shown, found = ["scale", "normalization", "kernel", "size", "backend"], {}
     for name, task in TASKS.items():
-        view = _view(study, [cell for cell in cells if cell.task == name], shown, list(AXES))
-        found[name] = view._replace(metric=task.metrics[0].name if task.metrics else "")
+        own = [cell for cell in cells if cell.task == name]
+        found[name] = _view(study, own, shown, list(AXES))
+        if task.metrics:
+            first, keys = task.metrics[0].name, {cell.dataset_key for cell in own}
+            chosen = study.metric if study.metric in [m.name for m in task.metrics] else None
+            used = {chosen or task.metric_for(plan.datasets[key], None).name for key in keys}
+            found[name] = found[name]._replace(metric=first, others=tuple(sorted(used - {first})))
     # Other tasks normalize other rows of the same data, so they count only where they are alone.
     normalized = [cell for cell in cells if cell.dataset_key == cell.data]
     normalized = normalized or [cell for cell in cells if cell.task == cells[0].task]

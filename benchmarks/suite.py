@@ -22,6 +22,7 @@ REVISION = 1
 # asv compares ratios, so it would flag one wrong row more, or a few pages more, near 0.
 LEAST_ERROR_RATE = 0.01
 LEAST_MEMORY_BYTES = 2**22
+ERRORS = ("rmse", "mae")  # the metrics of which less is better
 
 Figure = Callable[[Record], float | None]
 
@@ -91,9 +92,16 @@ def _status(record: Record) -> float:
 
 
 def _error(record: Record, metric: str) -> float | None:
-    """How far the score is below a perfect 1."""
+    """How far the score is below a perfect 1, or the score itself if it is an error."""
     score = record[metric]
-    return None if score is None else max(LEAST_ERROR_RATE, round(1 - score, 9))
+    if score is None or metric in ERRORS:
+        return score
+    return max(LEAST_ERROR_RATE, round(1 - score, 9))
+
+
+def _error_figure(metric: str) -> tuple[str, Figure]:
+    unit = {"accuracy": "share of test rows", **dict.fromkeys(ERRORS, "units of the target")}
+    return unit.get(metric, f"1 - {metric}"), partial(_error, metric=metric)
 
 
 def _peak_memory(record: Record) -> float | None:
@@ -108,13 +116,11 @@ def _figures(name: str, view: grid.View) -> dict[str, tuple[str, Figure]]:
     fit_time, status = ("seconds", partial(_time, stage="fit")), ("severity", _status)
     if not view.metric:
         return {"time": fit_time, "status": status}
-    error, unit = "error", f"1 - {view.metric}"
-    if view.metric == "accuracy":
-        error, unit = "error_rate", "share of test rows"
     return {
         "fit_time": fit_time,
         "predict_time": ("seconds", partial(_time, stage="predict")),
-        error: (unit, partial(_error, metric=view.metric)),
+        "error_rate" if view.metric == "accuracy" else "error": _error_figure(view.metric),
+        **{f"{metric}_error": _error_figure(metric) for metric in view.others},
         "peak_memory": ("bytes", _peak_memory),
         "status": status,
     }

@@ -29,6 +29,7 @@ class Problem:
     tol : float
     parameters : dict
         The task's own axes: C and loss for "svm", C and epsilon for "svr", nu for "one-class".
+        A classifier with weights also has ``class_weight="balanced"``.
     n_classes : int
         Only "svm" has classes.
     threads, seed : int
@@ -53,6 +54,7 @@ class Problem:
         kernel, own = self.kernel, dict(self.parameters)
         if "loss" in own:
             own["loss"] = own["loss"].replace("-", "_")
+            own.setdefault("class_weight", None)
         return own | {
             "kernel": kernel.name,
             "gamma": kernel.gamma,

@@ -14,7 +14,9 @@ from gpubench.backends.liblinear import MOST_ITERATIONS
 from gpubench.backends.rmm_pool import RmmPool
 
 
-def _make(task: str, C: float, loss: str, epsilon: float, tol: float) -> Any:
+def _make(
+    task: str, C: float, loss: str, class_weight: str | None, epsilon: float, tol: float
+) -> Any:
     if math.isinf(C):
         raise Unsupported("cuML's linear solver has no hard margin")
     shared = {
@@ -24,7 +26,9 @@ def _make(task: str, C: float, loss: str, epsilon: float, tol: float) -> Any:
         "penalty": "l2",  # LinearSVR's default is l1
         "penalized_intercept": False,
     }
-    return LinearSVC(loss=loss, **shared) if task == "svm" else LinearSVR(epsilon=epsilon, **shared)
+    if task == "svm":
+        return LinearSVC(loss=loss, class_weight=class_weight, **shared)
+    return LinearSVR(epsilon=epsilon, **shared)
 
 
 class CumlLinear(Estimator):

@@ -18,8 +18,8 @@ from gpubench.engine.problems.solution import InseparableError
 DEVICES = ("cpu", "gpu")
 # scikit-learn's type of estimator for each task.
 TYPES = {"svm": "classifier", "svr": "regressor", "one-class": "outlier_detector"}
-# What a signature can ask for. Only some tasks have the first four.
-TASK_PARAMETERS = ("C", "loss", "epsilon", "nu")
+# What a signature can ask for. Only some tasks have the first five.
+TASK_PARAMETERS = ("C", "loss", "class_weight", "epsilon", "nu")
 PARAMETERS = (
     *TASK_PARAMETERS,
     *("kernel", "gamma", "degree", "coef0", "tol", "task", "n_jobs", "random_state"),
@@ -89,6 +89,8 @@ class Estimator(Adapter):
             return self.to_host(estimator.decision_function(X)).reshape(rows, 1)
         if classes == 2 and hasattr(estimator, "decision_function"):
             return -self.to_host(estimator.decision_function(X)).reshape(rows, 1)
+        if classes == 2 and hasattr(estimator, "predict_proba"):
+            return self.to_host(estimator.predict_proba(X)) @ np.array([[1.0], [-1.0]])
         predicted = self.to_host(estimator.predict(X)).reshape(rows, 1)
         if not classes:
             return predicted

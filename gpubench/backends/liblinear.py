@@ -18,7 +18,13 @@ SMALL_OBJECTIVE, SCALING = 5_000, 3.0
 
 
 def _make(
-    task: str, C: float, loss: str, epsilon: float, tol: float, random_state: int
+    task: str,
+    C: float,
+    loss: str,
+    class_weight: str | None,
+    epsilon: float,
+    tol: float,
+    random_state: int,
 ) -> LinearSVC | LinearSVR:
     shared: dict[str, Any] = {
         "C": C,
@@ -26,7 +32,9 @@ def _make(
         "max_iter": MOST_ITERATIONS,
         "random_state": random_state,
     }
-    return LinearSVC(loss=loss, **shared) if task == "svm" else LinearSVR(epsilon=epsilon, **shared)
+    if task == "svm":
+        return LinearSVC(loss=loss, class_weight=class_weight, **shared)
+    return LinearSVR(epsilon=epsilon, **shared)
 
 
 class Liblinear(Estimator):

@@ -1,6 +1,7 @@
 """The squared hinge on a solver that has only the hinge.
 
-Its dual is the hard margin's on K + I/(2C). The ridge is no part of prediction.
+Its dual is the hard margin's on K + I/(2C), with each row's own C if the classes have weights. The
+ridge is no part of prediction.
 """
 
 import math
@@ -50,7 +51,10 @@ def fit_squared_hinge(
 ) -> SquaredHinge:
     K = pairwise(X, X, problem.kernel)
     diagonal = xp.arange(K.shape[0])
-    K[diagonal, diagonal] += 1 / (2 * problem.parameters["C"])
+    C = problem.parameters["C"]
+    if "class_weight" in problem.parameters:
+        C = C * len(y) / (problem.n_classes * xp.bincount(y)[y])
+    K[diagonal, diagonal] += 1 / (2 * C)
     svc = make_svc(kernel="precomputed", C=math.inf, gamma=1.0, tol=problem.tol).fit(K, y)
     return SquaredHinge(svc, X[svc.support_], problem.kernel, pairwise, xp)
 

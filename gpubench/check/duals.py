@@ -23,7 +23,7 @@ class Dual:
     upper: np.ndarray | float
     total: float = 0.0
     epsilon: float = 0.0
-    ridge: float = 0.0
+    ridge: np.ndarray | float = 0.0
 
     def values(self, beta: np.ndarray, norms: np.ndarray) -> np.ndarray:
         """`norms` are each beta' K beta. Only a feasible beta gives a bound on the optimum."""

@@ -6,7 +6,8 @@ A model is f(x) = w.z(x) + b, with w = sum_i beta_i z(x_i) at the optimum. The p
     svr        |w|^2 / 2 + C sum max(0, |y - f| - epsilon)
     one-class  |w|^2 / 2 - nu n rho + sum max(0, -f)       b = -rho
 
-The squared hinge squares the first sum's terms. `duals` has the form of the duals.
+The squared hinge squares the first sum's terms. Balanced class weights multiply the C of a row by
+n / (k n_c), where its class has n_c of all n rows of k classes. `duals` has the form of the duals.
 """
 
 import math
@@ -102,15 +103,26 @@ class Classification(Task):
         kept = np.flatnonzero(~beyond)
         short, starts, losses = margins[kept], np.searchsorted(kept, entries.starts), []
         step = 1 + BLOCK_VALUES // len(short)
+        weights = np.broadcast_to(self._weights(entries, y), y.shape)[kept]
         for first in range(0, len(STRETCHES), step):
             slacks = np.maximum(1 - STRETCHES[first : first + step, None] * short, 0)
-            losses.append(np.add.reduceat(slacks if loss == "hinge" else slacks**2, starts, axis=1))
+            costs = weights * (slacks if loss == "hinge" else slacks**2)
+            losses.append(np.add.reduceat(costs, starts, axis=1))
         return np.min(norms / 2 * STRETCHES[:, None] ** 2 + C * np.concatenate(losses), axis=0)
 
     def dual(self, entries: Entries, y: np.ndarray) -> Dual:
         C, loss = self.problem.parameters["C"], self.problem.parameters["loss"]
+        C = C * self._weights(entries, y)
         cap, ridge = (C, 0.0) if loss == "hinge" else (math.inf, 0.5 / C)
         return Dual(entries, y, np.minimum(cap * y, 0), np.maximum(cap * y, 0), ridge=ridge)
+
+    def _weights(self, entries: Entries, y: np.ndarray) -> np.ndarray | float:
+        """Return the factor on C for each entry."""
+        if self.problem.parameters.get("class_weight") != "balanced":
+            return 1.0
+        classes, firsts = self.problem.n_classes, entries.sum((y > 0).astype(int))
+        own = np.where(y > 0, entries.repeat(firsts), entries.repeat(entries.sizes - firsts))
+        return len(y) / (classes - 1) / (classes * own)
 
     def unit(self, y: np.ndarray, intercept: float) -> float:
         return 1.0  # the margin

@@ -14,6 +14,15 @@ from gpubench.study.options import LIST
 from gpubench.study.options import Option as StudyOption
 
 Command = Callable[..., None]
+# For the commands that read results.
+MetricOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The score to judge by, such as balanced-accuracy, f1, roc-auc or rmse. "
+        "[default: that of the run]",
+    ),
+]
 
 
 class Option(NamedTuple):

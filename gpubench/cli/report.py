@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gpubench.cli.axes import MetricOption
 from gpubench.errors import InputError
 
 
@@ -36,6 +37,7 @@ def report(
             help="Give speed-ups over --reference in this run, or else over each backend itself.",
         ),
     ] = None,
+    metric: MetricOption = None,
 ) -> None:
     """Write the findings, tables and figures of one run, or of several side by side."""
     from rich.console import Console
@@ -51,11 +53,11 @@ def report(
     for file in files:
         if file.suffix.lower() not in writers:
             raise InputError(f"cannot tell the format of {file}. End it in .html, .md or .tex.")
-    contents = read_contents(directories, reference, reference_run)
+    contents = read_contents(directories, reference, reference_run, metric)
     several = len(contents.headers) > 1
     if several and not (out or svg):
         raise InputError("a report of several runs belongs to none of them. Give --out FILE.html.")
-    if several or reference or reference_run:  # `run` has printed the summary of a run alone
+    if several or reference or reference_run or metric:  # `run` has printed the plain summary
         print_summary(contents.frame, Console(), contents.reference, contents.reference_run)
     for file in files:
         typer.echo(f"Report: {writers[file.suffix.lower()](contents, file)}")

@@ -37,7 +37,7 @@ class Case:
 
 
 def cases() -> list[Case]:
-    return [*_classification(), *_margins(), *_without_classes(), *_kernel_matrices()]
+    return [*_classification(), *_margins(), *_weights(), *_without_classes(), *_kernel_matrices()]
 
 
 def _blobs(classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,6 +66,16 @@ def _margins() -> Iterator[Case]:
     for loss in ("hinge", "squared-hinge"):
         problem = _posed("svm", "linear", 2, C=math.inf, loss=loss)
         yield Case(f"svm, linear, hard margin, {loss}", X[:100], y[:100], problem)
+
+
+def _weights() -> Iterator[Case]:
+    kinds = [("linear", 2, "hinge"), ("linear", 2, "squared-hinge"), ("rbf", 4, "hinge")]
+    for kernel, classes, loss in kinds:
+        X, y = _blobs(classes)
+        kept = (y != 1) | (np.arange(len(y)) % 4 == 0)
+        problem = _posed("svm", kernel, classes, C=0.5, loss=loss, class_weight="balanced")
+        name = f"svm, {kernel}, {loss}, {classes} classes, balanced"
+        yield Case(name, X[kept], y[kept], problem)
 
 
 def _without_classes() -> Iterator[Case]:

@@ -27,12 +27,17 @@ from gpubench.measure.judging import (
 )
 from gpubench.measure.predictions import KEPT_PREDICTIONS, encode_predictions, encode_values
 from gpubench.measure.record import COLUMNS, Record, add_message
-from gpubench.measure.scoring import as_labels, held_out_scores, training_scores
+from gpubench.measure.scoring import (
+    as_labels,
+    has_ranking,
+    held_out_scores,
+    predictions_of,
+    training_scores,
+)
 from gpubench.measure.stages import Rules, Stage
 from gpubench.measure.status import Status
 from gpubench.measure.timing import Timer
 from gpubench.study.cells import Cell
-from gpubench.study.metrics import Predictions, metrics_of
 from gpubench.study.tasks import TASKS
 
 
@@ -113,11 +118,9 @@ class Measurement:
 
     def _score(self, model: Any, X_test: Any, output: np.ndarray) -> Scored:
         """Record the scores of the predictions, and return what the check must confirm."""
-        rows, decisions = self.inputs.rows, None
-        if any(metric.needs_decisions for metric in metrics_of(rows.target)):
-            decisions = self.adapter.decisions(model, X_test)
-        predictions = Predictions(rows.y_test, as_labels(rows, output), decisions)
-        self.record.update(held_out_scores(rows.target, predictions))
+        rows = self.inputs.rows
+        decisions = self.adapter.decisions(model, X_test) if has_ranking(rows) else None
+        self.record.update(held_out_scores(rows.target, predictions_of(rows, output, decisions)))
         if rows.target is not Target.CLASSES:
             values = output if decisions is None else decisions
             self.record["decision_range"] = float(np.ptp(values))

@@ -113,7 +113,8 @@ def _fit(adapter: Adapter, X: Any, on_device: Any, y: np.ndarray, problem: Probl
     if not np.allclose(adapter.recall(model, on_device).ravel(), predicted, atol=ROUNDING):
         raise Nonsense("a second prediction of the same rows differs from the first")
     decisions, fitted = adapter.decisions(model, on_device), adapter.read(model, y)
-    scored = Scored(X, predicted, decisions if problem.task == "one-class" else None)
+    is_ranked = problem.task == "one-class" or problem.n_classes == 2
+    scored = Scored(X, predicted, decisions if is_ranked else None)
     require_sound(fitted, scored)
     other = partial(solve_for_bound, X, y, problem)
     status, verdict = judge(X, y, problem, fitted, adapter.device, scored, other)

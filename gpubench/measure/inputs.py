@@ -21,6 +21,7 @@ from gpubench.measure.record import Record
 from gpubench.measure.scoring import baseline_scores
 from gpubench.study.axes import axes_of
 from gpubench.study.cells import Cell
+from gpubench.study.metrics import majority_share
 from gpubench.study.options import Role
 
 NORMALIZE_BUDGET_S = 0.05
@@ -84,7 +85,8 @@ class InputCache:
         if cell.size not in self._splits:
             self._splits[cell.size] = split(self._dataset, cell.size, cell.seed)
         if cell.size not in self._inputs:
-            self._inputs[cell.size] = _prepare_inputs(self._splits[cell.size], cell)
+            inputs = self._inputs[cell.size] = _prepare_inputs(self._splits[cell.size], cell)
+            inputs.columns["majority_share"] = majority_share(self._dataset)
         return self._inputs[cell.size]
 
 

@@ -15,7 +15,7 @@ SAMPLES = ("fit_samples", "predict_samples", "normalize_samples", "fit_waits", "
 # Long texts that only gpubench's own functions read.
 ENCODED = ("predictions", "boundary")
 # What `load` adds from a run's directory and header, beside a column for each library's version.
-RUN_COLUMNS = ("run", "cpu", "source_hash", "backend_hash", "data_fingerprint")
+RUN_COLUMNS = ("run", "metric", "cpu", "source_hash", "backend_hash", "data_fingerprint")
 VERSION_ENDING = "_version"
 
 
@@ -32,7 +32,7 @@ COLUMNS: dict[str, type] = {
     **_typed(float, "fit_s fit_cores predict_s normalize_s transfer_s check_s warmup_s"),
     **_typed(int, "peak_memory_bytes peak_device_memory_bytes"),
     **_typed(int, "n_train n_test n_features n_classes n_predicted_classes n_support iterations"),
-    **_typed(float, "gamma_value time_limit_s objective duality_gap kernel_error"),
+    **_typed(float, "majority_share gamma_value time_limit_s objective duality_gap kernel_error"),
     **_typed(str, "device hardware host method compute_dtype"),
     **_typed(str, "dominant_feature offset_feature erased_features"),
     **_typed(float, "dominant_share offset_share kernel_mean kernel_spread decision_range"),

@@ -7,7 +7,7 @@ import numpy as np
 from gpubench.data.origin import Target
 from gpubench.data.split import Split
 from gpubench.measure.record import Record
-from gpubench.study.metrics import Interval, Predictions, metrics_of
+from gpubench.study.metrics import Interval, Metric, Predictions, metrics_of
 
 JACKKNIFE_GROUPS = 20  # the interval is then 7% wider than one from every row
 
@@ -26,18 +26,46 @@ def as_labels(rows: Split, output: np.ndarray) -> np.ndarray:
             assert_never(unknown)
 
 
+def predictions_of(
+    rows: Split, output: np.ndarray, decisions: np.ndarray | None = None
+) -> Predictions:
+    """What `predict` returned for the test rows, as the metrics take it."""
+    return Predictions(rows.y_test, as_labels(rows, output), decisions, _rarer_class(rows))
+
+
+def has_ranking(rows: Split) -> bool:
+    """Whether one decision value orders the rows from one class to the other."""
+    return len(rows.classes) == 2
+
+
+def _rarer_class(rows: Split) -> int | None:
+    """Of two classes, and the second if they tie."""
+    if len(rows.classes) != 2:
+        return None
+    counts = np.bincount(rows.y_train, minlength=2) + np.bincount(rows.y_test, minlength=2)
+    return int(counts[1] <= counts[0])
+
+
 def baseline_scores(rows: Split) -> Record:
-    """The test scores of a model that learnt only the mean, or the most frequent class."""
+    """The test scores of a model that learnt only the mean, or the most frequent class.
+
+    The F1 of the rarer class is 0 for that guess, so its baseline always guesses that class.
+    """
     is_numeric = rows.target is Target.VALUES
     guess = rows.standardization[0] if is_numeric else np.bincount(rows.y_train).argmax()
-    n_test = len(rows.y_test)
-    guesses = Predictions(rows.y_test, np.full(n_test, guess), np.zeros((n_test, 1)))
-    return {metric.baseline_column: metric.score(guesses) for metric in metrics_of(rows.target)}
+    n_test, positive = len(rows.y_test), _rarer_class(rows)
+    ties = np.zeros((n_test, 1)) if has_ranking(rows) else None
+
+    def score(metric: Metric) -> float:
+        constant = positive if metric.name == "f1" and positive is not None else guess
+        return metric.score(Predictions(rows.y_test, np.full(n_test, constant), ties, positive))
+
+    return {metric.baseline_column: score(metric) for metric in metrics_of(rows.target)}
 
 
 def training_scores(rows: Split, output: np.ndarray) -> Record:
     """The scores on the training rows. Those that need decision values are left out."""
-    recalled = Predictions(rows.y_train, as_labels(rows, output))
+    recalled = predictions_of(rows, output)._replace(truth=rows.y_train)
     metrics = (metric for metric in metrics_of(rows.target) if not metric.needs_decisions)
     return {metric.train_column: metric.score(recalled) for metric in metrics}
 

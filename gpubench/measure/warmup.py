@@ -67,7 +67,7 @@ def _made_up(task: Task, kernel: Kernel) -> tuple[np.ndarray, Problem]:
         Target.VALUES: values,
         Target.OUTLIERS: np.zeros(len(values), np.intp),
     }
-    parameters = {axis: AXES[axis].default_value()[0] for axis in task.axes}
+    parameters = task.parameters({axis: AXES[axis].default_value()[0] for axis in task.axes})
     n_classes = 2 if task.target is Target.CLASSES else 0
     return labels[task.target], Problem(task.name, kernel, 1e-3, parameters, n_classes)
 

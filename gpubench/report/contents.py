@@ -12,6 +12,7 @@ from gpubench.errors import InputError
 from gpubench.measure.record import SAMPLES
 from gpubench.results.pairs import check_reference
 from gpubench.results.runs import runs_by_date
+from gpubench.results.scores import judged_by
 from gpubench.results.settings import comparable
 from gpubench.store.names import name_runs
 from gpubench.store.reader import load, read_header
@@ -31,6 +32,7 @@ def read_contents(
     directories: Sequence[str | Path],
     reference: str | None = None,
     reference_run: str | None = None,
+    metric: str | None = None,
 ) -> Contents:
     """`reference_run` is a run's name, or the path of its directory."""
     runs = name_runs(directories)
@@ -42,7 +44,7 @@ def read_contents(
         by_path = {path.resolve(): name for name, path in runs.items()}
         reference_run = by_path.get(Path(reference_run).resolve(), reference_run)
     places = frame["run"].map({name: place for place, name in enumerate(dated)})
-    frame = comparable(frame.loc[places.sort_values(kind="stable").index])
+    frame = comparable(judged_by(frame, metric).loc[places.sort_values(kind="stable").index])
     check_reference(frame, reference, reference_run)
     headers = {name: read_header(runs[name]) for name in dated}
     return Contents(frame, headers, reference, reference_run)

@@ -3,16 +3,49 @@
 import numpy as np
 import pandas as pd
 
-from gpubench.results.settings import grouped
+from gpubench.errors import InputError
+from gpubench.results.settings import complete, grouped
+from gpubench.study import values
 from gpubench.study.metrics import METRICS, Metric
-from gpubench.study.tasks import TASKS
+from gpubench.study.tasks import TASKS, Task
 
 # They stand for a metric's own `columns`.
 SCORES = ["score", "train_score", "baseline"]
 
 
+def judged_by(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+    """Choose the metric that advice, figures and comparisons of these results go by.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Results, as from `gpubench.load`.
+    metric : str or None
+        A value of ``--metric``. None keeps the choice of the study.
+
+    Returns
+    -------
+    DataFrame
+        The results, with the metric in the column `metric`. Tasks and datasets that have no value
+        of it keep their default.
+
+    Raises
+    ------
+    gpubench.errors.InputError
+        If the results have scores, and none of this metric.
+    """
+    if metric is None:
+        return frame
+    chosen = METRICS[values.metric(metric)]
+    valued = [m for m in METRICS.values() if m.name in frame and frame[m.name].notna().any()]
+    if valued and chosen not in valued:
+        others = ", ".join(m.flag for m in valued if m.choosable) or "none to choose"
+        raise InputError(f"these results have no {chosen.title}. They have: {others}.")
+    return frame.assign(metric=chosen.name)
+
+
 def with_scores(frame: pd.DataFrame) -> pd.DataFrame:
-    """Add the columns `metric`, `score`, `train_score` and `baseline`.
+    """Fill the column `metric`, and add `score`, `train_score` and `baseline`.
 
     Parameters
     ----------
@@ -22,21 +55,31 @@ def with_scores(frame: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        Each dataset goes by the first metric of its task that has a value on it. So test rows
-        with no outlier, which give no ROC AUC, go by the false alarm rate.
+        Each task and dataset goes by one metric: the chosen one, or else the default, or else the
+        first that has a value. So test rows with no outlier, which give no ROC AUC, go by the
+        false alarm rate.
     """
     names, scores = np.full(len(frame), None), np.full((len(frame), len(SCORES)), np.nan)
+    frame = complete(frame)
     for (task, _), rows in grouped(frame, ["task", "data"]).indices.items():
-        if not (metrics := TASKS[task].metrics):
+        if not TASKS[task].metrics:
             continue
-        if "metric" in frame:
-            metric = METRICS[frame["metric"].iloc[rows[0]]]
-        else:
-            valued = (metric for metric in metrics if frame[metric.name].iloc[rows].notna().any())
-            metric = next(valued, metrics[0])
+        metric = _metric_for(TASKS[task], frame, rows)
         names[rows] = metric.name
         scores[rows] = frame[list(metric.columns)].iloc[rows].astype(float)
     return frame.assign(metric=names, **dict(zip(SCORES, scores.T, strict=True)))
+
+
+def _metric_for(task: Task, frame: pd.DataFrame, rows: np.ndarray) -> Metric:
+    def known(column: str) -> pd.Series:
+        return frame[column].iloc[rows].dropna()
+
+    # Older records have only the majority's share of the test rows.
+    shares = known("majority_share") if len(known("majority_share")) else known("majority_accuracy")
+    chosen = [metric for name in known("metric").unique() if (metric := METRICS.get(name))]
+    wanted = [metric for metric in chosen if metric in task.metrics]
+    wanted += [task.default_metric(shares.max()), *task.metrics]
+    return next((metric for metric in wanted if len(known(metric.name))), wanted[0])
 
 
 def metric_of(scored: pd.DataFrame) -> Metric:

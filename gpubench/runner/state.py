@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gpubench.measure.record import Record, new_record
 from gpubench.measure.status import Status
+from gpubench.store.migration import stored_cell
 from gpubench.store.writer import Writer
-from gpubench.study.axes import AXES
 from gpubench.study.cells import Cell
 from gpubench.study.plan import Plan
 
@@ -42,9 +42,7 @@ class RunState:
         self._datasets, self._timeouts = plan.datasets, plan.timeouts
         self._on_record = on_record
         self._lock = threading.Lock()
-        self._outcomes = {
-            Cell._make(map(record.get, AXES)): _Outcome.of(record) for record in writer.stored()
-        }
+        self._outcomes = {stored_cell(record): _Outcome.of(record) for record in writer.stored()}
 
     def reuse(self, series: list[Cell]) -> int:
         """Forget what an earlier run stored that deserves another try, and count the rest."""

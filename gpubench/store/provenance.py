@@ -51,7 +51,8 @@ def with_provenance(frame: "pd.DataFrame", header: Mapping[str, Any]) -> "pd.Dat
     for (task, data), rows in frame.groupby(["task", "data"]).indices.items():
         fingerprint.iloc[rows] = fingerprints.get(TASKS[task].dataset_key(data))
     codes = {name: code for name, code in header.get("backends", {}).items() if code}
-    facts = {"cpu": machine.get("cpu"), "source_hash": machine.get("source"), **versions}
+    facts = {"metric": header.get("study", {}).get("metric")}
+    facts |= {"cpu": machine.get("cpu"), "source_hash": machine.get("source"), **versions}
     return frame.assign(
         date=pd.to_datetime(frame["date"], format="ISO8601", utc=True).dt.as_unit("ms"),
         uncommitted=frame["uncommitted"].astype("boolean"),

@@ -101,6 +101,14 @@ class Axes(Table):
         default="hinge",
         role=Role.TASK,
     )
+    class_weight: Axis[str] = Axis(
+        values.one_of("class weight", choices.class_weights),
+        "Whether a classifier's C is raised for rare classes:",
+        choices=choices.class_weights,
+        default="none",
+        role=Role.TASK,
+        phrase="class weight {}",
+    )
     epsilon: Axis[float] = Axis(
         values.number("epsilon", "a number of 0 or more", lambda epsilon: 0 <= epsilon < math.inf),
         "Errors that regression ignores, in standard deviations of the target.",

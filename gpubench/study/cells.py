@@ -35,8 +35,8 @@ class Cell(_Fields):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The values of the task's own axes."""
-        return {axis: getattr(self, axis) for axis in TASKS[self.task].axes}
+        """The values of the task's own axes. `class_weight` is there only if there are weights."""
+        return TASKS[self.task].parameters(self._asdict())
 
     def make_kernel(self, X: Any) -> Kernel:
         """The kernel, with gamma as a number for the prepared training rows `X`."""

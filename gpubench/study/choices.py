@@ -34,6 +34,16 @@ def losses() -> Collection[str]:
     return LOSSES
 
 
+def class_weights() -> Collection[str]:
+    return "none", "balanced"
+
+
+def metrics() -> Collection[str]:
+    from gpubench.study.metrics import METRICS
+
+    return [metric.flag for metric in METRICS.values() if metric.choosable]
+
+
 def dtypes() -> Collection[str]:
     return "float64", "float32"
 

@@ -14,7 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpubench.data.dataset import Dataset
 from gpubench.data.origin import Target
+
+# Where one class has this share of the rows, accuracy says little about the others.
+UNBALANCED = 0.8
 
 
 class Predictions(NamedTuple):
@@ -22,16 +26,18 @@ class Predictions(NamedTuple):
 
     `truth` and `predicted` are class indexes, or values in the target's own units, or 0 for a
     normal row and 1 for an outlier. `decisions` has a row of decision values for each, if a metric
-    of the task asks for them. An outlier detector's are positive for a normal row.
+    of the task asks for them. They are positive for the first of two classes, or for a normal row.
+    `positive` is the rarer of two classes, and None where there are more.
     """
 
     truth: np.ndarray
     predicted: np.ndarray
     decisions: np.ndarray | None = None
+    positive: int | None = None
 
     def at(self, rows: np.ndarray) -> "Predictions":
         decisions = None if self.decisions is None else self.decisions[rows]
-        return Predictions(self.truth[rows], self.predicted[rows], decisions)
+        return Predictions(self.truth[rows], self.predicted[rows], decisions, self.positive)
 
 
 class Interval(Enum):
@@ -79,6 +85,16 @@ class Metric:
     baseline: str = ""
 
     @property
+    def flag(self) -> str:
+        """Its value of ``--metric``."""
+        return self.name.replace("_", "-")
+
+    @property
+    def choosable(self) -> bool:
+        """Whether ``--metric`` takes it."""
+        return self.interval is not None
+
+    @property
     def train_column(self) -> str:
         return f"train_{self.name}"
 
@@ -115,6 +131,17 @@ def _balanced_accuracy(rows: Predictions) -> float:
     return float(np.mean(hits[counts > 0] / counts[counts > 0]))
 
 
+def _f1(rows: Predictions) -> float:
+    """Of the positive class, or else the mean over the classes that occur or are predicted."""
+    classes = max(rows.truth.max(), rows.predicted.max(), 1) + 1
+    hits = np.bincount(rows.truth[rows.predicted == rows.truth], minlength=classes)
+    totals = np.bincount(np.concatenate([rows.truth, rows.predicted]), minlength=classes)
+    counted = np.flatnonzero(totals) if rows.positive is None else [rows.positive]
+    if not totals[counted].all():
+        return math.nan
+    return float(np.mean(2 * hits[counted] / totals[counted]))
+
+
 def _r2(rows: Predictions) -> float:
     if rows.truth.min() == rows.truth.max():
         return math.nan
@@ -131,14 +158,15 @@ def _mae(rows: Predictions) -> float:
 
 
 def _roc_auc(rows: Predictions) -> float:
-    """The chance that an outlier has a lower decision value than a normal row; a tie is half."""
-    assert rows.decisions is not None
-    values = rows.decisions[:, 0]
-    normal, outliers = values[rows.truth == 0], np.sort(values[rows.truth == 1])
-    if not (len(normal) and len(outliers)) or np.isnan(values).any():
+    """The chance that a row of class 1 has a lower decision value than one of 0; a tie is half."""
+    if rows.decisions is None or rows.decisions.shape[1] > 1:
         return math.nan
-    below, not_above = outliers.searchsorted(normal), outliers.searchsorted(normal, "right")
-    return float((below + not_above).mean()) / (2 * len(outliers))
+    values = rows.decisions[:, 0]
+    zeros, ones = np.sort(values[rows.truth == 0]), np.sort(values[rows.truth == 1])
+    if not (len(zeros) and len(ones)) or np.isnan(values).any():
+        return math.nan
+    below, not_above = ones.searchsorted(zeros), ones.searchsorted(zeros, "right")
+    return float((below + not_above).mean()) / (2 * len(ones))
 
 
 def _false_alarm_rate(rows: Predictions) -> float:
@@ -158,7 +186,7 @@ def _root_mean_square(values: np.ndarray) -> float:
     return size * math.sqrt(np.mean((values / size) ** 2)) if 0 < size < math.inf else size
 
 
-# The first of a target's metrics is the one that advice, figures and `compare` go by.
+# The first of a target's metrics is its default; see `Task.default_metric`.
 _DEFINITIONS = [
     Metric(
         "accuracy",
@@ -170,8 +198,14 @@ _DEFINITIONS = [
         baseline="majority_accuracy",
     ),
     Metric(
-        "balanced_accuracy", "balanced accuracy", {Target.CLASSES}, _balanced_accuracy, format=".1%"
+        "balanced_accuracy",
+        "balanced accuracy",
+        {Target.CLASSES},
+        _balanced_accuracy,
+        format=".1%",
+        interval=Interval.JACKKNIFE,
     ),
+    Metric("f1", "F1", {Target.CLASSES}, _f1, interval=Interval.JACKKNIFE),
     Metric("r2", "R\N{SUPERSCRIPT TWO}", {Target.VALUES}, _r2, interval=Interval.JACKKNIFE),
     Metric(
         "rmse",
@@ -194,7 +228,7 @@ _DEFINITIONS = [
     Metric(
         "roc_auc",
         "ROC AUC",
-        {Target.OUTLIERS},
+        {Target.CLASSES, Target.OUTLIERS},
         _roc_auc,
         interval=Interval.JACKKNIFE,
         needs_decisions=True,
@@ -216,3 +250,16 @@ METRICS = {metric.name: metric for metric in _DEFINITIONS}
 def metrics_of(target: Target | None) -> tuple[Metric, ...]:
     """The metrics that score this target."""
     return tuple(metric for metric in METRICS.values() if target in metric.targets)
+
+
+def majority_share(dataset: Dataset) -> float:
+    """The share of all rows that the largest class has. NaN for another target."""
+    if dataset.target is not Target.CLASSES:
+        return math.nan
+    if dataset.examples is None:
+        return 1 / len(dataset.classes)
+    return float(np.bincount(dataset.examples.y).max() / len(dataset.examples.y))
+
+
+def is_unbalanced(dataset: Dataset) -> bool:
+    return majority_share(dataset) >= UNBALANCED

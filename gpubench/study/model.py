@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from gpubench.data.origin import Source, Target
 from gpubench.errors import InputError
-from gpubench.study import values
+from gpubench.study import choices, values
 from gpubench.study.axes import Axes
 from gpubench.study.files import study_fields
 from gpubench.study.options import Option
@@ -113,6 +113,8 @@ class Study(Grid):
         Of the poly and sigmoid kernels.
     loss : str, default: "hinge"
         Of a classifier: that or ``"squared-hinge"``.
+    class_weight : str, default: "none"
+        Of a classifier: that or ``"balanced"``, which gives every class the same total C.
     epsilon : float, default: 0.1
         Errors that regression ignores, in standard deviations of the target.
     nu : float, default: 0.1
@@ -145,6 +147,9 @@ class Study(Grid):
         Whether a table's first row names its columns. Needed only if the file does not show it.
     timeout : float, default: 30
         The time limit for one fit, in seconds.
+    metric : str, default: by task, and ``"balanced-accuracy"`` if a class has 80% of the rows
+        What the advice, the figures and `tune` go by: ``"accuracy"``, ``"balanced-accuracy"``,
+        ``"f1"``, ``"roc-auc"``, ``"r2"``, ``"rmse"`` or ``"mae"``. All that apply are recorded.
     name, description : str, optional
         The title of the report, and the line below it.
     grid : list of dict, optional
@@ -162,6 +167,13 @@ class Study(Grid):
     (1.0, 50.0)
     """
 
+    metric: Option[str | None, str] = Option(
+        values.metric,
+        "The score to judge by:",
+        choices=choices.metrics,
+        default_help="a task's first; balanced-accuracy if a class has 80% of the rows",
+        placeholder="NAME",
+    )
     name: Option[str, str] = Option(values.text("name"), default="")
     description: Option[str, str] = Option(values.text("description"), default="")
     grid: Option[tuple[Grid, ...], Iterable[Mapping[str, Any] | Grid]] = Option(_tables, default=())

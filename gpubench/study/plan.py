@@ -10,10 +10,11 @@ from gpubench.data.origin import Target
 from gpubench.errors import InputError
 from gpubench.study.axes import AXES, axes_of
 from gpubench.study.cells import Cell, count_cells, expand
+from gpubench.study.defaults import check_metric
 from gpubench.study.model import Grid, Study
 from gpubench.study.options import Role
 from gpubench.study.shelf import Shelf
-from gpubench.study.tasks import TASKS
+from gpubench.study.tasks import TASKS, Task
 
 GENERATED_SIZES = (500, 2_000, 8_000)
 MOST_CELLS = 1_000_000  # their records alone take gigabytes
@@ -44,6 +45,7 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
     shelf = Shelf()
     tables: list[dict[str, Any]] = []
     limits: list[float] = []
+    read: list[tuple[Task, Dataset]] = []
     notices = _unused_options(study)
     names = names_of(backend for grid in study.grids() for backend in grid.backend)
     for grid in study.grids():
@@ -55,9 +57,11 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
                 "threads": grid.threads or [threads],
             }
             for data in grid.data or [task.data]:
-                settled = _settle(grid, shelf.read(grid, data, task), notices)
+                read.append((task, dataset := shelf.read(grid, data, task)))
+                settled = _settle(grid, dataset, notices)
                 tables.append({axis: getattr(grid, axis) for axis in AXES} | chosen | settled)
                 limits.append(grid.timeout)
+    check_metric(study, read)
     if (count := sum(map(count_cells, tables))) > MOST_CELLS:
         raise InputError(
             f"the study has {count:,} cells, and the limit is {MOST_CELLS:,}. "
@@ -79,7 +83,7 @@ def _unused_options(study: Study) -> list[str]:
     given = {option for grid in study.grids() for option in grid.given()}
     tasks = {task for grid in study.grids() for task in grid.task}
     return [
-        f"--{option} has no effect here. It is for --task {' and '.join(names)}."
+        f"--{option.replace('_', '-')} has no effect here. It is for --task {' and '.join(names)}."
         for option, names in users.items()
         if option in given and tasks.isdisjoint(names)
     ]

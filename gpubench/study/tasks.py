@@ -4,10 +4,14 @@ A task's target decides how its labels are read, how its rows are split, which m
 what their baseline is. Its primal and dual are in `gpubench.check`, under the task's name.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from gpubench.data.dataset import Dataset
 from gpubench.data.origin import Target
-from gpubench.study.metrics import Metric, metrics_of
+from gpubench.errors import InputError
+from gpubench.study.metrics import METRICS, UNBALANCED, Metric, majority_share, metrics_of
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,33 @@ class Task:
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        """All that are recorded for it. The first is the one that it is judged by."""
+        """All that are recorded for it."""
         return metrics_of(self.target)
+
+    def default_metric(self, majority: float) -> Metric:
+        """What it is judged by, on data whose largest class has this share of the rows."""
+        if self.target is Target.CLASSES and majority >= UNBALANCED:
+            return METRICS["balanced_accuracy"]
+        return self.metrics[0]
+
+    def metric_for(self, dataset: Dataset, chosen: str | None) -> Metric:
+        """The `chosen` metric, or else the default. Raise `InputError` if it does not apply."""
+        if chosen is None:
+            return self.default_metric(majority_share(dataset))
+        metric, classes = METRICS[chosen], len(dataset.classes)
+        if metric not in self.metrics:
+            own = ", ".join(each.flag for each in self.metrics if each.choosable) or "none"
+            raise InputError(f"--metric {metric.flag} is not for {self.title}, which has: {own}.")
+        if metric.needs_decisions and self.target is Target.CLASSES and classes > 2:
+            raise InputError(
+                f"--metric {metric.flag} needs two classes, and {dataset.name} has {classes}. "
+                "Use balanced-accuracy or f1."
+            )
+        return metric
+
+    def parameters(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Its own axes among `values`, as estimators take them: no `class_weight` if none."""
+        return {axis: values[axis] for axis in self.axes if values[axis] != "none"}
 
     def dataset_key(self, data: str) -> str:
         """What a dataset is filed under. One file can give each task other rows and labels."""
@@ -53,7 +82,7 @@ _DEFINITIONS = [
         "svm",
         "classification",
         Target.CLASSES,
-        axes=("C", "loss"),
+        axes=("C", "loss", "class_weight"),
         baseline="majority baseline",
         guessing="guessing the most common class",
     ),
@@ -84,7 +113,7 @@ def task_table() -> str:
     width = max(map(len, TASKS))
     lines = []
     for name, task in TASKS.items():
-        flags = "".join(f", --{axis}" for axis in task.axes)
+        flags = "".join(f", --{axis.replace('_', '-')}" for axis in task.axes)
         lines.append(f"  {name:{width}}  {task.title}{flags}; on {task.data} by default")
         if task.metrics:
             lines.append(f"  {'':{width}}  scores: {', '.join(m.name for m in task.metrics)}")

@@ -64,6 +64,11 @@ def one_of(axis: str, choices: Callable[[], Collection[str]]) -> Callable[[Any],
     return parse
 
 
+def metric(value: Any) -> str:
+    """The metric's column, from that or from its name on the command line."""
+    return one_of("metric", choices.metrics)(str(value).replace("_", "-")).replace("-", "_")
+
+
 def text(option: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if isinstance(value, Iterable) and not isinstance(value, str):

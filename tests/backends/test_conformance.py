@@ -12,6 +12,7 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
+from sklearn.utils.class_weight import compute_sample_weight
 
 from gpubench import check_backend
 from gpubench.backends.adapter import Unsupported, kernel_arguments
@@ -58,10 +59,11 @@ def reference(case):
         kernel = problem.kernel
         return pairwise_kernels(X, metric=kernel.name, **kernel_arguments(kernel)), None
     if problem.parameters.get("loss") == "squared-hinge" and math.isfinite(problem.parameters["C"]):
+        weights = compute_sample_weight(problem.parameters.get("class_weight"), y)
 
         def primal(v):
             slack = np.maximum(0, 1 - np.where(y == 0, 1, -1) * (X @ v[1:] + v[0]))
-            return v[1:] @ v[1:] / 2 + problem.parameters["C"] * slack @ slack
+            return v[1:] @ v[1:] / 2 + problem.parameters["C"] * weights * slack @ slack
 
         best = minimize(primal, np.zeros(1 + X.shape[1])).x
         return (X @ best[1:] + best[0])[:, None], None

@@ -76,7 +76,7 @@ def summary(python):
 def test_both_are_in_the_help(python):
     text = python("-m", "gpubench", "run", "--help")
     assert re.search(r"--shade LIST +How dark the toy is. \[default: 4\]", text)
-    assert "accuracy, balanced_accuracy, first_share" in text
+    assert "accuracy, balanced_accuracy, f1, roc_auc, first_share" in text
 
 
 def test_the_axis_is_validated(python):

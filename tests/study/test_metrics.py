@@ -16,6 +16,7 @@ OUTLIERS = Predictions(is_outlier, (decisions < 0).astype(int), decisions[:, Non
 REFERENCES = {
     "accuracy": (CLASSES, metrics.accuracy_score),
     "balanced_accuracy": (CLASSES, metrics.balanced_accuracy_score),
+    "f1": (CLASSES, lambda *pair: metrics.f1_score(*pair, average="macro")),
     "r2": (VALUES, metrics.r2_score),
     "rmse": (VALUES, metrics.root_mean_squared_error),
     "mae": (VALUES, metrics.mean_absolute_error),

@@ -36,6 +36,7 @@ def fit(estimator, X, y, sample_weight=None, *, is_classifier=False, **options):
 
 
 def _classifier(options):
+    shared = {name: options[name] for name in ("C", "class_weight")}
     if options["loss"] == "hinge":
-        return svm.SVC(kernel="linear", C=options["C"])
-    return svm.LinearSVC(C=options["C"], loss=options["loss"], intercept_scaling=100, tol=1e-8)
+        return svm.SVC(kernel="linear", **shared)
+    return svm.LinearSVC(**shared, loss=options["loss"], intercept_scaling=100, tol=1e-8)
