@@ -41,7 +41,8 @@ function splitMap({ data, layout, arrangement }, width) {
   arrangement.panels = data.length;
 }
 
-function stackPanels({ layout, arrangement }, width, legendHeight) {
+function stackPanels({ data, layout, arrangement }, width, legendHeight) {
+  for (const trace of data) trace.name &&= wrapped(trace.name, width - 120).join("<br>");
   const { panels, panelHeight, titleHeight, gap, titles } = arrangement;
   const across = Math.min(layout.grid.columns, Math.max(1, Math.floor(width / LEAST_PANEL)));
   const rows = Math.ceil(panels / across);
@@ -60,7 +61,7 @@ function stackPanels({ layout, arrangement }, width, legendHeight) {
   Object.assign(layout.title, { text: lines.join("<br>"), xref: "container", pad: { t: 14 } });
   const top = 20 + TITLE_LINE * lines.length + legendHeight + titleHeight;
   const aboveTitles = 1 + (8 + titleHeight) / height;
-  Object.assign(layout.legend, { y: aboveTitles, xref: "container", maxheight: 1000 });
+  Object.assign(layout.legend, { y: aboveTitles, maxheight: 1000 });
   Object.assign(layout.margin, { l: 44, r: 10, t: top });
   const bar = layout.coloraxis?.colorbar;
   if (bar) {
