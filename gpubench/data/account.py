@@ -1,6 +1,5 @@
 """The account of what was read, shown before the first fit."""
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 
@@ -11,14 +10,11 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Dataset, Examples
 from gpubench.data.generators import parse_generator
+from gpubench.data.identifiers import ID_NAME
 from gpubench.data.origin import Target
 from gpubench.data.readers.values import lookalikes
 from gpubench.data.scalers import column_range, is_constant
 
-# Whole numbers or text look like an ID when this share of enough rows has a value of its own.
-ID_SHARE = 0.9
-ID_ROWS = 20
-ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 # A few columns dwarf the rest when they hold this share of the squared distance between rows, and
 # their standard deviation is this many times the others' median.
 DWARFING_COLUMNS = 3
@@ -35,10 +31,12 @@ def account(dataset: Dataset) -> list[str]:
     kind = "sparse features" if sparse.issparse(examples.X) else "features"
     training = "rows" if dataset.normal is None else "normal rows"
     test = "given apart" if examples.given_test_rows else "held out"
+    about = "" if examples.groups is None or examples.given_test_rows else "about "
     return [
-        f"{dataset.name}: {rows:,} rows, {features:,} {kind}; {dataset.rows:,} {training} for "
-        f"training, {dataset.test_rows:,} {test} for testing.",
+        f"{dataset.name}: {rows:,} rows, {features:,} {kind}; {about}{dataset.rows:,} {training} "
+        f"for training, {about}{dataset.test_rows:,} {test} for testing.",
         *_labels(dataset, examples),
+        *(dataset.facts.remarks() if dataset.facts else ()),
         *examples.notes,
         *(f"{heading}: {items}." for heading, items in _remarks(dataset, examples) if items),
     ]
@@ -90,26 +88,14 @@ def _remarks(dataset: Dataset, examples: Examples) -> Iterator[tuple[str, str]]:
             "Imputed from the training rows (missing values)",
             listed(f"{quoted(names[i])} ({gaps[i]:,})" for i in np.flatnonzero(gaps).tolist()),
         )
-        ids = (i for i in range(len(names)) if _looks_like_id(names[i], X[:, i]))
-        yield "Looks like an ID, which --drop would leave out", columns(ids)
+        ids = (i for i, name in enumerate(names) if ID_NAME.search(name))
+        yield "Named like an ID, so perhaps for --groups or --drop", columns(ids)
         yield "Constant, so of no use", columns(np.flatnonzero(is_constant(*column_range(X))))
     yield "Dwarfs the other columns unless normalized", columns(_dwarfing(examples))
     if dataset.target is Target.CLASSES:
         small = _small_classes(examples, dataset.test_rows)
         yield "Classes too small to split between training and test", small
     yield "Kept apart though spelt nearly alike", _lookalikes(examples)
-
-
-def _looks_like_id(name: str, values: np.ndarray) -> bool:
-    if ID_NAME.search(name):
-        return True
-    if len(values) < ID_ROWS:
-        return False
-    # The first rows rule out most columns without a sort of the whole.
-    return all(
-        not (sample % 1).any() and len(np.unique(sample)) >= ID_SHARE * len(sample)
-        for sample in (values[:1000], values)
-    )
 
 
 def _dwarfing(examples: Examples) -> np.ndarray:

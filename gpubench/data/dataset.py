@@ -1,16 +1,28 @@
 """What reading a source gives: rows that are stored, or the name of a generator."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gpubench.data.facts import Facts
 from gpubench.data.generators import GENERATED_CLASSES
 from gpubench.data.origin import Target
+from gpubench.data.repeats import first_occurrences, row_hashes
 
 # A float64 array or a CSR matrix.
 Matrix = Any
+
+
+class RawShape(NamedTuple):
+    """The user's table: its columns, those that are no features, and the label's, all from 0."""
+
+    width: int
+    unused: tuple[int, ...] = ()
+    label: int | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +31,8 @@ class Examples:
 
     In `X` a missing value is NaN, and a text column holds indexes into its `categories`. `y` holds
     indexes into `classes`, or a numeric target if there are none. `positions` are the features'
-    column numbers in the file, from 1.
+    column numbers in the file, from 1, and `rows` the examples' row numbers, from 0.
+    `class_values` are the classes in the user's own type, and `groups` has a code for each row.
     """
 
     X: Matrix
@@ -27,10 +40,38 @@ class Examples:
     classes: tuple[str, ...]
     names: Sequence[str]
     positions: Sequence[int]
-    label: str
+    raw: RawShape
+    rows: np.ndarray
+    facts: Facts
+    class_values: np.ndarray | None = None
+    groups: np.ndarray | None = None
     given_test_rows: int = 0
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.facts.label
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A number for each row, which is the same for rows with the same features."""
+        return row_hashes(self.X)
+
+    def with_facts(self, **facts: Any) -> Self:
+        return replace(self, facts=replace(self.facts, **facts))
+
+    def without_duplicates(self) -> Self:
+        """Only the first of the rows that are equal in features and label."""
+        first = first_occurrences(self.hashes, self.y)
+        return replace(
+            self,
+            X=self.X[first],
+            y=self.y[first],
+            rows=self.rows[first],
+            groups=None if self.groups is None else self.groups[first],
+            given_test_rows=int(np.sum(first >= len(self.y) - self.given_test_rows)),
+        ).with_facts(dropped_duplicates=len(self.y) - len(first))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +79,8 @@ class Dataset:
     """One value of the `data` axis, read for one target.
 
     `examples` is None for a generator. `normal` is the index of the class that an outlier
-    detector trains on, and None for any other target.
+    detector trains on, and None for any other target. Where whole groups are held out, `test_rows`
+    and `rows` are what a split comes close to.
     """
 
     name: str
@@ -47,6 +89,15 @@ class Dataset:
     examples: Examples | None = None
     target: Target = Target.CLASSES
     normal: int | None = None
+
+    @cached_property
+    def facts(self) -> Facts | None:
+        """What was guessed, left out or repeated. A generator has none."""
+        if self.examples is None:
+            return None
+        hashes = np.sort(self.examples.hashes)
+        repeated = int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+        return replace(self.examples.facts, rows=len(hashes), repeated_rows=repeated)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,43 +1,62 @@
 """Filling gaps and one-hot encoding text columns, both learnt from the training rows alone."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from gpubench.data.dataset import Examples, Matrix
 
 
-def encode(X_train: Matrix, X_test: Matrix, examples: Examples) -> tuple[Matrix, Matrix, list[str]]:
-    """Numbers with nothing missing, and the names of the one-hot columns. It may work in place."""
-    if isinstance(X_train, np.ndarray):
-        _impute(X_train, X_test, examples)
-    return _one_hot(X_train, X_test, examples) if examples.categories else (X_train, X_test, [])
+class Encoder(TransformerMixin, BaseEstimator):
+    """Numbers with nothing missing: the numeric columns first, and then the one-hot columns.
 
+    A gap becomes the median or the most frequent category. A category that `fit` did not see is
+    all zeros. Sparse rows have neither gaps nor text, and pass through.
 
-def _impute(X_train: np.ndarray, X_test: np.ndarray, examples: Examples) -> None:
-    """Fill gaps, in place, with the training rows' median or most frequent category."""
-    gaps = np.flatnonzero(np.isnan(X_train).any(axis=0) | np.isnan(X_test).any(axis=0))
-    is_text = np.isin(gaps, list(examples.categories))
-    for strategy, columns in ("median", gaps[~is_text]), ("most_frequent", gaps[is_text]):
-        if len(columns):
-            from sklearn.impute import SimpleImputer  # slow to import, and seldom needed
+    Parameters
+    ----------
+    text : sequence of int
+        The positions, from 0, of the columns that hold codes of categories.
+    """
 
-            imputer = SimpleImputer(strategy=strategy, keep_empty_features=True)
-            X_train[:, columns] = imputer.fit_transform(X_train[:, columns])
-            X_test[:, columns] = imputer.transform(X_test[:, columns])
+    def __init__(self, text: Sequence[int] = ()) -> None:
+        self.text = text
 
+    @classmethod
+    def of(cls, examples: Examples) -> Self:
+        """The unfitted encoder for `examples.X`."""
+        return cls(list(examples.categories))
 
-def _one_hot(
-    X_train: np.ndarray, X_test: np.ndarray, examples: Examples
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Replace each text column by one column for each category of the training rows."""
-    seen = {column: np.unique(X_train[:, column]) for column in examples.categories}
+    def fit(self, X: Matrix, y: object = None) -> Self:
+        self.columns_ = None
+        if not sparse.issparse(X):
+            numbers = SimpleImputer(strategy="median", keep_empty_features=True)
+            categories = make_pipeline(
+                SimpleImputer(strategy="most_frequent", keep_empty_features=True),
+                OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+            )
+            numeric = np.delete(np.arange(X.shape[1]), list(self.text))
+            steps = (numbers, numeric), (categories, list(self.text))
+            self.columns_ = make_column_transformer(*steps).fit(X)
+        return self
 
-    def encode(X: np.ndarray) -> np.ndarray:
-        indicators = [X[:, [column]] == codes for column, codes in seen.items()]
-        return np.hstack([np.delete(X, list(seen), axis=1), *indicators])
+    def transform(self, X: Matrix) -> Matrix:
+        return X if self.columns_ is None else np.ascontiguousarray(self.columns_.transform(X))
 
-    names = [
-        f"{examples.names[column]}={examples.categories[column][int(code)]}"
-        for column, codes in seen.items()
-        for code in codes
-    ]
-    return encode(X_train), encode(X_test), names
+    def one_hot_names(self, examples: Examples) -> list[str]:
+        """Such as ``colour=red``, for each one-hot column."""
+        if self.columns_ is None or not self.text:
+            return []
+        seen = self.columns_.named_transformers_["pipeline"][-1].categories_
+        return [
+            f"{examples.names[column]}={examples.categories[column][int(code)]}"
+            for column, codes in zip(self.text, seen, strict=True)
+            for code in codes
+        ]

@@ -35,9 +35,18 @@ class Source:
     test_size : float or int, optional
         The rows to hold out: a share below 1, or their number.
     label : str or int, optional
-        The column to predict, by name or by position from 1. By default the last.
+        The column to predict, by name or by position from 1. By default one that is named
+        like a label, or else the last.
     drop : sequence of str or int
         Columns to leave out.
+    keep : sequence of str or int
+        Columns to use although they look like an ID or free text.
+    groups : str or int, optional
+        A column whose equal values keep their rows on one side of every split. It is no feature.
+    drop_duplicates : bool
+        Use only the first of the rows that have the same features and label.
+    decimal : {".", ","}, optional
+        The decimal mark in text, which makes the other a thousands separator.
     header : bool, optional
         Whether a table's first row names its columns. By default the file itself has to tell.
     target : Target
@@ -54,3 +63,7 @@ class Source:
     header: bool | None = None
     target: Target = Target.CLASSES
     normal: str | None = None
+    keep: Sequence[str | int] = ()
+    groups: str | int | None = None
+    drop_duplicates: bool = False
+    decimal: str | None = None

@@ -20,7 +20,7 @@ from gpubench.data.scalers import (
     require_dense_memory,
     sparse_equivalent,
 )
-from gpubench.data.split import Split, numeric_columns, training_rows
+from gpubench.data.split import Split, grouped_test_rows, numeric_columns, training_rows
 from gpubench.errors import InputError
 
 # A column has lost its content when the cast leaves fewer distinct values than this in its range.
@@ -94,6 +94,8 @@ def validate(
             f"--size {min(rows)} cannot hold a row of each of the {classes} classes of "
             f"{dataset.name}. Use a size of at least {classes}."
         )
+    if examples is not None and examples.groups is not None and not examples.given_test_rows:
+        grouped_test_rows(dataset, np.random.default_rng(0))
     names, positions = numeric_columns(dataset)
     for distortion in map(parse_distortion, distortions):
         if distortion.column:

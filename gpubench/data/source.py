@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from gpubench.data.normal import choose_normal
 from gpubench.data.origin import Source, Target, WrongTarget
 from gpubench.errors import InputError
 
-__all__ = ["Source", "read"]
+__all__ = ["Source", "read", "read_raw"]
 
 GENERATED_TEST_ROWS = 2000
 STORED_TEST_SHARE = 0.25
@@ -46,6 +47,10 @@ def read(source: Source) -> Dataset:
     from gpubench.data.readers.formats import read_examples  # pandas and Arrow take a while
 
     examples = read_examples(source)
+    if source.drop_duplicates:
+        has_test_rows, examples = examples.given_test_rows, examples.without_duplicates()
+        if has_test_rows and not examples.given_test_rows:
+            raise InputError("Every test row is a copy of a training row. Give other test rows.")
     test_rows = _test_rows(examples, source)
     if isinstance(data, str | os.PathLike):
         name = Path(data).name
@@ -65,6 +70,36 @@ def read(source: Source) -> Dataset:
     return dataset
 
 
+def read_raw(source: Source) -> tuple[Any, np.ndarray]:
+    """Read stored data as a tuned model takes it.
+
+    Parameters
+    ----------
+    source : Source
+        The data, and how to read it.
+
+    Returns
+    -------
+    X : DataFrame, array or sparse matrix
+        The features of each example, in the file's order, with gaps and text as they are. A
+        DataFrame's index is the row's position in the file, from 0.
+    y : array
+        The labels, in the user's own terms.
+    """
+    import pandas as pd
+
+    if (examples := read(source).examples) is None:
+        raise InputError(f"{source.data} is generated, so it has no table.")
+    y = examples.y if examples.class_values is None else examples.class_values[examples.y]
+    if examples.raw.label is None:
+        return examples.X, y
+    table = pd.DataFrame(examples.X, index=examples.rows, columns=list(examples.names))
+    for i, categories in examples.categories.items():
+        codes = np.nan_to_num(examples.X[:, i], nan=-1).astype(int)
+        table.isetitem(i, pd.Categorical.from_codes(codes, categories))
+    return table, y
+
+
 def _require_target(source: Source, known: Target) -> None:
     """Refuse to read known classes as numbers, or known numbers as classes."""
     if (known is Target.VALUES) != (source.target is Target.VALUES):
@@ -73,10 +108,11 @@ def _require_target(source: Source, known: Target) -> None:
 
 def _generated(source: Source) -> Dataset:
     _require_target(source, parse_generator(source.data)[0].target)
-    if source.test_data is not None or source.label is not None or source.drop:
+    given = source.test_data, source.label, source.groups
+    if any(option is not None for option in given) or source.drop or source.keep:
         raise InputError(
-            f"--test-data, --label and --drop are for stored data, and {source.data} is generated. "
-            "Leave them out, or give a file as --data."
+            "--test-data, --label, --drop, --keep and --groups are for stored data, and "
+            f"{source.data} is generated. Leave them out, or give a file as --data."
         )
     rows = GENERATED_TEST_ROWS if source.test_size is None else source.test_size
     if rows < 1 or rows % 1:
@@ -120,6 +156,8 @@ def _fingerprint(examples: Examples, test_rows: int, normal: int | None) -> str:
     for array in (X,) if isinstance(X, np.ndarray) else (X.data, X.indices, X.indptr):
         digest.update(np.ascontiguousarray(array).data)
     digest.update(examples.y.tobytes())
+    if examples.groups is not None:
+        digest.update(examples.groups.tobytes())
     if normal is not None:
         digest.update(f"normal {normal}".encode())
     return digest.hexdigest()

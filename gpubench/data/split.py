@@ -1,16 +1,16 @@
 """Training and test rows for one size and seed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from gpubench.data.columns import quoted
 from gpubench.data.dataset import Dataset, Matrix
-from gpubench.data.encoding import encode
 from gpubench.data.generators import generate, parse_generator
-from gpubench.data.order import stratified_order
+from gpubench.data.order import held_out_groups, stratified_order
 from gpubench.data.origin import Target
 from gpubench.errors import InputError
 
@@ -26,7 +26,8 @@ class Split:
     they are 0 for the normal class, which is all of `y_train`, and 1 for any other.
 
     The numeric features come first, and `positions` are their column numbers in the file. One-hot
-    columns follow.
+    columns follow. `train_rows` and `test_rows` are positions among the dataset's examples, and
+    `hashes` are those of all examples.
     """
 
     X_train: Matrix
@@ -37,6 +38,16 @@ class Split:
     feature_names: Sequence[str]
     positions: Sequence[int] = ()
     target: Target = Target.CLASSES
+    train_rows: np.ndarray = field(default_factory=lambda: np.arange(0))
+    test_rows: np.ndarray = field(default_factory=lambda: np.arange(0))
+    hashes: np.ndarray | None = None
+
+    @cached_property
+    def repeated(self) -> np.ndarray:
+        """Which test rows have the same features as a training row, whatever their labels."""
+        if self.hashes is None:
+            return np.zeros(len(self.y_test), bool)
+        return np.isin(self.hashes[self.test_rows], self.hashes[self.train_rows])
 
     @cached_property
     def standardization(self) -> tuple[float, float]:
@@ -88,13 +99,28 @@ def split(dataset: Dataset, size: int | str, seed: int, fold: Fold | None = None
     train, test = _parts(dataset, size, seed)
     if fold:
         train, test = train.at(fold[0]), train.at(fold[1])
+    return _encoded(dataset, train, test)
+
+
+def split_at(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> Split:
+    """The split of stored data at any positions among its examples."""
+    assert dataset.examples is not None
+    X, y = dataset.examples.X, dataset.examples.y
+    return _encoded(dataset, _Part(X, y, train), _Part(X, y, test))
+
+
+def _encoded(dataset: Dataset, train: "_Part", test: "_Part") -> Split:
     if dataset.normal is not None:
         train = train.at(train.labels() == dataset.normal)
     names, positions = numeric_columns(dataset)
     X_train, X_test = train.features(), test.features()
-    if dataset.examples is not None:
-        X_train, X_test, encoded = encode(X_train, X_test, dataset.examples)
-        names = [*names, *encoded] if encoded else names
+    examples = dataset.examples
+    if examples is not None and (examples.categories or _has_gaps(X_train) or _has_gaps(X_test)):
+        from gpubench.data.encoding import Encoder  # slow to import, and often not needed
+
+        encoder = Encoder.of(examples).fit(X_train)
+        X_train, X_test = encoder.transform(X_train), encoder.transform(X_test)
+        names = [*names, *encoder.one_hot_names(examples)]
     return Split(
         X_train=X_train,
         y_train=_for_target(dataset, train.labels()),
@@ -104,7 +130,19 @@ def split(dataset: Dataset, size: int | str, seed: int, fold: Fold | None = None
         feature_names=names,
         positions=positions,
         target=dataset.target,
+        train_rows=train.positions,
+        test_rows=test.positions,
+        hashes=None if examples is None else examples.hashes,
     )
+
+
+def _has_gaps(X: Matrix) -> bool:
+    return isinstance(X, np.ndarray) and bool(np.isnan(X).any())
+
+
+def rows_for_folds(dataset: Dataset, size: int | str, seed: int) -> np.ndarray:
+    """The positions, among the examples, of the rows of `labels_for_folds`."""
+    return _parts(dataset, size, seed)[0].positions
 
 
 def labels_for_folds(dataset: Dataset, size: int | str, seed: int) -> np.ndarray:
@@ -148,7 +186,7 @@ def _parts(dataset: Dataset, size: int | str, seed: int) -> tuple[_Part, _Part]:
     if rows == dataset.rows:
         return train, test
     if dataset.normal is not None:
-        rows = int(np.flatnonzero(train.labels() == dataset.normal)[rows - 1]) + 1
+        rows = int(np.flatnonzero(train.labels() == dataset.normal)[:rows][-1]) + 1
     return train.at(slice(rows)), test
 
 
@@ -166,14 +204,37 @@ def _stored_order(dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
     y, rng = dataset.examples.y, np.random.default_rng(seed)
     shuffled = len(y) - dataset.examples.given_test_rows
     is_numeric = dataset.target is Target.VALUES
-    order = rng.permutation(shuffled) if is_numeric else stratified_order(y[:shuffled], rng)
+
+    def shuffle(labels: np.ndarray) -> np.ndarray:
+        return rng.permutation(len(labels)) if is_numeric else stratified_order(labels, rng)
+
     if shuffled < len(y):
-        return order, np.arange(shuffled, len(y))
+        return shuffle(y[:shuffled]), np.arange(shuffled, len(y))
+    if dataset.examples.groups is not None:
+        held_out = grouped_test_rows(dataset, rng)
+        return np.flatnonzero(~held_out)[shuffle(y[~held_out])], np.flatnonzero(held_out)
+    order = shuffle(y)
     if dataset.normal is None:
         return order[: -dataset.test_rows], order[-dataset.test_rows :]
     is_outlier, outliers = y[order] != dataset.normal, dataset.test_outliers
     held_out = _last(is_outlier, outliers) | _last(~is_outlier, dataset.test_rows - outliers)
     return order[~held_out], order[held_out]
+
+
+def grouped_test_rows(dataset: Dataset, rng: np.random.Generator) -> np.ndarray:
+    """A mask of the whole groups that are held out. Raises InputError if none can be."""
+    examples = dataset.examples
+    assert examples is not None and examples.groups is not None
+    is_numeric = dataset.target is Target.VALUES
+    strata = np.zeros(len(examples.y), np.intp) if is_numeric else _for_target(dataset, examples.y)
+    learnt = np.unique(strata) if dataset.normal is None else np.array([0])
+    held_out = held_out_groups(examples.groups, strata, learnt, dataset.test_rows, rng)
+    if not held_out.any():
+        raise InputError(
+            f"--groups: {quoted(examples.facts.groups)} has {examples.facts.n_groups} of them, and "
+            "training needs every one to see each class. Choose a column with more groups."
+        )
+    return held_out
 
 
 def _last(mask: np.ndarray, count: int) -> np.ndarray:

@@ -76,6 +76,7 @@ def run(
             "axes": list(AXES),
             **{axis: sorted({getattr(cell, axis) for cell in plan.cells}) for axis in SOLVER_AXES},
             "data": {name: dataset.fingerprint for name, dataset in plan.datasets.items()},
+            "facts": {name: vars(d.facts) for name, d in plan.datasets.items() if d.facts},
             "machine": versions | _describe([node.machine for node in first_nodes]),
             "backends": {name: backend.code for name, backend in outside.items()},
         }

@@ -24,11 +24,11 @@ def test_every_finding_names_its_column(people):
     lines = account(people, label="outcome", drop=["notes"])
     remarks = dict(line.rstrip(".").split(": ") for line in lines[2:])
     assert remarks == {
-        "Dropped as asked": "'notes'",
-        "Dropped for having no values": "'blank'",
+        "Left out as asked": "'notes'",
+        "Left out for having no values": "'blank'",
         "One-hot encoded (categories)": "'town' (4)",
         "Imputed from the training rows (missing values)": "'height' (3)",
-        "Looks like an ID, which --drop would leave out": "'serial'",
+        "Left out as an ID": "'serial'. --keep makes it a feature",
         "Constant, so of no use": "'year'",
         "Dwarfs the other columns unless normalized": "'income'",
         "Classes too small to split between training and test": "'unsure' (1)",

@@ -1,9 +1,9 @@
 """Every other way in which data arrives."""
 
+import csv
 import gzip
 from urllib.error import URLError
 
-import arff
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,9 +42,8 @@ def test_workbook(people, tmp_path, options):
         pd.DataFrame([["Exported in May"]]).to_excel(book, sheet_name="Cover")
         people.to_excel(book, sheet_name="Rows", **{"index": False, **options})
     assert_same(tmp_path / "a.xlsx", people)
-    assert (
-        "the sheet 'Rows' of a.xlsx, not 'Cover'" in account(read(Source(tmp_path / "a.xlsx")))[2]
-    )
+    lines = account(read(Source(tmp_path / "a.xlsx")))
+    assert "Read the sheet 'Rows' of a.xlsx, not 'Cover'." in lines
 
 
 def test_a_stray_word_in_a_workbook_has_its_row(people, tmp_path, refusal):
@@ -62,8 +61,9 @@ def test_parquet(people, tmp_path):
 
 def test_arff_keeps_declared_categories(people, saved):
     people["balance"] = people["balance"].astype(str).astype("category")
-    kinds = [(n, "REAL" if c.dtype == float else sorted(set(c))) for n, c in people.items()]
-    text = arff.dumps({"relation": "r", "attributes": kinds, "data": people.to_numpy().tolist()})
+    kinds = {n: "REAL" if c.dtype == float else set(c) for n, c in people.items()}
+    text = "@relation r\n" + "".join(f"@attribute {n} {kind}\n" for n, kind in kinds.items())
+    text += "@data\n" + people.to_csv(index=False, header=False, quoting=csv.QUOTE_NONNUMERIC)
     path = saved(gzip.compress(text.encode()), "a.arff.gz")
     assert_same(path, people)
     assert set(read(Source(path)).examples.categories) == {0, 3}
@@ -140,7 +140,8 @@ def test_openml(people, monkeypatch, refusal):
 
 def test_limits_are_refused_with_the_figure(base, saved, refusal, monkeypatch):
     names = pd.DataFrame({"name": [f"n{i}" for i in range(10_001)], "y": np.arange(10_001) % 2})
-    assert "10,001 one-hot columns, and the limit is 10,000. Use --drop 'name'" in refusal(names)
+    message = refusal(names, keep=["name"])
+    assert "10,001 one-hot columns, and the limit is 10,000. Use --drop 'name'" in message
     assert "1,001 classes" in refusal((np.zeros((3003, 1)), np.arange(3003) % 1001))
     assert "999,999,999 features" in refusal(saved("1 999999998:1\n0 1:1\n"))
     monkeypatch.setattr(limits, "MAX_CELLS", 799)

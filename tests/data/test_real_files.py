@@ -19,7 +19,11 @@ from gpubench.data.split import split
         ("penguins.csv", {"label": "species"}, (344, 7), 3, "'sex' (11)"),
         ("winequality-white.csv", {}, (4898, 11), 7, "training and test: '9' (5)"),
         ("spambase.data", {"header": True}, (4601, 57), 2, "'1' (1,813)"),
-        ("breast-cancer-wisconsin.data", {}, (699, 10), 2, "leave out: 'column 1'"),
+        ("breast-cancer-wisconsin.data", {}, (699, 9), 2, "an ID: 'column 1'"),
+        ("glass.data", {}, (214, 9), 6, "an ID: 'column 1'"),
+        ("Telco-Customer-Churn.csv", {}, (7043, 19), 2, "an ID: 'customerID'"),
+        ("credit-g.arff", {}, (1000, 20), 2, "'good' (700)"),
+        ("mushrooms.csv", {}, (8124, 22), 7, "'habitat' is a guess"),
     ],
 )
 def test_files_are_read_whole(real_data, monkeypatch, name, options, shape, classes, remark):

@@ -86,7 +86,7 @@ def test_missing_values_and_rows_without_a_label(saved):
     path = saved("a,b,y\n" + "1,2,p\n3,4,q\n" * 3 + "?,NA,p\n, n/a ,q\n5,6,\n")
     dataset = read(Source(path))
     assert np.isnan(dataset.examples.X).sum(axis=1).tolist() == [0] * 6 + [2, 2]
-    assert "Dropped rows with no label: 1, from data.csv, row 10." in account(dataset)
+    assert "Rows left out for having no label: 1." in account(dataset)
 
 
 def test_numbers_among_common_words_are_levels(saved):
@@ -101,7 +101,6 @@ def test_numbers_among_common_words_are_levels(saved):
     ("row", "cause"),
     [
         ("a,oops,1,p", "'oops' is not one"),
-        ("a,#DIV/0!,1,p", "'#DIV/0!' is not one"),
         ("a,inf,1,p", "is infinite"),
         ('a,"1,5",1,p', "decimal mark or a thousands separator"),
         ("a,1.5,p", "3 fields where the others have 4"),
@@ -166,7 +165,7 @@ def test_a_test_file_is_matched_by_column_name(people, saved, refusal):
     test = saved(text(people.iloc[:, ::-1].rename(columns=str.upper), sep=";"), "test.csv")
     assert_reads_as(train, pd.concat([people, people]), test_data=test)
     narrow = saved(text(people.drop(columns="height")), "narrow.csv")
-    assert "lacks these columns of train.csv: 'height'" in refusal(train, test_data=narrow)
+    assert "lacks the column 'height' of train.csv" in refusal(train, test_data=narrow)
 
 
 def test_test_labels_that_training_lacks_show_both_sets(people, refusal):
@@ -180,11 +179,12 @@ def test_test_labels_that_training_lacks_show_both_sets(people, refusal):
         ("a.csv", "", "is empty"),
         ("a.csv", "a,b,y\n", "no rows of data"),
         ("a.csv", "y\n1\n0\n1\n", "no columns"),
-        ("a.csv", "a,y\nr1,1,0\nr2,2,1\n", "2 names"),
+        ("a.csv", "a,y\n1.5,1,0\n2.5,2,1\n", "2 names"),
         ("a.csv", bytes(range(256)) * 9, "not text"),
         ("a.csv.gz", "a,b\n", "Not a gzipped file"),
         ("a.xlsx", "a,b\n", "xlsx workbook"),
-        ("a.xls", "a,b\n", "Save it as CSV"),
+        ("a.xls", "a,b\n", "xls workbook"),
+        ("a.json", "{}", "Save it as CSV"),
         ("a.parquet", "a,b\n", "as Parquet"),
         ("a.npz", "a,b\n", "npz file"),
         ("a.arff", "a,b\n", "as ARFF"),

@@ -1,8 +1,9 @@
-"""CSV, TSV and space-separated text."""
+"""CSV, TSV and space-separated text. CleverCSV finds the separator, and Arrow parses."""
 
 import csv
+import re
 from collections import Counter
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,69 +13,74 @@ from pyarrow import csv as arrow
 from gpubench.data.columns import quoted
 from gpubench.data.limits import MAX_CELLS, require_cells
 from gpubench.data.origin import Source
-from gpubench.data.readers.files import Text
+from gpubench.data.readers.files import lines
 from gpubench.data.readers.layout import HEAD_ROWS, Layout, Row, find_layout
-from gpubench.data.readers.table import Table
-from gpubench.data.readers.values import MISSING, is_number
+from gpubench.data.readers.table import MISSING, Table
 from gpubench.errors import InputError
 
 SEPARATORS = [",", ";", "\t", "|", " "]
-# The separator is judged from this many lines, cut to this length so that wide files stay quick.
-SAMPLE_LINES = 40
-SAMPLE_LENGTH = 500
-NULLS = [padding + marker for marker in MISSING for padding in ("", " ")]
+# The separator is judged from this many whole records, or from fewer if they are this long.
+SAMPLE_RECORDS = 40
+SAMPLE_CHARACTERS = 50_000
 # Arrow needs every line to fit in one block: this is enough for 200,000 columns.
 BLOCK_BYTES = 2**22
 
 
-def read_delimited(text: Text, origin: str, source: Source) -> Table:
-    """Split text into columns, with the title and header taken off."""
+def read_delimited(text: bytes, origin: str, source: Source) -> Table:
+    """Split UTF-8 into columns of text, with the title and header taken off."""
     import clevercsv  # slow to import, and needed by no other format
 
-    sample = "\n".join(
-        line[:SAMPLE_LENGTH].strip("\n") for line in islice(text.open(), SAMPLE_LINES)
-    )
+    csv.field_size_limit(BLOCK_BYTES)
+    sample = _sample(text)
     dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
-    if dialect is None or not dialect.delimiter:
+    if dialect is None or not (separator := dialect.delimiter):
         raise InputError(
             f"{origin} has no columns that can be told apart. It needs features and a label, "
             "separated by commas, semicolons, tabs or spaces."
         )
-    separator = dialect.delimiter
-    if separator == " " or f"{separator} " in sample:
-        text = _without_padding(text, separator)
-    head = list(islice(csv.reader(text.open(), delimiter=separator), HEAD_ROWS))
+    if separator == " ":  # any run of spaces and tabs is one separator
+        text = b"\n".join(b" ".join(line.split()) for line in text.splitlines())
+    elif f'{separator} "' in sample:  # the space would keep the quote from opening a field
+        text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    head = list(islice(csv.reader(lines(text), delimiter=separator), HEAD_ROWS))
     layout = find_layout(head, origin, source)
     body = [row for row in head[layout.start :] if any(map(str.strip, row))]
     width = Counter(map(len, body)).most_common(1)[0][0]
-    if len(text.content) > MAX_CELLS:  # A smaller file cannot hold too many.
-        require_cells((text.content.count(b"\n"), width), origin)
-    names = _names(layout, body, width, origin)
-    numeric = _plain_numbers([row for row in body if len(row) == width])
-    try:
-        columns, rows = _parse(text, separator, numeric, layout.start, origin)
-    except pa.ArrowInvalid:  # A word further down. Read as text, its row can be named.
-        columns, rows = _parse(text, separator, [False] * width, layout.start, origin)
-    _refuse_swallowed_rows(columns, rows, separator, origin)
-    return Table(origin, names, columns, rows, layout.notes)
+    if len(text) > MAX_CELLS:  # A smaller file cannot hold too many.
+        require_cells((text.count(b"\n"), width), origin)
+    columns, rows, ragged = _parse(text, separator, width, layout.start)
+    if ragged and separator == "\t" and any("\t\t" in row.text for row in ragged):
+        return read_delimited(re.sub(b"\t+", b"\t", text), origin, source)  # tabs that align
+    if ragged:
+        raise InputError(
+            f"{origin}, row {ragged[0].number} has {ragged[0].actual_columns} fields where the "
+            f"others have {width}: {quoted(ragged[0].text)}. Complete or remove the row, and put "
+            f"quotes around any value that contains {separator!r}."
+        )
+    if b'"' in text:
+        _refuse_swallowed_rows(columns, rows, separator, origin)
+    return Table(origin, _names(layout, body, width, origin), columns, rows, layout.notes)
 
 
-def _without_padding(text: Text, separator: str) -> Text:
-    """Remove the spaces that would make extra fields, or keep a quote from opening one."""
-    padded = text.open().read()
-    if separator != " ":
-        return Text(padded.replace(f'{separator} "', f'{separator}"').encode())
-    while "  " in padded:
-        padded = padded.replace("  ", " ")
-    return Text(padded.replace("\n ", "\n").replace(" \n", "\n").strip(" ").encode())
+def _sample(text: bytes) -> str:
+    """The first records. One ends at a line's end, unless that is inside quotes."""
+    sample = ""
+    for count, line in enumerate(islice(lines(text), HEAD_ROWS), 1):
+        sample += line
+        enough = count >= SAMPLE_RECORDS or (count > 1 and len(sample) > SAMPLE_CHARACTERS)
+        if enough and sample.count('"') % 2 == 0:
+            break
+    return sample
 
 
 def _names(layout: Layout, body: list[Row], width: int, origin: str) -> list[str] | None:
-    """A name for each column. Header and rows may differ only in empty fields at the end."""
-    names = layout.names
-    if names is None:
+    """A name for each column. R writes none over its row names, which all differ."""
+    if (names := layout.names) is None:
         return None
     unnamed = any(cell.strip() for row in body for cell in row[len(names) : width])
+    row_names = {row[0] for row in body if not re.fullmatch(r"\s*-?\d*[.,]\d+", row[0])}
+    if unnamed and len(names) == width - 1 and len(row_names) == len(body):
+        return ["", *names]
     if unnamed or any(names[width:]):
         raise InputError(
             f"{origin}, row {layout.start}: the header has {len(names)} names, but the rows below "
@@ -83,30 +89,15 @@ def _names(layout: Layout, body: list[Row], width: int, origin: str) -> list[str
     return (names + [""] * width)[:width]
 
 
-def _plain_numbers(body: list[Row]) -> list[bool]:
-    """Which columns Arrow may convert as it parses, which is much faster than by way of text.
-
-    None may in a file with decimal commas, where the way each number is written has to be checked.
-    """
-    columns = [
-        {cell.strip() for cell in column} - set(MISSING) for column in zip(*body, strict=True)
-    ]
-    numeric = [all(map(is_number, cells)) for cells in columns]
-    commas = any("," in cell for cells in compress(columns, numeric) for cell in cells)
-    return [plain and not commas for plain in numeric]
-
-
 def _refuse_swallowed_rows(
     columns: list[pa.ChunkedArray], rows: np.ndarray, separator: str, origin: str
 ) -> None:
     """A quote that is never closed makes one value of the rows below it, and no parser minds."""
     for column in columns:
-        if column.type != pa.string():
-            continue
-        for index in np.flatnonzero(pc.match_substring_regex(column, "[\r\n]")):
+        for index in np.flatnonzero(pc.match_substring(column, "\n").fill_null(False)):
             value = column[index].as_py()
-            breaks = sum(map(bool, value.splitlines()[1:]))
-            if breaks and value.count(separator) == breaks * (len(columns) - 1):
+            counts = [line.count(separator) for line in value.split("\n") if line.strip()]
+            if counts[1:] and sum(counts) == (len(counts) - 1) * (len(columns) - 1):
                 raise InputError(
                     f"{origin}, row {rows[index]} opens a quote that takes in the rows below it. "
                     "Close or remove the quote."
@@ -114,39 +105,33 @@ def _refuse_swallowed_rows(
 
 
 def _parse(
-    text: Text, separator: str, numeric: list[bool], start: int, origin: str
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The columns from row `start` on, and their row numbers."""
-    skipped: list[int] = []
-    ragged: list[arrow.InvalidRow] = []
+    text: bytes, separator: str, width: int, start: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray, list[arrow.InvalidRow]]:
+    """The columns from row `start` on, their row numbers, and the rows of another width."""
+    skipped: list[arrow.InvalidRow] = []
 
-    def on_other_width(row: arrow.InvalidRow) -> str:
-        skipped.append(row.number - start - 1)
-        if not ragged and row.text.replace(separator, "").strip():
-            ragged.append(row)
+    def skip(row: arrow.InvalidRow) -> str:
+        skipped.append(row)
         return "skip"
 
-    types = {str(i): pa.float64() if plain else pa.string() for i, plain in enumerate(numeric)}
+    types = dict.fromkeys(map(str, range(width)), pa.string())
     # Only a single thread knows the number of a row.
     read = arrow.ReadOptions(
         use_threads=False,
-        encoding=text.encoding,
         block_size=BLOCK_BYTES,
-        column_names=list(types),
+        column_names=[*types],
         skip_rows_after_names=start,
     )
     parse = arrow.ParseOptions(
         delimiter=separator,
         newlines_in_values=True,
         ignore_empty_lines=False,
-        invalid_row_handler=on_other_width,
+        invalid_row_handler=skip,
     )
-    convert = arrow.ConvertOptions(column_types=types, null_values=NULLS)
-    table = arrow.read_csv(pa.BufferReader(text.content), read, parse, convert)
-    if ragged:
-        raise InputError(
-            f"{origin}, row {ragged[0].number} has {ragged[0].actual_columns} fields where the "
-            f"others have {len(types)}: {quoted(ragged[0].text)}. Complete or remove the row, and "
-            f"put quotes around any value that contains {separator!r}."
-        )
-    return table.columns, np.delete(np.arange(len(table) + len(skipped)), skipped) + start + 1
+    convert = arrow.ConvertOptions(
+        check_utf8=False, column_types=types, null_values=MISSING, strings_can_be_null=True
+    )
+    table = arrow.read_csv(pa.BufferReader(text), read, parse, convert)
+    numbers = np.arange(len(table) + len(skipped)) + start + 1
+    rows = np.delete(numbers, [row.number - start - 1 for row in skipped])
+    return table.columns, rows, [row for row in skipped if row.text.replace(separator, "").strip()]

@@ -4,11 +4,10 @@ import bz2
 import gzip
 import lzma
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO
 
 import chardet
 
@@ -19,16 +18,7 @@ from gpubench.errors import InputError
 DECOMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A table of numbers has too few letters to tell legacy code pages apart, and a training file and
 # its test file must not be read in different ones.
-ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "latin-1",
-)
+ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1"
 # Examining more would take longer than parsing.
 EXAMINED_BYTES = 2**24
 
@@ -85,22 +75,16 @@ def archive(content: bytes, origin: str) -> BytesIO:
     return BytesIO(content)
 
 
-@dataclass(frozen=True)
-class Text:
-    """Bytes with their encoding. They are decoded only as far as they are read."""
-
-    content: bytes
-    encoding: str = "utf-8"
-
-    def open(self) -> TextIO:
-        return TextIOWrapper(BytesIO(self.content), self.encoding)
-
-
-def as_text(content: bytes, origin: str) -> Text:
-    found = chardet.detect(content, max_bytes=EXAMINED_BYTES, include_encodings=ENCODINGS)
+def as_text(content: bytes, origin: str) -> bytes:
+    """The content in UTF-8, with a newline at the end of each line."""
+    found = chardet.detect(content, max_bytes=EXAMINED_BYTES, include_encodings=ENCODINGS.split())
     if found["encoding"] is None:
         raise InputError(
             f"{origin} is not text. Save it as CSV, or give it the ending of its format: "
             ".xlsx, .parquet, .npz, .gz, .bz2, .xz or .zip."
         )
-    return Text(content, found["encoding"])
+    return TextIOWrapper(BytesIO(content), found["encoding"]).read().encode()
+
+
+def lines(text: bytes) -> Iterator[str]:
+    return map(bytes.decode, BytesIO(text))

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from gpubench.data.columns import find_column, listed, quoted
-from gpubench.data.dataset import Examples, Matrix
+from gpubench.data.columns import quoted
+from gpubench.data.dataset import Examples, Matrix, RawShape
+from gpubench.data.facts import Reason
 from gpubench.data.limits import MAX_FEATURES
 from gpubench.data.origin import Source
 from gpubench.data.readers.labels import read_labels
 from gpubench.data.readers.table import Arrays, Places, join_columns, join_places
+from gpubench.data.roles import asked_roles, read_groups
 from gpubench.errors import InputError
 
 # Dense arithmetic is faster unless the data is both wide and mostly zeros. A matrix that would
@@ -29,26 +31,28 @@ def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
     rows = [np.arange(part.X.shape[0]) + 1 for part in parts]
     places = join_places([part.origin for part in parts], rows)
     label_column = join_columns([part.labels for part in parts])
-    labels = read_labels("label", label_column, places, source.target)
+    labels = read_labels("label", label_column, places, source, missing=("",))
     X, first = _stacked(parts)
-    if not labels.keep.all():
-        X = X[labels.keep]
-    positions: Sequence[int] = range(first, first + X.shape[1])
+    X, width = X if labels.keep.all() else X[labels.keep], X.shape[1]
+    positions = range(first, first + width)
     names = [f"x{position}" for position in positions]
-    notes = labels.notes
-    if source.drop:
-        dropped = sorted(
-            {find_column(column, names, "--drop", positions) for column in source.drop}
-        )
-        notes += (f"Dropped as asked: {listed(quoted(names[i]) for i in dropped)}.",)
-        kept = np.delete(np.arange(X.shape[1]), dropped)
-        X, names, positions = X[:, kept], [names[i] for i in kept], [positions[i] for i in kept]
-    if not names:
+    roles = asked_roles(source, names, positions, None)
+    kept = roles.features(width)
+    unused = tuple(np.delete(np.arange(width), kept).tolist())
+    if not kept:
         raise InputError(f"{train.origin} has no feature beside the label. Give it at least one.")
-    X = _dense_if_faster(X)
-    _refuse_non_finite(X, names, labels.places)
-    test_rows = labels.places.test_rows
-    return Examples(X, labels.y, labels.classes, names, positions, "", test_rows, notes=notes)
+    examples = labels.examples(
+        _dense_if_faster(X[:, kept] if unused else X),
+        names=[names[i] for i in kept],
+        positions=[positions[i] for i in kept] if unused else positions,
+        raw=RawShape(width, unused),
+        notes=train.notes,
+    ).with_facts(left_out={names[i]: Reason.ASKED for i in roles.dropped})
+    _refuse_non_finite(examples.X, examples.names, labels.places)
+    if roles.groups is None:
+        return examples
+    codes = sparse.csr_matrix(X[:, [roles.groups]]).toarray().ravel()
+    return read_groups(examples, names[roles.groups], codes, labels.places.__getitem__)
 
 
 def _stacked(parts: list[Arrays]) -> tuple[Matrix, int]:
@@ -85,7 +89,7 @@ def _dense_if_faster(X: Matrix) -> Matrix:
     return X.toarray() if faster and cells <= DENSE_CELLS else X
 
 
-def _refuse_non_finite(X: Matrix, names: list[str], places: Places) -> None:
+def _refuse_non_finite(X: Matrix, names: Sequence[str], places: Places) -> None:
     """Infinities are refused, and so is NaN in sparse data, which is not imputed."""
     if sparse.issparse(X):
         bad = sparse.csr_matrix((~np.isfinite(X.data), X.indices, X.indptr), shape=X.shape)

@@ -7,12 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpubench.data.columns import find_column, listed, quoted
-from gpubench.data.dataset import Examples
+from gpubench.data.dataset import Examples, RawShape
+from gpubench.data.facts import Reason
+from gpubench.data.identifiers import INDEX_NAME, is_named_id, names_rows
 from gpubench.data.limits import MAX_ONE_HOT
 from gpubench.data.origin import Source, Target
 from gpubench.data.readers.labels import read_labels
-from gpubench.data.readers.table import Places, Table, join_columns, join_places
-from gpubench.data.readers.values import Column, check_decimal_marks, cleaned, read_column
+from gpubench.data.readers.table import Table, join_columns, join_places
+from gpubench.data.readers.values import Column, check_decimal_marks, read_categories, read_column
+from gpubench.data.roles import asked_roles, guess_label, read_groups
 from gpubench.errors import InputError
 
 # How spreadsheets open a row that sums up the others.
@@ -27,37 +30,52 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     train = tables[0]
     given = train.names or [""] * len(train.columns)
     names = [name or f"column {i + 1}" for i, name in enumerate(given)]
-    label, kept, notes = _choose_columns(train, names, source)
-    used = [label, *kept]
-    parts = [[train.columns[i] for i in used], *(_matched(t, train, used) for t in tables[1:])]
-    label_column, *stored = map(join_columns, zip(*parts, strict=True))
+    label = train.label if source.label is None else find_column(source.label, names, "--label")
+    roles, guessed = asked_roles(source, names, None, label), False
+    if label is None:
+        label, guessed = guess_label(names, train.columns, roles)
+
+    def joined(i: int) -> pa.ChunkedArray:
+        return join_columns([train.columns[i], *(_matched(t, train, i) for t in tables[1:])])
+
     places = join_places([table.origin for table in tables], [table.rows for table in tables])
-    guessed = source.label is None and not train.label_is_last
-    labels = read_labels(names[label], label_column, places, source.target, guessed)
-    if not labels.keep.all():
-        stored = [column.filter(labels.keep) for column in stored]
-    features = {
-        i: read_column(names[i], column, labels.places)
-        for i, column in zip(kept, stored, strict=True)
-    }
-    numbers = list(features.values())
-    if source.target is Target.VALUES:
-        numbers.append(read_column(names[label], label_column.filter(labels.keep), labels.places))
-    notes += [*labels.notes, *check_decimal_marks(numbers, labels.places)]
-    notes += _drop_empty(features, labels.places)
+    unnamed = source.label is None and train.label is None
+    labels = read_labels(names[label], joined(label), places, source, train.missing, unnamed)
+    places, left_out = labels.places, {names[i]: Reason.ASKED for i in roles.dropped}
+    features: dict[int, Column] = {}
+    for i in (i for i in roles.features(len(names)) if i != label):
+        is_index = bool(train.names and INDEX_NAME.fullmatch(given[i])) and (i == 0 or given[i])
+        if i not in roles.kept and is_named_id(given[i], train.columns[i], bool(is_index)):
+            left_out[names[i]] = Reason.ID
+            continue
+        stored = labels.of_labelled(joined(i))
+        column = read_column(names[i], stored, places, train.missing, source.decimal)
+        trained = column.values[: len(column.values) - places.test_rows]
+        kinds = bool(column.categories), pa.types.is_dictionary(stored.type), not (i or given[i])
+        if np.isnan(trained).all():
+            left_out[names[i]] = Reason.EMPTY
+        elif i not in roles.kept and (reason := names_rows(names[i], trained, *kinds)):
+            left_out[names[i]] = reason
+        else:
+            features[i] = column.with_absence()
     columns = list(features.values())
-    _check_features(columns, train.origin)
-    return Examples(
+    _check_features(columns, left_out, train.origin)
+    numbers = [*columns, labels.column] if source.target is Target.VALUES else columns
+    marks = () if source.decimal else check_decimal_marks(numbers, places)
+    unused = tuple(i for i in range(len(names)) if i not in features)
+    examples = labels.examples(
         _matrix(columns),
-        labels.y,
-        labels.classes,
-        [column.name for column in columns],
-        [index + 1 for index in features],
-        names[label],
-        labels.places.test_rows,
-        {i: column.categories for i, column in enumerate(columns) if column.categories},
-        (*(note for table in tables for note in table.notes), *notes),
-    )
+        names=[column.name for column in columns],
+        positions=[index + 1 for index in features],
+        raw=RawShape(len(names), unused, label, source.decimal),
+        categories={i: column.categories for i, column in enumerate(columns) if column.categories},
+        notes=(*(note for table in tables for note in table.notes), *marks),
+    ).with_facts(label=names[label], label_guessed=guessed, left_out=left_out)
+    if roles.groups is None:
+        return examples
+    stored = labels.of_labelled(joined(roles.groups))
+    codes = read_categories("", stored, train.missing).values
+    return read_groups(examples, names[roles.groups], codes, places.__getitem__)
 
 
 def _matrix(columns: list[Column]) -> np.ndarray:
@@ -76,100 +94,54 @@ def _is_blank(column: pa.ChunkedArray) -> np.ndarray:
 
 def _trimmed(table: Table) -> Table:
     """The table without empty rows, or empty columns without a name at either side."""
-    blank = np.arange(len(table.rows))
+    if table.label is not None and len(table.rows):  # every row and column is there on purpose
+        return table
+    blank = np.ones(len(table.rows), bool)
     for column in table.columns:
-        blank = blank[_is_blank(column.take(blank))] if len(blank) else blank
-    if len(blank) == len(table.rows) or not table.columns:
+        blank = blank & _is_blank(column) if blank.any() else blank
+    if blank.all():
         raise InputError(f"{table.origin} has no rows of data. Give it a row for each example.")
-    columns, rows = table.columns, table.rows
-    if len(blank):
-        filled = np.isin(np.arange(len(rows)), blank, invert=True)
-        columns, rows = [column.filter(filled) for column in columns], rows[filled]
+    columns = [column.filter(~blank) for column in table.columns] if blank.any() else table.columns
+    rows, word = table.rows[~blank], str(columns[0][-1])
+    if word.strip(" :").lower() in SUMMARY_WORDS and columns[0].to_pylist().count(word) == 1:
+        raise InputError(
+            f"{table.origin}, row {rows[-1]} starts with {quoted(word)}, so it seems to sum up "
+            "the others. Remove it."
+        )
 
     def is_used(i: int) -> bool:
         return bool(table.names and table.names[i]) or not _is_blank(columns[i]).all()
 
     indexes = range(len(columns))
     used = slice(next(filter(is_used, indexes)), next(filter(is_used, reversed(indexes))) + 1)
-    table = replace(
-        table, names=table.names and table.names[used], columns=columns[used], rows=rows
-    )
-    _refuse_summary_row(table)
-    return table
+    return replace(table, names=table.names and table.names[used], columns=columns[used], rows=rows)
 
 
-def _refuse_summary_row(table: Table) -> None:
-    first = table.columns[0]
-    word = str(first[-1])
-    if word.strip(" :").lower() in SUMMARY_WORDS and first.to_pylist().count(word) == 1:
-        raise InputError(
-            f"{table.origin}, row {table.rows[-1]} starts with {quoted(word)}, so it seems to sum "
-            "up the others. Remove it."
-        )
-
-
-def _choose_columns(
-    table: Table, names: list[str], source: Source
-) -> tuple[int, list[int], list[str]]:
-    """The index of the label, the indexes of the features, and notes on those left out."""
-    dropped = sorted({find_column(column, names, "--drop") for column in source.drop})
-    notes = [f"Dropped as asked: {listed(quoted(names[i]) for i in dropped)}."] if dropped else []
-    kept = [i for i in range(len(names)) if i not in dropped]
-    if table.label_is_last and source.label is not None:
-        raise InputError("y already holds the labels. Leave out `label`, or give one DataFrame.")
-    if source.label is None:
-        label = len(names) - 1 if table.label_is_last else max(kept, default=0)
-    else:
-        label = find_column(source.label, names, "--label")
-    if label in dropped:
-        raise InputError(f"{quoted(names[label])} is the label column. Leave it out of --drop.")
-    kept.remove(label)
-    if 0 in kept and _has_row_names(table):
-        kept.remove(0)
-        notes.append("Dropped the first column: it has no name, and only names the rows.")
-    return label, kept, notes
-
-
-def _has_row_names(table: Table) -> bool:
-    """Whether the first column is the index that pandas and R write by default."""
-    if not table.names or table.names[0] not in ("", "Unnamed: 0"):
-        return False
-    first = cleaned(table.columns[0])
-    fractions = pc.any(pc.match_substring_regex(first, r"^-?\d*[.,]\d+$")).as_py()
-    return not fractions and len(pc.unique(first)) == len(first)
-
-
-def _matched(test: Table, train: Table, used: list[int]) -> list[pa.ChunkedArray]:
-    """The test table's columns for those used in training: by name if both have a header."""
-    if train.label_is_last and test.label_is_last and train.names and test.names:
-        test = replace(test, names=[*test.names[:-1], train.names[-1]])
+def _matched(test: Table, train: Table, i: int) -> pa.ChunkedArray:
+    """The test table's column for one of training: by name if both have a header."""
+    if i == train.label and test.label is not None:
+        return test.columns[test.label]
     if train.names and test.names and train.names != test.names:
-        known = [name.casefold() for name in test.names]
-        if lacking := [train.names[i] for i in used if train.names[i].casefold() not in known]:
+        if train.names[i].casefold() not in map(str.casefold, test.names):
             raise InputError(
-                f"{test.origin} lacks these columns of {train.origin}: "
-                f"{listed(map(quoted, lacking))}. Name the columns alike in both, or --drop them."
+                f"{test.origin} lacks the column {quoted(train.names[i])} of {train.origin}. Name "
+                "the columns alike in both, or --drop it."
             )
-        return [test.columns[find_column(train.names[i], test.names, "--test-data")] for i in used]
+        return test.columns[find_column(train.names[i], test.names, "--test-data")]
     if len(test.columns) != len(train.columns):
         raise InputError(
             f"{test.origin} has {len(test.columns)} columns and {train.origin} has "
             f"{len(train.columns)}. Give both the same columns, with the label."
         )
-    return [test.columns[i] for i in used]
+    return test.columns[i]
 
 
-def _drop_empty(features: dict[int, Column], places: Places) -> list[str]:
-    """Remove the features of which training has no value, and say so."""
-    training = len(places.part) - places.test_rows
-    empty = [i for i, column in features.items() if np.isnan(column.values[:training]).all()]
-    names = listed([quoted(features.pop(i).name) for i in empty])
-    return [f"Dropped for having no values: {names}."] if empty else []
-
-
-def _check_features(columns: list[Column], origin: str) -> None:
+def _check_features(columns: list[Column], left_out: dict[str, Reason], origin: str) -> None:
     if not columns:
-        raise InputError(f"{origin} has no feature beside the label. Add one, or --drop fewer.")
+        unusable = listed(quoted(n) for n, why in left_out.items() if why in ("id", "text"))
+        cause = f"only IDs or free text: {unusable}. Add numbers or categories, or use --keep."
+        remedy = f" It has {cause}" if unusable else " Add one, or --drop fewer."
+        raise InputError(f"{origin} has no feature beside the label.{remedy}")
     width = sum(len(column.categories or ()) for column in columns)
     if width > MAX_ONE_HOT:
         widest = max(columns, key=lambda column: len(column.categories or ()))

@@ -1,15 +1,27 @@
 """From the label column to classes or a numeric target, and the checks that it is one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpubench.data.columns import listed, quoted
+from gpubench.data.dataset import Examples, Matrix
+from gpubench.data.facts import Facts
 from gpubench.data.limits import MAX_CLASSES
-from gpubench.data.origin import Target, WrongTarget
-from gpubench.data.readers.table import Places
-from gpubench.data.readers.values import STRAY_SHARE, lookalikes, read_column
+from gpubench.data.origin import Source, Target, WrongTarget
+from gpubench.data.readers.table import MISSING, Places
+from gpubench.data.readers.values import (
+    STRAY_SHARE,
+    Column,
+    is_number,
+    lookalikes,
+    read_categories,
+    read_column,
+)
 from gpubench.errors import InputError
 
 # Distinct values beyond which numbers are taken for a measurement: fractions always, and whole
@@ -26,24 +38,39 @@ class Labels:
     """
 
     y: np.ndarray
-    classes: tuple[str, ...]
     keep: np.ndarray
     places: Places
-    notes: tuple[str, ...]
+    column: Column
+    classes: tuple[str, ...] = ()
+    class_values: np.ndarray | None = None
+
+    def of_labelled(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return column if self.keep.all() else column.filter(self.keep)
+
+    def examples(self, X: Matrix, **fields: Any) -> Examples:
+        rows, facts = np.flatnonzero(self.keep), Facts(unlabelled_rows=int(np.sum(~self.keep)))
+        fields |= {"class_values": self.class_values, "given_test_rows": self.places.test_rows}
+        return Examples(X, self.y, self.classes, rows=rows, facts=facts, **fields)
 
 
 def read_labels(
-    name: str, column: pa.ChunkedArray, places: Places, target: Target, guessed: bool = False
+    name: str,
+    column: pa.ChunkedArray,
+    places: Places,
+    source: Source,
+    missing: Sequence[str],
+    guessed: bool = False,
 ) -> Labels:
-    """Read the labels as the `target`. `guessed` means that --label was not given."""
-    found = read_column(name, column, places, is_label=target is not Target.VALUES)
+    """Read the labels as the source's target. A typed format has few `missing` words, or none."""
+    target, is_text = source.target, missing == MISSING
+    declared = pa.types.is_dictionary(column.type)
+    if target is Target.VALUES or is_text or pa.types.is_primitive(column.type):
+        found = read_column(name, column, places, missing, source.decimal, target != Target.VALUES)
+    else:
+        found = read_categories(name, column, () if declared else missing)
+    if target is not Target.VALUES and found.text is not None and _has_twin_numbers(found):
+        found = read_categories(name, found.text, missing)
     keep = ~np.isnan(found.values)
-    gaps = np.flatnonzero(~keep)
-    notes = (
-        (f"Dropped rows with no label: {len(gaps):,}, from {places[gaps[0]]}.",)
-        if len(gaps)
-        else ()
-    )
     places = places.kept(keep)
     for part, origin in enumerate(places.origins):
         if part not in places.part:
@@ -55,13 +82,34 @@ def read_labels(
     y = found.values[keep]
     if target is Target.VALUES:
         _check_numeric(where, y[places.part == 0], found.categories)
-        return Labels(y, (), keep, places, notes)
-    y, classes = _number_classes(where, y, found.categories, target, guessed)
+        kept = found.text and found.text.filter(keep)
+        return Labels(y, keep, places, Column(name, y, None, kept, found.mark))
+    y, classes = _number_classes(where, y, found.categories, target, guessed, declared)
     if target is Target.CLASSES:
         _check_several(where, y[places.part == 0], classes)
         _check_test_labels(y, classes, places)
-    _check_spelling(y, classes, places)
-    return Labels(y, classes, keep, places, notes)
+    if not declared:
+        _check_spelling(y, classes, places)
+    first = np.flatnonzero(keep)[np.unique(y, return_index=True)[1]]
+    if not is_text:
+        own = np.array([column[row].as_py() for row in first])
+    elif found.categories:
+        truths = [name.lower() for name in classes]
+        own = np.equal(truths, "true") if truths == ["false", "true"] else np.array(classes)
+    else:
+        own = (
+            found.values[first]
+            if (found.values[first] % 1).any()
+            else found.values[first].astype(int)
+        )
+    classes = tuple(map(str, own)) if own.dtype == bool and not is_text else classes
+    return Labels(y, keep, places, found, classes, own)
+
+
+def _has_twin_numbers(found: Column) -> bool:
+    """Whether codes such as 1.1 and 1.10, or 7 and 007, are one number. +1 and 1.0 are one code."""
+    spellings = pc.replace_substring_regex(pc.unique(found.text).drop_null(), r"^\+|[.,]0*$", "")
+    return len(pc.unique(spellings)) > len(np.unique(found.values[~np.isnan(found.values)]))
 
 
 def _number_classes(
@@ -70,14 +118,20 @@ def _number_classes(
     categories: tuple[str, ...] | None,
     target: Target,
     guessed: bool,
+    declared: bool,
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's class as an index, in scikit-learn's order, and the names of the classes."""
     values = np.unique(labels)
-    if objection := _not_classes(values, len(labels), guessed and categories is None):
+    if objection := _not_classes(
+        values, np.inf if declared else len(labels), guessed and categories is None
+    ):
         message = f"{where} {objection}"
         if target is Target.OUTLIERS:
             message += " If all rows are normal and have no label, add a column with one value."
         raise InputError(message) if categories else WrongTarget(message, Target.VALUES)
+    if categories and all(map(is_number, categories)):  # 2 comes before 10
+        order = np.argsort([float(name.replace(",", ".")) for name in categories], kind="stable")
+        return np.argsort(order)[labels.astype(int)], tuple(categories[i] for i in order)
     names = (np.format_float_positional(value + 0.0, trim="-") for value in values)
     return np.searchsorted(values, labels), categories or tuple(names)
 
@@ -130,7 +184,7 @@ def _check_spelling(y: np.ndarray, classes: tuple[str, ...], places: Places) -> 
             )
 
 
-def _not_classes(values: np.ndarray, rows: int, guessed_numbers: bool) -> str:
+def _not_classes(values: np.ndarray, rows: float, guessed_numbers: bool) -> str:
     """Why these distinct values cannot be classes, or "" if they can."""
     count = len(values)
     remedy = "Choose the column of classes with --label, or group the values into classes."
@@ -143,7 +197,7 @@ def _not_classes(values: np.ndarray, rows: int, guessed_numbers: bool) -> str:
         return f"has {count:,} classes, and the limit is {MAX_CLASSES:,}. {remedy}"
     if count > MOST_GUESSED_CLASSES and guessed_numbers:
         return (
-            f"has {count:,} different numbers, so it may be continuous. It was chosen for being "
-            "the last. Name the column of classes, this or another, with --label."
+            f"has {count:,} different numbers, so it may be continuous. Name the column of "
+            "classes, this or another, with --label."
         )
     return ""

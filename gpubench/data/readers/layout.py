@@ -7,7 +7,8 @@ from statistics import median
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.origin import Source
-from gpubench.data.readers.values import MISSING, is_number
+from gpubench.data.readers.table import MISSING
+from gpubench.data.readers.values import is_number
 from gpubench.errors import InputError
 
 # Rows that the layout is judged from: enough for the values of a text column to repeat.
@@ -106,7 +107,9 @@ def _is_header(first: Row, below: list[Row], source: Source) -> bool | None:
 def _has_own_class(first: Row, below: list[Row]) -> bool:
     """Whether the last column holds a few classes, and the first row's is not among them."""
     classes = {row[-1] for row in below}
-    return len(below) >= ROWS_PER_CLASS * len(classes) and first[-1] not in {*classes, *MISSING}
+    few = len(below) >= ROWS_PER_CLASS * len(classes)
+    # A header has no name twice, and in a file sorted by label the first class may be of one row.
+    return few and len(set(first)) == len(first) and first[-1] not in {*classes, *MISSING}
 
 
 def _is_series(cells: list[str], below: list[Row]) -> bool:

@@ -11,12 +11,29 @@ from gpubench.data.columns import quoted
 from gpubench.data.dataset import Matrix
 from gpubench.errors import InputError
 
+# What stands for a missing value in text. Those with # are a spreadsheet's errors.
+MISSING: tuple[str, ...] = (
+    "",
+    "?",
+    "NA",
+    "N/A",
+    "n/a",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "#N/A",
+)
+MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns as stored, and for messages the row number that each row has in `origin`.
 
     `names` is None without a header. A dictionary-typed column was declared to hold categories.
+    `label` is the column that the format declares as such, and `missing` the words that are gaps.
     """
 
     origin: str
@@ -24,7 +41,8 @@ class Table:
     columns: list[pa.ChunkedArray]
     rows: np.ndarray
     notes: tuple[str, ...] = ()
-    label_is_last: bool = False
+    label: int | None = None
+    missing: tuple[str, ...] = MISSING
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +53,7 @@ class Arrays:
     X: Matrix
     labels: pa.ChunkedArray
     indexed: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

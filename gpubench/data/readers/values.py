@@ -11,13 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpubench.data.columns import quoted
-from gpubench.data.readers.table import Places
+from gpubench.data.readers.table import MISSING, Places
 from gpubench.errors import InputError
 
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+# Among numbers, these are gaps too. SAS and Stata write the first.
+NUMBER_GAPS = (*MISSING, ".", "-", "--")
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 # A number with digit groups, a currency or a unit: 1,234.5, $5, 12 kg, 40%.
 DRESSED_NUMBER = r"^[-+(]?\p{Sc}? ?-?\d[\d.,;'\p{Zs}-]*\d?(%|\p{Sc}|\)|[\pL°/]{1,4})?$"
+# Capitals before a whole number make a code, such as a ticket's, unless they are a currency.
+CODE = r"^\p{Lu}[\pL\d./ -]*\d{3}$"
+CURRENCY = r"^(USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|Rs)"
 DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]|$)"
 # How accountants write a negative number: (3) or 3-.
 LEDGER_NEGATIVE = r"^(\([\d.,]+\)|[\d.,]+-)$"
@@ -45,27 +49,40 @@ class Column:
     text: pa.ChunkedArray | None = None
     mark: str = "."
 
+    def with_absence(self) -> "Column":
+        """One category among gaps is a tick. Filling the gaps with it would erase the column."""
+        if len(self.categories or ()) != 1 or not np.isnan(self.values).any():
+            return self
+        return Column(self.name, np.nan_to_num(self.values + 1), ("", *(self.categories or ())))
+
 
 def is_number(text: str) -> bool:
     return re.match(NUMBER, text) is not None
 
 
-def cleaned(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def cleaned(column: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
     """The column as text without surrounding spaces, and null where a value is missing."""
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+    return pc.if_else(pc.is_in(text, pa.array(missing, pa.string())), None, text)
 
 
 def read_column(
-    name: str, column: pa.ChunkedArray, places: Places, is_label: bool = False
+    name: str,
+    column: pa.ChunkedArray,
+    places: Places,
+    missing: Sequence[str] = MISSING,
+    decimal: str | None = None,
+    is_label: bool = False,
 ) -> Column:
     """Interpret a column. Raises InputError, with the row, for a stray word or an infinity."""
-    if pa.types.is_dictionary(column.type) and not is_label:
-        return _categories(name, cleaned(column))
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    if pa.types.is_dictionary(column.type):
+        return read_categories(name, column, missing=())
+    if pa.types.is_primitive(column.type):
         found = Column(name, column.cast(pa.float64(), safe=False).to_numpy())
+    elif numbers := _from_digits(name, column.cast(pa.string()), decimal):
+        found = numbers
     else:
-        found = _from_text(name, column.cast(pa.string()), places, is_label)
+        return _from_words(name, cleaned(column, missing), places, is_label)
     infinite = np.flatnonzero(np.isinf(found.values))
     if len(infinite):
         raise InputError(
@@ -75,21 +92,30 @@ def read_column(
     return found
 
 
-def _from_text(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> Column:
-    if (numbers := _floats(text)) is not None:
+def _from_digits(name: str, text: pa.ChunkedArray, decimal: str | None) -> Column | None:
+    """The numbers that the text holds, unless it holds anything else."""
+    if decimal != "," and (numbers := _floats(text)) is not None:
         return Column(name, numbers, text=text)
-    text = pc.replace_substring(cleaned(text), "\N{MINUS SIGN}", "-")
-    if (numbers := _floats(text)) is not None:
-        return Column(name, numbers, text=text)
-    if (numbers := _floats(pc.replace_substring(text, ",", "."))) is not None:
-        return Column(name, numbers, text=text, mark=",")
+    text = pc.replace_substring(cleaned(text, NUMBER_GAPS), "\N{MINUS SIGN}", "-")
+    if decimal:
+        thousands = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
+        grouped = _matches(text, rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?$")
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
+    for mark in decimal or ".,":
+        numbers = _floats(pc.replace_substring(text, mark, ".") if mark == "," else text)
+        if numbers is not None and text.null_count < len(text):
+            return Column(name, numbers, text=text, mark=mark)
+    return None
+
+
+def _from_words(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> Column:
     if not is_label and _is_measurement(text, DATE):
         raise InputError(
             f"{places.origins[0]}: column {quoted(name)} holds dates. Replace them by numbers, "
             "such as days since the first, or --drop the column."
         )
     _refuse_stray_words(name, text, places, is_label)
-    found = _categories(name, text)
+    found = read_categories(name, text, missing=())
     truths = [category.lower() for category in found.categories or ()]
     if set(truths) <= {"true", "false"} and not is_label:
         return Column(name, pc.equal(pc.utf8_lower(text), "true").cast(pa.float64()).to_numpy())
@@ -104,7 +130,8 @@ def _floats(text: pa.ChunkedArray) -> np.ndarray | None:
         return None
 
 
-def _categories(name: str, text: pa.ChunkedArray) -> Column:
+def read_categories(name: str, column: pa.ChunkedArray, missing: Sequence[str]) -> Column:
+    text = cleaned(column, missing)
     distinct = pc.unique(text).drop_null()
     spelt = [_plainly_spelt(value) for value in distinct.to_pylist()]
     categories = sorted(set(spelt))
@@ -137,8 +164,12 @@ def _is_measurement(text: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def _refuse_stray_words(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> None:
+    text = cleaned(text, NUMBER_GAPS)
     is_plain = _matches(text, NUMBER)
     numbers, words = is_plain.sum(), np.flatnonzero(text.is_valid().to_numpy() & ~is_plain)
+    codes = np.count_nonzero(_matches(text, CODE) & ~_matches(text, CURRENCY))
+    if 2 * codes >= len(words) and not _matches(text.filter(is_plain), "[.,]").any():
+        return
     share = STRAY_LABEL_SHARE if is_label else STRAY_SHARE
     rare = len(words) < numbers and len(words) <= max(1, share * (numbers + len(words)))
     negatives = numbers and _matches(text, LEDGER_NEGATIVE)[words].all()
@@ -146,34 +177,45 @@ def _refuse_stray_words(name: str, text: pa.ChunkedArray, places: Places, is_lab
         raise InputError(
             f"{places[words[0]]}: column {quoted(name)} holds numbers, but "
             f"{quoted(text[words[0]])} is not one ({len(words):,} such in all). Write a plain "
-            "number with no unit or thousands separator, leave the value empty to have it "
-            "imputed, or --drop the column."
+            "number with no unit, leave the value empty to have it imputed, or --drop the column. "
+            "For a thousands separator, name the other mark with --decimal."
         )
 
 
 def check_decimal_marks(columns: list[Column], places: Places) -> tuple[str, ...]:
     """Refuse fractions that may be thousands. Returns a note if commas are decimal marks."""
     commas = [column for column in columns if column.mark == ","]
-    if not commas:
-        return ()
     # Commas are decimal marks if one of them cannot be anything else and no point contradicts it.
     proven = not all(_may_be_thousands(column, ",") for column in commas)
     doubts = [(column, ",") for column in commas if not proven or _marked(column, ".").any()]
-    doubts += [(c, ".") for c in columns if c.text is not None and _may_be_thousands(c, ".")]
-    if doubts:
-        column, mark = doubts[0]
+    points = [c for c in columns if c.text is not None and _may_be_thousands(c, ".")]
+    doubts += [(column, ".") for column in points if commas or _has_unmarked_hundreds(column)]
+    for column, mark in doubts:
         row = np.flatnonzero(_marked(column, mark))[0]
         raise InputError(
             f"{places[row]}: in column {quoted(column.name)}, the {mark!r} may be a decimal mark "
-            "or a thousands separator. Save all numbers with decimal points and no separators."
+            "or a thousands separator. Name the decimal mark, with --decimal . or --decimal ,"
         )
-    return ("Commas in numbers were read as decimal marks.",)
+    return ("Read commas as decimal marks.",) if commas else ()
 
 
 def _marked(column: Column, mark: str) -> np.ndarray:
-    return _matches(column.text, f"[{mark}]")
+    return pc.match_substring(column.text, mark).fill_null(False).to_numpy()
 
 
 def _may_be_thousands(column: Column, mark: str) -> bool:
-    marked = _marked(column, mark)
-    return bool(marked.any() and _matches(column.text, MAYBE_THOUSANDS)[marked].all())
+    assert column.text is not None
+    for text in column.text[:100], column.text:  # the first rows rule out most columns
+        marked = text.filter(pc.match_substring(text, mark))
+        if not _matches(marked, MAYBE_THOUSANDS).all():
+            return False
+    return len(marked) > 0
+
+
+def _has_unmarked_hundreds(column: Column) -> bool:
+    """As 812 beside 1.950. Whoever writes 812 for 812.000 would write 1.95."""
+    sizes, marked = np.abs(column.values), _marked(column, ".")
+    whole = sizes[~marked & (sizes > 0)]
+    if not len(whole) or whole.max() >= 1000:
+        return False
+    return bool(_matches(column.text, r"\.\d\d0$").any() or np.median(whole) > sizes[marked].max())

@@ -1,0 +1,155 @@
+"""Data that knows its own types: DataFrames, arrays, and the files and services that hold them."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+from scipy import sparse
+from sklearn import datasets
+
+from gpubench.data.columns import listed, quoted
+from gpubench.data.limits import require_cells
+from gpubench.data.readers.files import archive
+from gpubench.data.readers.table import Arrays, Table, reading
+from gpubench.errors import InputError
+
+# The usual names in an npz file, in lower case: features and labels, then those for testing.
+NPZ_NAMES = [
+    ("x_train y_train", "x_test y_test"),
+    ("x y", "x_test y_test"),
+    ("xtrain ytrain", "xtest ytest"),
+    ("train_x train_y", "test_x test_y"),
+    ("train_images train_labels", "test_images test_labels"),
+    ("data target", "data_test target_test"),
+    ("features labels", "test_features test_labels"),
+    ("arr_0 arr_1", "arr_2 arr_3"),
+]
+
+
+def read_frame(frame: pd.DataFrame, origin: str, missing: tuple[str, ...] = ("", "?")) -> Table:
+    """pandas has marked the gaps, except for those that are `missing` here."""
+    require_cells(frame.shape, origin)
+    pairs = [pair for name, column in frame.items() for pair in _arrow(str(name), column, origin)]
+    names = None if isinstance(frame.columns, pd.RangeIndex) else [name for name, _ in pairs]
+    return Table(origin, names, [c for _, c in pairs], np.arange(len(frame)) + 1, missing=missing)
+
+
+def _arrow(name: str, column: pd.Series, origin: str) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    """The column as numbers, text or categories. Lists of numbers give a column for each place."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    first = next(iter(column.dropna()), None) if column.dtype.kind == "O" else None
+    if isinstance(first, list | tuple | np.ndarray | dict):
+        try:
+            places = np.array([[np.nan] * len(first) if v is None else v for v in column], float)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{origin}: column {quoted(name)} holds records, or lists that are not numbers of "
+                f"one length, such as {quoted(first)}. Save each of their values as a column."
+            ) from None
+        for i, values in enumerate(places.reshape(len(column), -1).T):
+            yield f"{name}[{i}]", pa.chunked_array([values])
+        return
+    if column.dtype.kind == "M":  # milliseconds since 1970, as Weka has them
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        column = (column * 1000).round()
+    elif column.dtype.kind not in "biuf" and not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype("string")
+    yield name, pa.table(column.to_frame("values").reset_index(drop=True)).column(0)
+
+
+def read_pair(X: Any, y: Any, origin: str) -> Table | Arrays:
+    """Features and labels. The labels of a table become its last column."""
+    with reading(origin, "features and labels"):
+        if not sparse.issparse(X) and not isinstance(X, pd.DataFrame):
+            X = np.asarray(X)
+        if X.ndim < 2 or np.shape(y) not in (X.shape[:1], (X.shape[0], 1)):
+            raise InputError(
+                f"{origin}: X has the shape {X.shape} and y {np.shape(y)}. Give X a row for each "
+                "example and a column for each feature, and y one label for each row."
+            )
+        labels = read_frame(pd.DataFrame(y), origin)
+        if sparse.issparse(X):
+            return Arrays(origin, sparse.csr_matrix(X, dtype=float), labels.columns[0])
+        if isinstance(X, np.ndarray):
+            X = X.reshape(len(X), np.prod(X.shape[1:]))
+            require_cells(X.shape, origin)
+            if X.dtype.kind in "biuf":
+                return Arrays(origin, X, labels.columns[0])
+        table = read_frame(pd.DataFrame(X), origin)
+    width = len(table.columns)
+    names = [*(table.names or (f"x{i + 1}" for i in range(width))), *(labels.names or ["y"])]
+    return replace(table, names=names, columns=table.columns + labels.columns, label=width)
+
+
+def read_npz(content: bytes, origin: str) -> list[Table | Arrays]:
+    """One pair of arrays, or a training pair and a test pair."""
+    with reading(origin, "an npz file of plain arrays (save text as str, not as object)"):
+        stored = np.load(archive(content, origin), allow_pickle=False)
+        keys = {key.lower(): key for key in stored.files}
+        for train, test in NPZ_NAMES:
+            pairs = [pair.split() for pair in (train, test) if keys.keys() >= {*pair.split()}]
+            if train.split() not in pairs:
+                continue
+            if len(pairs) == 1 and any("test" in key or key == "arr_2" for key in keys):
+                break  # test rows that would go unused
+            arrays = [(stored[keys[X]], stored[keys[y]]) for X, y in pairs]
+            if len(arrays) == 2 and np.ndim(arrays[1][0]) < 2:  # as train_test_split returns them
+                arrays = list(zip(*arrays, strict=True))
+            return [read_pair(X, y, origin) for X, y in arrays]
+    raise InputError(
+        f"{origin} holds {listed(map(quoted, stored.files))}. Save features and labels as X and y, "
+        "as in numpy.savez(path, X=X, y=y), and any test rows as X_test and y_test."
+    )
+
+
+def read_parquet(place: bytes | Path, origin: str) -> Table:
+    """A file's content, or a folder of files."""
+    with reading(origin, "Parquet"):
+        files = parquet.ParquetDataset(
+            pa.BufferReader(place) if isinstance(place, bytes) else place
+        )
+        require_cells(
+            (sum(f.metadata.num_rows for f in files.fragments), len(files.schema)), origin
+        )
+        frame = files.read().to_pandas()
+        # Parquet stores categories that are numbers as numbers, and pandas notes what they were.
+        for noted in (files.schema.pandas_metadata or {}).get("columns", ()):
+            if noted["pandas_type"] == "categorical" and noted["name"] in frame:
+                frame[noted["name"]] = frame[noted["name"]].astype("category")
+        named = [name for name in frame.index.names if name is not None]
+        return read_frame(frame.reset_index(named) if named else frame, origin, missing=("",))
+
+
+def read_bundled(name: str) -> Table:
+    # scikit-learn would normalize the diabetes data, and leave a study nothing to compare.
+    raw = {"scaled": False} if name == "diabetes" else {}
+    return read_frame(getattr(datasets, f"load_{name}")(as_frame=True, **raw).frame, name)
+
+
+def read_openml(name: str) -> Table | Arrays:
+    """Download a dataset by name or number. scikit-learn keeps a copy for the next run."""
+    key = name.removeprefix("openml:")
+    which = {"data_id": int(key)} if key.isdecimal() else {"name": key}
+    try:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = datasets.fetch_openml(**which, n_retries=1)
+    except ValueError as error:
+        raise InputError(
+            f"OpenML has no usable dataset {key!r}: {error} Check its name or number at openml.org."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot download {name}: {error}. Check the network connection, or download the ARFF "
+            "file elsewhere and give its path as --data."
+        ) from error
+    if found.target is None:
+        return read_frame(found.data, name)
+    notes = [f"OpenML: {quoted(w.message, 400)}" for w in caught if w.category is UserWarning]
+    return replace(read_pair(found.data, found.target, name), notes=tuple(notes))
