@@ -40,6 +40,11 @@ def _flag(option: StudyOption[Any, Any]) -> Option:
 
 
 OPTIONS = {name: _flag(option) for name, option in Study.options.items() if option.help}
+# The options that take no value, with their flags and help.
+SWITCHES = {
+    "header": ("--header/--no-header", "Whether a table's first row names columns."),
+    "drop_duplicates": ("--drop-duplicates/--keep-duplicates", "Use repeated rows once."),
+}
 
 
 class StudyCommand(TyperCommand):
@@ -71,7 +76,7 @@ def takes_study(**reworded: Option | None) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def parse(study_file: str | None, **options: Any) -> None:
-            flags = {name: options.pop(name.lower()) for name in [*OPTIONS, "header"]}
+            flags = {name: options.pop(name.lower()) for name in [*OPTIONS, *SWITCHES]}
             # A repeated flag adds to its list.
             given: dict[str, Any] = {
                 name: ",".join(value) if isinstance(value, list) else value
@@ -92,7 +97,6 @@ def takes_study(**reworded: Option | None) -> Callable[[Command], Command]:
 
 def _parameters(reworded: dict[str, Option | None]) -> list[inspect.Parameter]:
     study = typer.Argument(metavar="STUDY", help="A TOML file or a preset. Flags override it.")
-    header = typer.Option("--header/--no-header", help="Whether a table's first row names columns.")
     annotations: dict[str, Any] = {"study_file": Annotated[str | None, study]}
     for name, usual in OPTIONS.items():
         shown = reworded.get(name, usual)
@@ -105,7 +109,8 @@ def _parameters(reworded: dict[str, Option | None]) -> list[inspect.Parameter]:
         )
         kind: Any = list[str] if placeholder == LIST else str
         annotations[name.lower()] = Annotated[kind | None, option]
-    annotations["header"] = Annotated[bool | None, header]
+    for name, (flags, text) in SWITCHES.items():
+        annotations[name] = Annotated[bool | None, typer.Option(flags, help=text)]
     return [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()

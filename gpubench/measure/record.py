@@ -15,7 +15,15 @@ SAMPLES = ("fit_samples", "predict_samples", "normalize_samples", "fit_waits", "
 # Long texts that only gpubench's own functions read.
 ENCODED = ("predictions", "boundary")
 # What `load` adds from a run's directory and header, beside a column for each library's version.
-RUN_COLUMNS = ("run", "metric", "cpu", "source_hash", "backend_hash", "data_fingerprint")
+RUN_COLUMNS = (
+    "run",
+    "metric",
+    "cpu",
+    "source_hash",
+    "backend_hash",
+    "data_fingerprint",
+    "data_facts",
+)
 VERSION_ENDING = "_version"
 
 

@@ -4,6 +4,7 @@ A run can be continued on another day and at another commit, so each record has 
 commit. It cannot be continued with other libraries or data, so the header holds those.
 """
 
+import json
 import re
 import subprocess
 from collections.abc import Mapping
@@ -47,16 +48,18 @@ def with_provenance(frame: "pd.DataFrame", header: Mapping[str, Any]) -> "pd.Dat
         for name, version in machine.items()
         if name not in (*HARDWARE_FACTS, "source")
     }
-    fingerprint = pd.Series(None, frame.index, "str")
+    data_facts = {key: json.dumps(facts) for key, facts in header.get("facts", {}).items()}
+    keys = pd.Series(None, frame.index, "str")
     for (task, data), rows in frame.groupby(["task", "data"]).indices.items():
-        fingerprint.iloc[rows] = fingerprints.get(TASKS[task].dataset_key(data))
+        keys.iloc[rows] = TASKS[task].dataset_key(data)
     codes = {name: code for name, code in header.get("backends", {}).items() if code}
     facts = {"metric": header.get("study", {}).get("metric")}
     facts |= {"cpu": machine.get("cpu"), "source_hash": machine.get("source"), **versions}
     return frame.assign(
         date=pd.to_datetime(frame["date"], format="ISO8601", utc=True).dt.as_unit("ms"),
         uncommitted=frame["uncommitted"].astype("boolean"),
-        data_fingerprint=fingerprint,
+        data_fingerprint=keys.map(fingerprints).astype("str"),
+        data_facts=keys.map(data_facts).astype("str"),
         backend_hash=frame["backend"].map(codes).astype("str"),
         **{name: pd.Series(value, frame.index, "str") for name, value in facts.items()},
     )

@@ -24,10 +24,21 @@ class Grid(Axes):
         "Columns to leave out, by name or by position from 1.",
         default=(),
     )
+    keep: Option[tuple[str, ...], str | int | Iterable[str | int]] = Option(
+        lambda given: tuple(map(values.text("keep"), values.as_list(given))),
+        "Columns to use although they look like an ID or free text.",
+        default=(),
+    )
+    groups: Option[str | None, str | int] = Option(
+        values.text("groups"),
+        "Rows with the same value here stay on one side of every split.",
+        placeholder="COLUMN",
+    )
+    drop_duplicates: Option[bool, bool] = Option(values.truth("drop_duplicates"), default=False)
     label: Option[str | None, str | int] = Option(
         values.text("label"),
         "The column to predict, by name or by position from 1.",
-        default_help="the last",
+        default_help="class, label, target or y; else the last",
         placeholder="COLUMN",
     )
     normal: Option[str | None, str | float] = Option(
@@ -46,6 +57,11 @@ class Grid(Axes):
         placeholder="SIZE",
     )
     header: Option[bool | None, bool] = Option(values.truth("header"))
+    decimal: Option[str | None, str] = Option(
+        values.one_of("decimal", lambda: (".", ",")),
+        "The decimal mark, . or , where numbers have thousands separators.",
+        placeholder="MARK",
+    )
     timeout: Option[float, float] = Option(
         values.number(
             "timeout",
@@ -65,7 +81,11 @@ class Grid(Axes):
             test_size=self.test_size,
             label=self.label,
             drop=self.drop,
+            keep=self.keep,
+            groups=self.groups,
+            drop_duplicates=self.drop_duplicates,
             header=self.header,
+            decimal=self.decimal,
             target=target,
             normal=self.normal if target is Target.OUTLIERS else None,
         )
@@ -135,7 +155,13 @@ class Study(Grid):
         is ``"FILE.py:NAME"``, ``"MODULE:NAME"`` or the name of an entry point.
     drop : list of str or int, optional
         Columns to leave out, by name or by position from 1.
-    label : str or int, default: the last column
+    keep : list of str or int, optional
+        Columns to use although they look like an ID or free text.
+    groups : str or int, optional
+        A column, such as a patient's number, whose rows stay on one side of every split.
+    drop_duplicates : bool, default: False
+        Use only the first of the rows that have the same features and label.
+    label : str or int, default: a column named class, label, target or y, or else the last
         The column to predict.
     normal : str or number, default: the most frequent class
         The class that outlier detection trains on.
@@ -145,6 +171,8 @@ class Study(Grid):
         The share or the number of rows to hold out.
     header : bool, optional
         Whether a table's first row names its columns. Needed only if the file does not show it.
+    decimal : {".", ","}, optional
+        The decimal mark in text. Needed only if numbers have thousands separators.
     timeout : float, default: 30
         The time limit for one fit, in seconds.
     metric : str, default: by task, and ``"balanced-accuracy"`` if a class has 80% of the rows
