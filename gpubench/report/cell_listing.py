@@ -13,14 +13,14 @@ from gpubench.results.settings import varying, without
 from gpubench.study.axes import AXES
 from gpubench.study.metrics import METRICS, Metric
 
-BYTES_IN_MB = 1e6
+MS, MB = 1e-3, 1e6
 # Under its heading, each cost's column and what that is divided by.
 COSTS = {
-    "fit (s)": ("fit_s", 1),
-    "predict (s)": ("predict_s", 1),
-    "transfer (s)": ("transfer_s", 1),
-    "host memory (MB)": ("peak_memory_bytes", BYTES_IN_MB),
-    "GPU memory (MB)": ("peak_device_memory_bytes", BYTES_IN_MB),
+    "fit (ms)": ("fit_s", MS),
+    "predict (ms)": ("predict_s", MS),
+    "transfer (ms)": ("transfer_s", MS),
+    "host memory (MB)": ("peak_memory_bytes", MB),
+    "GPU memory (MB)": ("peak_device_memory_bytes", MB),
     "support vectors": ("n_support", 1),
     "iterations": ("iterations", 1),
     "duality gap": ("duality_gap", 1),

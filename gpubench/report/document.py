@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_core import to_json
 
 from gpubench.report.contents import writing_to
 from gpubench.report.listing import Listing
@@ -37,9 +40,9 @@ class Document:
     machine: Mapping[str, Any] = field(default_factory=dict)
 
     def write(self, path: Path) -> Path:
-        from plotly.offline import get_plotlyjs
-
-        page = _templates().get_template("page.html").render(plotly=get_plotlyjs(), **vars(self))
+        # `plotly.offline.get_plotlyjs` reads this file too, but imports IPython first.
+        plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+        page = _templates().get_template("page.html").render(plotly=plotly, **vars(self))
         with writing_to(path):
             path.write_text(page, encoding="utf-8", errors="backslashreplace")
         return path
@@ -51,11 +54,17 @@ class Document:
 
 @cache
 def _templates() -> Environment:
-    from plotly.io.json import to_json_plotly
-
     templates = Environment(
         loader=PackageLoader("gpubench.report"), autoescape=True, undefined=StrictUndefined
     )
-    # Jinja's tojson escapes for HTML what Plotly's encoder, which knows NaN and NumPy, returns.
-    templates.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
+    # Jinja's tojson escapes for HTML what this returns.
+    templates.policies.update({"json.dumps_function": _as_json, "json.dumps_kwargs": {}})
     return templates
+
+
+def _as_json(value: Any) -> str:
+    return to_json(value, inf_nan_mode="null", fallback=_as_plain).decode()
+
+
+def _as_plain(value: Any) -> Any:
+    return None if value is pd.NA else value.tolist()  # NumPy's arrays and numbers

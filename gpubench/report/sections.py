@@ -26,7 +26,7 @@ from gpubench.study.tasks import TASKS
 
 # Bounds the page's size and the time to build it. The table has every cell all the same.
 MOST_CHARTS = 20
-COST_CAPTION = "Ok fits, and approximate ones where a name says so, as the median over seeds."
+COST_CAPTION = "The median over seeds, of fits that are ok. An approximate fit is named as such."
 # The axes along which the score is drawn, the model's own first.
 CURVES = [
     name

@@ -11,8 +11,8 @@ import pandas as pd
 from gpubench.measure.status import Status
 from gpubench.report.figures.chart import INK, Chart, Panel, literal, panel_chart
 from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, line_charts
-from gpubench.report.grid import SETTING_NAMED, Grid, score_grids
-from gpubench.report.wording import count, precise_score, score_text, value_text
+from gpubench.report.grid import DOWN, SETTING_NAMED, Grid, score_grids
+from gpubench.report.wording import count, precise_score, score_text, span, value_text
 from gpubench.results.accuracy import accuracy_by_setting
 from gpubench.results.scores import metric_of
 from gpubench.results.settings import SETTING, complete, grouped, varying, without
@@ -20,9 +20,11 @@ from gpubench.study.axes import AXES
 from gpubench.study.metrics import METRICS, Metric
 from gpubench.study.tasks import TASKS
 
-MOST_COLUMNS = 12
+MOST_COLUMNS = MOST_ROWS = 12
+LABELS_WIDTH = 110  # in characters, of the labels below a heat map
 UNDER_TEXT = [[0, "#fbdcc0"], [0.3, "#f6f1ea"], [0.7, "#cfe3f5"], [1, "#74b3ea"]]
-LEAST_COLOUR_RANGE = 0.1  # so that noise around the baseline does not look like a result
+# Of the way from the baseline to a perfect score, so that noise does not look like a result.
+LEAST_COLOUR_RANGE = 0.2
 # An R² has no lower end. A curve's axis stops this far below the baseline, and its line leaves it.
 SHOWN_BELOW_BASELINE = 1.0
 
@@ -41,10 +43,20 @@ def accuracy_maps(frame: pd.DataFrame) -> Iterator[Chart]:
         One for each task, dataset and size, and for each value of the axes that do not fit in.
     """
     axis = {"type": "category", "showgrid": False, "tickfont": {"size": 12}}
-    x, y = axis | {"tickangle": 0}, axis | {"autorange": "reversed"}
-    for grid in score_grids(frame, MOST_COLUMNS):
+    x, y = axis | {"autotickangles": [0, 45, 90]}, axis | {"autorange": "reversed"}
+    for grid in score_grids(frame, MOST_COLUMNS, MOST_ROWS, LABELS_WIDTH):
         trace = _heat_map(grid)
-        yield panel_chart(grid.title, [Panel("", [trace])], x, y, 20 + 38 * len(trace["y"]))
+        panel, height = Panel(_quantity(grid.settings), [trace]), 10 + 38 * len(trace["y"])
+        yield panel_chart(grid.title, [panel], x, y, height)
+
+
+def _quantity(settings: pd.DataFrame) -> str:
+    metric = metric_of(settings)
+    title = f"Test {metric.title}" + ("" if metric.higher_is_better else ", lower is better")
+    if (baselines := settings["baseline"].dropna()).empty:
+        return title
+    baseline = span(baselines, partial(score_text, metric=metric))
+    return f"{title}\n{TASKS[settings['task'].iloc[0]].baseline} {baseline}"
 
 
 def _heat_map(grid: Grid) -> dict[str, Any]:
@@ -78,7 +90,10 @@ def _colour_range(settings: pd.DataFrame, metric: Metric) -> tuple[float, float]
     """From the baseline to the best score. A metric that no advice rests on starts at its worst."""
     scores, baselines = metric.sign * settings["score"], metric.sign * settings["baseline"]
     worst = baselines.min() if metric.interval else scores.min()
-    return metric.sign * worst, metric.sign * max(scores.max(), worst + LEAST_COLOUR_RANGE)
+    room = metric.sign * metric.perfect - worst
+    if not room > 0:  # every score is perfect
+        worst, room = scores.max() - 1, 1
+    return metric.sign * worst, metric.sign * max(scores.max(), worst + LEAST_COLOUR_RANGE * room)
 
 
 def _label(setting: dict[Any, Any]) -> str:
@@ -154,14 +169,14 @@ def _curves(table: pd.DataFrame, along: str) -> Iterator[Chart]:
         table = table.assign(x=values.map(value_text).map(literal))
         x = {"title": title, "type": "category", "categoryarray": list(table["x"].unique())}
     # Training scores would double a crowd of lines.
-    one_line = grouped(table, varying(table, ["normalization", "scale"])).ngroups == 1
-    draw = partial(_curve, training=one_line and table["train_score"].notna().any())
-    yield from line_charts(table, along, ["normalization", "scale"], draw, x, score_axis(table))
+    one_line = grouped(table, varying(table, DOWN)).ngroups == 1
+    draw = partial(_curve, along=title, training=one_line and table["train_score"].notna().any())
+    yield from line_charts(table, along, DOWN, draw, x, score_axis(table))
 
 
 def score_axis(table: pd.DataFrame) -> dict[str, Any]:
     metric = metric_of(table)
-    axis: dict[str, Any] = {"title": metric.title}
+    axis: dict[str, Any] = {"title": metric.title, "hoverformat": ",.4~r"}
     if metric.in_percent:
         return axis | {"tickformat": "~%", "hoverformat": ".2%"}
     floor = table["baseline"].min() - SHOWN_BELOW_BASELINE
@@ -179,9 +194,10 @@ def _on_common_seeds(frame: pd.DataFrame, along: str) -> pd.DataFrame:
     ]
 
 
-def _curve(points: Points, name: str, ink: str, training: bool) -> Traces:
+def _curve(points: Points, name: str, ink: str, along: str, training: bool) -> Traces:
     hover = [_hover(point) for point in points]
-    test = line(points, "x", "score", name, ink, hovertext=hover, hoverinfo="x+text+name")
+    template = f"<b>%{{fullData.name}}</b><br>{along}: %{{x}}<br>%{{hovertext}}<extra></extra>"
+    test = line(points, "x", "score", name, ink, hovertext=hover, hovertemplate=template)
     test["marker"]["symbol"] = ["circle" if p["status"] == Status.OK else "x" for p in points]
     if not training:
         return [test]

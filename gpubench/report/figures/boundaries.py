@@ -20,7 +20,8 @@ from gpubench.results.settings import complete, fitting, grouped, slices, varyin
 from gpubench.study.tasks import TASKS
 
 MOST_PANELS = 12
-FRAMED = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True}
+FEW_ROWS = 30  # of one class, which then have room for large points
+FRAMED = {"showgrid": False, "nticks": 5, "showline": True, "mirror": True, "hoverformat": ",.4~r"}
 PANEL_AXES = without(
     preferring("kernel", "gamma", "degree", "loss", "C", "normalization", "scale"), "distortion"
 )
@@ -62,8 +63,16 @@ def _chart(cells: pd.DataFrame, title: str, across: set[str]) -> Chart:
         _panel(cell, describe(cell, across), boundary)
         for cell, boundary in zip(cells.to_dict("records"), boundaries, strict=True)
     ]
-    x, y = (FRAMED | {"title": literal(name)} for name in boundaries[0].features.tolist())
-    return panel_chart(title, panels, x, y, {1: 480, 2: 400, 3: 280}.get(len(panels), 210))
+    is_raw = (cells["normalization"] == "none").all() and (cells["scale"] == 1).all()
+    x, y = (
+        FRAMED | {"title": literal(name) + ("" if is_raw else ", rescaled")}
+        for name in boundaries[0].features.tolist()
+    )
+    height = {1: 480, 2: 400, 3: 280}.get(len(panels), 210)
+    colours = (
+        {"coloraxis": _target_colours(boundaries)} if boundaries[0].standardization.size else {}
+    )
+    return panel_chart(title, panels, x, y, height, square=True, **colours)
 
 
 def _panel(cell: dict[Any, Any], title: str, boundary: Boundary) -> Panel:
@@ -130,25 +139,23 @@ def _margins(decisions: np.ndarray) -> Trace:
 
 def _levels(standardized: np.ndarray, boundary: Boundary) -> Trace:
     """A prediction, in the colours that rows with that value have."""
-    low, high = _target_range(boundary)
     return {
         "type": "heatmap",
         "z": _significant(_in_own_units(standardized, boundary), 5),
-        "zmin": low,
-        "zmax": high,
         "zsmooth": "best",
-        "colorscale": _low_to_high(),
+        "coloraxis": "coloraxis",
         "hoverinfo": "z",
+        "hovertemplate": "predicted target: %{z}<extra></extra>",
     }
 
 
 def _rows(target: Target, boundary: Boundary) -> list[Trace]:
     points, labels, support = boundary.points, boundary.labels, boundary.support
     if target is Target.VALUES:
-        low, high = _target_range(boundary)
         values = _significant(_in_own_units(labels, boundary), 5)
-        colours = {"color": values, "cmin": low, "cmax": high, "colorscale": _low_to_high()}
-        return [_points(points, support, "", colours) | {"text": values, "hoverinfo": "text"}]
+        colours = {"color": values, "coloraxis": "coloraxis"}
+        hover = [f"target: {value:g}" for value in values]
+        return [_points(points, support, "", colours) | {"hovertext": hover}]
     names = [f"class {name}" for name in boundary.classes.tolist()]
     if target is Target.OUTLIERS:
         names = ["normal training rows", "outliers among the test rows"]
@@ -160,7 +167,8 @@ def _rows(target: Target, boundary: Boundary) -> list[Trace]:
 
 def _points(X: np.ndarray, support: np.ndarray, name: str, colours: dict[str, Any]) -> Trace:
     x, y = _significant(X.T, 6)
-    marker = {"size": 4.5, "line": {"color": INK, "width": (0.7 * support).tolist()}} | colours
+    size, ring = (8, 1.5) if len(X) <= FEW_ROWS else (4.5, 0.7)
+    marker = {"size": size, "line": {"color": INK, "width": (ring * support).tolist()}} | colours
     trace = {"type": "scatter", "mode": "markers", "name": literal(name), "x": x, "y": y}
     return trace | {"marker": marker}
 
@@ -170,13 +178,14 @@ def _in_own_units(standardized: np.ndarray, boundary: Boundary) -> np.ndarray:
     return mean + deviation * standardized.astype(np.float64)
 
 
-def _target_range(boundary: Boundary) -> tuple[float, float]:
-    values = _in_own_units(boundary.labels, boundary)
-    return float(values.min()), float(values.max())
-
-
-def _low_to_high() -> list[list[Any]]:
-    return [[0, colour(0)], [0.5, "#f6f1ea"], [1, colour(1)]]
+def _target_colours(boundaries: list[Boundary]) -> dict[str, Any]:
+    values = np.concatenate([_in_own_units(each.labels, each) for each in boundaries])
+    return {
+        "cmin": float(values.min()),
+        "cmax": float(values.max()),
+        "colorscale": [[0, colour(0)], [0.5, "#f6f1ea"], [1, colour(1)]],
+        "colorbar": {"title": {"text": "target"}, "thickness": 12, "outlinewidth": 0},
+    }
 
 
 def _significant(values: np.ndarray, digits: int) -> Any:

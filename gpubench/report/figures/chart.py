@@ -51,6 +51,7 @@ AXIS = {
     "zeroline": False,
 }
 PANELS_ACROSS = 4
+KEY_MARK = " \N{MIDDLE DOT} "
 # In pixels: what tick labels and an axis title take below a panel.
 AXIS_HEIGHT = 48
 # In pixels: a legend's room in an SVG file, the key before each name, and an average letter.
@@ -123,11 +124,13 @@ def panel_chart(
     panel_height: int = 220,
     *,
     square: bool = False,
+    key: str = "",
     **layout: Any,
 ) -> Chart:
     """Lay panels out in rows. `x` and `y` are Plotly's axis options, which a panel may extend.
 
     A page may lay them out anew for its width. `square` panels are then no higher than wide.
+    `key` follows the title, and explains the symbols that the legend does not.
     """
     rows = ceil(len(panels) / PANELS_ACROSS)
     across = ceil(len(panels) / rows)
@@ -139,10 +142,12 @@ def panel_chart(
         layout[f"yaxis{number}"] = AXIS | y | panel.y | _axis_title(y, at_left)
         titles.append(_panel_title(panel.title, number))
         for trace in panel.traces:
-            name = trace.get("name", "")
+            name = trace.get("legendgroup", trace.get("name", ""))
             legend = {"legendgroup": name, "showlegend": name not in in_legend}
             traces.append(legend | trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
             in_legend.add(name)
+            if trace["type"] == "scatter" and "hoverinfo" not in trace:
+                traces[-1].setdefault("hovertemplate", _hover_template(trace, x, y))
     # A Plotly axis must not be told to match itself.
     layout["yaxis"].pop("matches", None)
     title_height = 18 * max(len(panel.title.splitlines()) for panel in panels)
@@ -155,9 +160,22 @@ def panel_chart(
         "square": square,
         "titles": {"x": x.get("title", ""), "y": y.get("title", "")},
     }
-    heading = TITLE | {"text": literal(title)}
+    heading = TITLE | {"text": literal(KEY_MARK.join(filter(None, [title, key])))}
     layout = LOOK | frame | {"title": heading, "annotations": titles} | layout
     return Chart(title, {"data": traces, "layout": layout}, arrangement)
+
+
+def _hover_template(trace: dict[str, Any], x: dict[str, Any], y: dict[str, Any]) -> str:
+    """A point's series, its values under the titles of their axes, and any text that it has."""
+    # A title can be a user's column, and Plotly would fill in a %{...} there.
+    across, up = (axis.get("title", "").replace("%", "&#37;") for axis in (x, y))
+    lines = [
+        "<b>%{fullData.name}</b>" if trace.get("name") else "",
+        f"{across}: %{{x}}".removeprefix(": "),
+        f"{up}: %{{y}}".removeprefix(": "),
+        "%{hovertext}" if any(trace.get("hovertext", ())) else "",
+    ]
+    return "<br>".join(filter(None, lines)) + "<extra></extra>"
 
 
 def _legend_rows(names: set[str]) -> int:

@@ -69,7 +69,7 @@ def _history(
         "run", key=lambda run: run.map([*facts].index), kind="stable"
     )
     table["x"] = table["run"].map(literal)
-    x = {"type": "category", "categoryorder": "array", "categoryarray": [*map(literal, facts)]}
+    x = {"title": "run", "type": "category", "categoryarray": [*map(literal, facts)]}
     draw = partial(_line, column=column, facts=facts)
     for _, own in grouped(table, ["task", "metric"]):
         yield from line_charts(own, "run", ["backend"], draw, x, axis(own))
@@ -80,4 +80,4 @@ def _line(points: Points, name: str, ink: str, column: str, facts: dict) -> Trac
         literal("\n".join(f"{what} {value}" for what, value in facts[p["run"]].items() if value))
         for p in points
     ]
-    return [line(points, "x", column, name, ink, hovertext=hover, hoverinfo="x+y+text+name")]
+    return [line(points, "x", column, name, ink, hovertext=hover)]

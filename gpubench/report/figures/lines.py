@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpubench.backends.registry import BACKENDS
 from gpubench.report.figures.chart import COLOURS, Chart, Panel, colour, literal, panel_chart
-from gpubench.report.grid import APART, TIMED_NAMED
+from gpubench.report.grid import APART, TIMED_NAMED, row_label
 from gpubench.report.wording import describe, shared, value_text
 from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varying, without
 
@@ -29,26 +29,29 @@ def line_charts(
     draw: Callable[[Points, str, str], Traces],
     x: dict[str, Any],
     y: dict[str, Any],
+    key: str = "",
 ) -> Iterator[Chart]:
     """A panel for each kernel; `draw(points, name, colour)` gives the traces of one line."""
     named = [axis for axis in TIMED_NAMED if axis in table]
     axes = without(named, along)
     titled = {"data", "n_train", *varying(table, axes)} - {along}
     lines = {line_axes[0], *fitting(table, without(line_axes, along), len(COLOURS))}
-    points = table.to_dict("index")
-    colours = line_colours(describe(point, lines, " ") for point in points.values())
-    for sized in slices(table[named], without(APART, along)):
+    distinct = table[[*lines]].drop_duplicates().to_dict("records")
+    colours = line_colours(row_label(values, lines) for values in distinct)
+    cells = table.to_numpy(object)
+    for sized in slices(table[named].reset_index(drop=True), without(APART, along)):
         across = {"kernel", *fitting(sized, without(KERNEL_AXES, along), MOST_PANELS)}
         for part in slices(sized, without(axes, *lines, *across)):
             titles: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(list))
-            for point in map(points.__getitem__, part.index):
-                titles[describe(point, across)][describe(point, lines, " ")].append(point)
+            points = [dict(zip(table.columns, row, strict=True)) for row in cells[part.index]]
+            for point in points:
+                titles[describe(point, across)][row_label(point, lines)].append(point)
             panels = [
                 Panel(title, [t for n in own for t in draw(own[n], literal(n), colours[n])])
                 for title, own in titles.items()
             ]
             title = shared(part, titled - lines - across)
-            yield panel_chart(title, panels, x, y | {"matches": "y"})
+            yield panel_chart(title, panels, x, y | {"matches": "y"}, key=key)
 
 
 def line_colours(names: Iterable[str]) -> dict[str, str]:
@@ -81,4 +84,10 @@ def axis_of_values(title: str, values: pd.Series) -> dict[str, Any]:
     """A logarithmic axis for a study's own values, with ticks at some or all of them."""
     ticks = sorted(values.unique().tolist())
     ticks = ticks[:: ceil(len(ticks) / MOST_TICKS)]
-    return {"title": title, "type": "log", "tickvals": ticks, "ticktext": [*map(value_text, ticks)]}
+    return {
+        "title": title,
+        "type": "log",
+        "hoverformat": ",~r",
+        "tickvals": ticks,
+        "ticktext": [*map(value_text, ticks)],
+    }

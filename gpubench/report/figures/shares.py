@@ -60,5 +60,5 @@ def _bar(names: list[str], shares: pd.Series, feature: str, ink: str) -> dict:
         "x": shares.tolist(),
         "y": names,
         "marker": {"color": ink, "line": {"color": "white", "width": 1}},
-        "hovertemplate": "%{fullData.name}: %{x:.1%}<extra></extra>",
+        "hovertemplate": "%{fullData.name}: %{x:.1%} of the squared distance<extra></extra>",
     }

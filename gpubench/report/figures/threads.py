@@ -7,7 +7,6 @@ import pandas as pd
 from gpubench.report.figures.chart import Chart, literal
 from gpubench.report.figures.lines import Points, Traces, axis_of_values, line, line_charts
 from gpubench.report.grid import TIMED_NAMED
-from gpubench.report.wording import ratio
 from gpubench.results.runs import joined
 from gpubench.results.settings import complete, grouped, in_order, without
 from gpubench.results.threads import thread_speedups
@@ -36,11 +35,11 @@ def thread_charts(frame: pd.DataFrame) -> Iterator[Chart]:
         speedup=("speedup", "median"), differs=("differs", joined)
     )
     table = table.reset_index().sort_values("threads", kind="stable")
-    y = {"title": "speed-up over the fewest threads", "rangemode": "tozero"}
+    y = {"title": "speed-up over the fewest threads", "rangemode": "tozero", "hoverformat": ".2f"}
     x = axis_of_values("threads", table["threads"])
     yield from line_charts(table, "threads", ["backend", "run"], _line, x, y)
 
 
 def _line(points: Points, name: str, ink: str) -> Traces:
-    hover = [literal(f"{ratio(point['speedup'])}\n{point['differs']}".strip()) for point in points]
-    return [line(points, "threads", "speedup", name, ink, hovertext=hover, hoverinfo="x+text+name")]
+    hover = [literal(point["differs"]) for point in points]
+    return [line(points, "threads", "speedup", name, ink, hovertext=hover)]

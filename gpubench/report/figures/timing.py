@@ -21,30 +21,35 @@ from gpubench.report.figures.lines import (
 from gpubench.report.grid import TIMED_NAMED
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import with_conditions_in_run
-from gpubench.report.wording import at_least, describe, marked_backends, ratio, shared
+from gpubench.report.wording import NAMED, at_least, describe, marked_backends, ratio, shared
 from gpubench.results.runs import joined
 from gpubench.results.settings import comparable, grouped, in_order, slices, varying
 from gpubench.study.tasks import TASKS
 
+# Beside each backend's name, these would make the legend three times as long.
+SYMBOLS = {"total": "dashed: with transfer", "limit": "\N{WHITE UP-POINTING TRIANGLE} timed out"}
 NOTE_WIDTH = 70  # in characters, of what else differs between the two sides of a speed-up
 
 
 @dataclass(frozen=True)
 class Cost:
-    """A column to draw, of the tasks that fit a model or of those that do not."""
+    """A column to draw, of the tasks that fit a model or of those that do not.
+
+    `title` is the quantity with its unit, and `per_unit` that unit in the column's own.
+    """
 
     column: str
-    unit: str
+    title: str
     per_unit: float = 1.0
     of_models: bool = True
 
 
 COSTS = {
-    "Fit time": Cost("fit_s", "seconds"),
-    "Prediction time": Cost("predict_s", "seconds"),
-    "Kernel matrix time": Cost("fit_s", "seconds", of_models=False),
-    "Peak host memory": Cost("peak_memory_bytes", "MB", 1e6),
-    "Peak GPU memory": Cost("peak_device_memory_bytes", "MB", 1e6),
+    "Fit time": Cost("fit_s", "seconds to fit"),
+    "Prediction time": Cost("predict_s", "seconds to predict"),
+    "Kernel matrix time": Cost("fit_s", "seconds for the kernel matrix", of_models=False),
+    "Peak host memory": Cost("peak_memory_bytes", "peak host memory (MB)", 1e6),
+    "Peak GPU memory": Cost("peak_device_memory_bytes", "peak GPU memory (MB)", 1e6),
 }
 
 
@@ -63,9 +68,12 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
     Chart
         One for each view. With only one size, it has the fit time by normalization.
     """
-    frame = comparable(frame)
     tasks = [name for name, task in TASKS.items() if (task.target is not None) == cost.of_models]
-    frame = in_order(with_conditions_in_run(frame[frame["task"].isin(tasks)]))
+    own = frame["task"].isin(tasks).to_numpy()
+    if cost.column not in frame or frame[cost.column][own].isna().all():
+        return
+    used = [*NAMED, "backend", "status", "device", "transfer_s", "time_limit_s", cost.column]
+    frame = in_order(with_conditions_in_run(comparable(frame).loc[own, used]))
     ended = frame["status"].isin([Status.OK, Status.APPROXIMATE])
     value = frame[cost.column].astype(float).where(ended) / cost.per_unit
     timed = cost.column == "fit_s"
@@ -81,7 +89,7 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
     table = table.dropna(how="all").reset_index()
     if table["value"].isna().all():
         return
-    y = log_axis(cost.unit, table[["value", "total", "limit"]].stack())
+    y = log_axis(cost.title, table[["value", "total", "limit"]].stack())
     if (table.groupby(["task", "data"])["n_train"].nunique() > 1).any():
         along, x = "n_train", axis_of_values("training rows", table["n_train"])
         table = table.sort_values("n_train", kind="stable")
@@ -89,7 +97,9 @@ def cost_curves(frame: pd.DataFrame, cost: Cost = COSTS["Fit time"]) -> Iterator
         along, x = "normalization", {"type": "category"}
     else:
         return
-    yield from line_charts(table, along, ["backend", "run"], partial(_cost_line, along=along), x, y)
+    key = ", ".join(text for column, text in SYMBOLS.items() if table[column].notna().any())
+    draw = partial(_cost_line, along=along)
+    yield from line_charts(table, along, ["backend", "run"], draw, x, y, key)
 
 
 def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
@@ -106,7 +116,7 @@ def _cost_line(points: Points, name: str, ink: str, along: str) -> Traces:
         traces.append(
             line(points, along, "limit", f"{name} timed out", ink, mode="markers", marker=marker)
         )
-    return traces
+    return [trace | {"legendgroup": name} for trace in traces]
 
 
 def speedup_charts(
@@ -138,7 +148,7 @@ def speedup_points(pairs: pd.DataFrame) -> Iterator[Chart]:
 
 def _speedups_over(against: str, fits: pd.DataFrame, several_runs: bool) -> Iterator[Chart]:
     if several_runs:
-        fits = fits.assign(backend=fits["backend"] + " run " + fits["run"])
+        fits = fits.assign(backend=fits["backend"] + ", run " + fits["run"])
     by_setting = grouped(fits, [*TIMED_NAMED, "backend", "bound", "differs"])
     pairs = by_setting.agg(ratio=("speedup_with_transfer", "median")).reset_index()
     axes, colours = varying(pairs, TIMED_NAMED), line_colours(pairs["backend"])
@@ -147,7 +157,7 @@ def _speedups_over(against: str, fits: pd.DataFrame, several_runs: bool) -> Iter
         panels = []
         for kernel, points in part.groupby("kernel"):
             traces = [
-                _speedup_points(own, backend, bound, colours[backend], axes)
+                _speedup_points(own, backend, bound, colours[backend], axes, against)
                 for (backend, bound), own in points.groupby(["backend", "bound"])
             ]
             panels.append(Panel(kernel, [_parity(part), *traces], y={"matches": "y"}))
@@ -167,7 +177,7 @@ def _parity(points: pd.DataFrame) -> dict:
 
 
 def _speedup_points(
-    pairs: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str]
+    pairs: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str], against: str
 ) -> dict:
     note, symbol, text = {
         "exact": ("", "circle", ratio),
@@ -176,9 +186,20 @@ def _speedup_points(
     }[bound]
     points = pairs.to_dict("records")
     hover = [
-        literal(f"{describe(point, axes)}\n{text(point['ratio'])}\n{point['differs']}".strip())
+        literal(
+            "\n".join(
+                filter(
+                    None,
+                    [
+                        f"{backend}: {text(point['ratio'])} the speed of {against}",
+                        describe(point, axes),
+                        point["differs"],
+                    ],
+                )
+            )
+        )
         for point in points
     ]
-    marker = {"color": ink, "size": 9, "opacity": 0.7, "symbol": symbol}
+    marker = {"color": ink, "size": 9, "opacity": 0.7 if bound == "exact" else 1, "symbol": symbol}
     style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
     return line(points, "n_train", "ratio", literal(backend + note), ink, **style)

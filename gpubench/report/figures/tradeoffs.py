@@ -12,7 +12,7 @@ from gpubench.report.figures.chart import MUTED, Chart, literal
 from gpubench.report.figures.lines import Points, Traces, line, line_charts, log_axis
 from gpubench.report.grid import TIMED_NAMED
 from gpubench.report.runs import with_conditions_in_run
-from gpubench.report.wording import count, describe, duration, marked_backends, precise_score
+from gpubench.report.wording import NAMED, count, describe, duration, marked_backends, precise_score
 from gpubench.results.accuracy import SCORED
 from gpubench.results.scores import with_scores
 from gpubench.results.settings import comparable, grouped, in_order, is_convex, varying
@@ -74,7 +74,8 @@ def score_time_charts(frame: pd.DataFrame) -> Iterator[Chart]:
 
 def _points(fits: pd.DataFrame) -> pd.DataFrame:
     """A row for each setting, conditions and backend, from loose tolerances to tight ones."""
-    fits = with_scores(fits[fits["fit_s"] > 0]).dropna(subset="metric")
+    used = [*NAMED, "backend", "status", "fit_s", "duality_gap", "metric", "score", "baseline"]
+    fits = with_scores(fits[fits["fit_s"] > 0])[used].dropna(subset="metric")
     fits = in_order(with_conditions_in_run(fits))
     fits = fits.assign(
         backend=marked_backends(fits), trouble=fits["status"].mask(fits["status"] == Status.OK)
@@ -101,8 +102,8 @@ def _hover(point: dict) -> str:
         describe(point, ["tol"]),
         f"{point['status']}, {count(point['seeds'], 'seed')}",
         f"fit {duration(point['fit_s'])}",
-        f"gap {point['duality_gap']:.1e}" if pd.notna(point["duality_gap"]) else "",
-        f"{metric.title} {precise_score(point['score'], metric)}",
+        f"duality gap {point['duality_gap']:.1e}" if pd.notna(point["duality_gap"]) else "",
+        f"test {metric.title} {precise_score(point['score'], metric)}",
     ]
     return literal("\n".join(filter(None, lines)))
 

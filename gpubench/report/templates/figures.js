@@ -5,7 +5,7 @@
 const WIDE = 820;
 const LEAST_PANEL = 230;
 const LEAST_MAP_COLUMN = 62;
-const LETTER = 6.4;
+const LETTER = 6.8;
 const TITLE_LINE = 16;
 const COLOUR_BAR = 64;
 
@@ -35,10 +35,12 @@ function splitMap({ data, layout, arrangement }, width) {
     const part = { ...map, x: cut(map.x), xaxis: `x${suffix(panel)}`, yaxis: `y${suffix(panel)}` };
     for (const name of ["z", "text", "hovertext"]) part[name] = map[name]?.map(cut);
     data[panel] = part;
-    layout[`xaxis${suffix(panel)}`] = { ...layout.xaxis, range: [-0.5, each - 0.5] };
+    layout[`xaxis${suffix(panel)}`] = { ...layout.xaxis, range: [-0.5, each - 0.5], tickangle: 0 };
     layout[`yaxis${suffix(panel)}`] = { ...layout.yaxis };
   }
-  arrangement.panels = data.length;
+  // Only the first has a title, but each has all the lines of its labels below it.
+  const lines = Math.max(...map.x.map((label) => String(label).split("<br>").length));
+  Object.assign(arrangement, { panels: data.length, gap: TITLE_LINE * lines + 24 });
 }
 
 function stackPanels({ data, layout, arrangement }, width, legendHeight) {

@@ -26,7 +26,7 @@ function textAt(column, row) {
   const size = Math.abs(value);
   if (Number.isNaN(value)) return "";
   if (column.kind === "percent") return `${value.toFixed(2)}%`;
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(1);
+  if (size >= 1e12 || (size > 0 && size < 1e-3)) return value.toExponential(1);
   if (size >= 1000 || Number.isInteger(value)) return Math.round(value).toLocaleString("en");
   return value.toPrecision(3);
 }
