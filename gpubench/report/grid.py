@@ -15,6 +15,7 @@ from gpubench.results.settings import (
     CONDITIONS,
     KERNEL_PARAMETERS,
     fitting,
+    grouped,
     slices,
     varying,
     without,
@@ -78,7 +79,8 @@ def score_grids(
     for scored in slices(table[table["score"].notna()], APART):
         sized = table.merge(scored[APART].head(1))
         across = _columns(sized, most_columns, width)
-        down = always_down | {*fitting(sized, [*DOWN, *without(ACROSS, *across)], most_rows)}
+        room = most_rows // grouped(sized, DOWN).ngroups
+        down = always_down | {*fitting(sized, without(ACROSS, *across), room)}
         for part in slices(sized, without(SETTING_NAMED, *down, *across)):
             rows = part.to_dict("records")
             settings = part.assign(

@@ -39,27 +39,6 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def open_page():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
-
-        def open_file(path):
-            """The page, and a growing list of its errors and of requests for anything else."""
-            page, faults = browser.new_page(), []
-            own = (path.as_uri(), "blob:", "data:")
-            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-            page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-            page.on("pageerror", lambda error: faults.append(error))
-            page.goto(path.as_uri())
-            page.locator(".figure").last.locator(".gtitle").wait_for()
-            return page, faults
-
-        yield open_file
-
-
-@pytest.fixture(scope="module")
 def report(run, open_page):
     return open_page(write_report(run))
 

@@ -87,10 +87,12 @@ async function plot(chart, spec, config) {
     chart.style.height = `${figure.layout.height}px`;
     return Plotly.newPlot(chart, figure.data, { ...figure.layout, width }, config);
   };
+  chart.ariaBusy = true;
   await draw(0);
   // How many lines a legend takes is known only once it is drawn.
   const legend = chart.querySelector(".legend .bg");
   if (width < WIDE && legend) await draw(Number(legend.getAttribute("height")) + 8);
+  chart.ariaBusy = false;
 }
 
 // A saved figure has no heading above it, and the width of a wide page whatever the screen.
