@@ -19,7 +19,8 @@ FLAWS = """() => {
     const boxes = texts.map(box);
     texts.forEach((text, i) => {
       const { left, right, top, bottom } = boxes[i];
-      if (Math.max(frame.left - left, right - frame.right, frame.top - top, bottom - frame.bottom) > 2)
+      const outside = [frame.left - left, right - frame.right, frame.top - top];
+      if (Math.max(...outside, bottom - frame.bottom) > 2)
         flaw(`"${text.textContent}" is cut off`);
       for (let j = 0; j < i; j++)
         if (!(isSlanted(text) && isSlanted(texts[j])) && overlap(boxes[i], boxes[j]))
