@@ -33,6 +33,7 @@ from gpubench.measure.scoring import (
     held_out_scores,
     predictions_of,
     training_scores,
+    unseen_scores,
 )
 from gpubench.measure.stages import Rules, Stage
 from gpubench.measure.status import Status
@@ -120,7 +121,9 @@ class Measurement:
         """Record the scores of the predictions, and return what the check must confirm."""
         rows = self.inputs.rows
         decisions = self.adapter.decisions(model, X_test) if has_ranking(rows) else None
-        self.record.update(held_out_scores(rows.target, predictions_of(rows, output, decisions)))
+        predictions = predictions_of(rows, output, decisions)
+        self.record.update(held_out_scores(rows.target, predictions))
+        self.record.update(unseen_scores(rows, predictions))
         if rows.target is not Target.CLASSES:
             values = output if decisions is None else decisions
             self.record["decision_range"] = float(np.ptp(values))

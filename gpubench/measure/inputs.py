@@ -86,8 +86,19 @@ class InputCache:
             self._splits[cell.size] = split(self._dataset, cell.size, cell.seed)
         if cell.size not in self._inputs:
             inputs = self._inputs[cell.size] = _prepare_inputs(self._splits[cell.size], cell)
-            inputs.columns["majority_share"] = majority_share(self._dataset)
+            inputs.columns.update(_shares(self._dataset, inputs.rows))
         return self._inputs[cell.size]
+
+
+def _shares(dataset: Dataset, rows: Split) -> Record:
+    """`test_share` is there only if each seed draws its test rows from the same stored ones."""
+    shares = {
+        "majority_share": majority_share(dataset),
+        "repeated_share": float(rows.repeated.mean()),
+    }
+    if dataset.examples is not None and not dataset.examples.given_test_rows:
+        shares["test_share"] = len(rows.y_test) / len(dataset.examples.y)
+    return shares
 
 
 def _prepare_inputs(rows: Split, cell: Cell) -> Inputs:

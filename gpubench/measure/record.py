@@ -37,10 +37,12 @@ COLUMNS: dict[str, type] = {
     "data": str,  # a cell holds only the name of its data
     **_typed(str, "status message"),
     **{column: float for metric in METRICS.values() for column in metric.columns},
+    **{metric.unseen_column: float for metric in METRICS.values() if metric.choosable},
+    **_typed(float, "majority_share test_share repeated_share"),
     **_typed(float, "fit_s fit_cores predict_s normalize_s transfer_s check_s warmup_s"),
     **_typed(int, "peak_memory_bytes peak_device_memory_bytes"),
     **_typed(int, "n_train n_test n_features n_classes n_predicted_classes n_support iterations"),
-    **_typed(float, "majority_share gamma_value time_limit_s objective duality_gap kernel_error"),
+    **_typed(float, "gamma_value time_limit_s objective duality_gap kernel_error"),
     **_typed(str, "device hardware host method compute_dtype"),
     **_typed(str, "dominant_feature offset_feature erased_features"),
     **_typed(float, "dominant_share offset_share kernel_mean kernel_spread decision_range"),

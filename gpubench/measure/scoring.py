@@ -80,6 +80,14 @@ def held_out_scores(target: Target, predictions: Predictions) -> Record:
     return record
 
 
+def unseen_scores(rows: Split, predictions: Predictions) -> Record:
+    """The scores without the test rows that copy a training row, if some do and some do not."""
+    if rows.repeated.all() or not rows.repeated.any():
+        return {}
+    rest = predictions.at(~rows.repeated)
+    return {m.unseen_column: m.score(rest) for m in metrics_of(rows.target) if m.choosable}
+
+
 def _jackknife(target: Target, predictions: Predictions) -> dict[str, list[float]]:
     """Each metric with one group of test rows left out at a time.
 

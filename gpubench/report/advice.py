@@ -6,86 +6,103 @@ from typing import Any
 
 import pandas as pd
 
-from gpubench.measure.status import Status
+from gpubench.report.recommendation import (
+    has_copies,
+    leader_without_copies,
+    learnt_nothing,
+    quickest,
+)
 from gpubench.report.wording import (
     NAMED,
     Finding,
+    against_baseline,
     capitalized,
     count,
     describe,
     duration,
+    guessing,
     listed,
+    positions,
     score_gap,
     score_text,
     shared,
     span,
-    titled_score,
+    spelt_out,
+    value_text,
 )
 from gpubench.results.accuracy import CONTEST, TUNABLE, best_normalization
-from gpubench.results.collapse import SOME_SKILL, collapses
+from gpubench.results.collapse import SOME_SKILL, collapsed_cells
 from gpubench.results.scores import metric_of, signs, skills, with_scores
-from gpubench.results.settings import CONDITIONS, SETTING, grouped, varying, without
+from gpubench.results.settings import CONDITIONS, alike, grouped, varying, without
 from gpubench.study.metrics import Metric
 from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
 
 
 def normalization_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    subject, tuned = {"kernel", *varying(frame, CONTEST)}, varying(frame, TUNABLE)
+    subject, tuned = {"kernel", *varying(frame, CONTEST)}, {"gamma", *varying(frame, TUNABLE)}
     order = list(frame["normalization"].unique())
     for _, ranking in grouped(best_normalization(frame), CONTEST):
-        metric, (leader, *rivals) = metric_of(ranking), ranking.to_dict("records")
+        metric, (leader, *rivals) = metric_of(ranking), spelt_out(ranking).to_dict("records")
+        contest = frame[alike(frame, leader, CONTEST)]
         unit = "Percentage points" if metric.in_percent else capitalized(metric.title)
+        cost = quickest(contest, ranking.iloc[0].to_dict())
         evidence = (
-            f"{leader['normalization']} scores {titled_score(leader['score'], metric)} "
-            f"({describe(leader, [*tuned, 'n_train'])}){_cost(frame, leader)}. "
-            f"{unit} behind it: {', '.join(_behind(rival, metric) for rival in rivals)}. "
-            f"{_basis(ranking)}"
+            f"With {describe(leader, ['normalization', *tuned, 'n_train'])}, it has "
+            f"{against_baseline(leader)}, and fits in {duration(cost['fit_s'])} with "
+            f"{cost['solver']}. {unit} behind it: "
+            f"{', '.join(_behind(rival, metric) for rival in rivals)}. "
+            f"{_basis(ranking)}{_without_copies(ranking)}"
         )
-        yield Finding(describe(leader, subject), _verdict(ranking, order), evidence)
+        verdict = f"{_verdict(ranking, order)} {_scope(contest, ranking)}"
+        yield Finding(describe(leader, subject), verdict, evidence, positions(*ranking["cells"]))
     yield from _without_advice(frame)
 
 
 def _verdict(ranking: pd.DataFrame, order: list[str]) -> str:
-    leader = ranking.iloc[0]
-    guessing = TASKS[leader["task"]].guessing
-    if metric_of(ranking).sign * (leader["score"] - leader["baseline"]) <= 0:
-        return f"No normalization beats {guessing}."
+    leader = ranking.iloc[0].to_dict()
+    if leader["constant"]:
+        return "It predicts one class with every normalization."
+    if learnt_nothing(ranking):
+        return f"No normalization beats {guessing(leader)}."
     tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
-    best = "the data as it is (none)" if tied[0] == "none" else tied[0]
     if len(tied) == 1:
-        choice = f"Use {best}."
+        choice = f"Use {_name(tied[0])}."
     elif len(tied) == len(ranking):
-        choice = f"No clear difference between {listed(sorted(tied, key=order.index))}."
+        choice = f"No clear difference between {listed(map(_name, sorted(tied, key=order.index)))}."
     else:
-        choice = f"Use {best}; no clear difference from {listed(tied[1:])}."
-    is_weak = skills(ranking).iloc[0] <= SOME_SKILL
-    return f"{choice} Even the best barely beats {guessing}." if is_weak else choice
+        choice = f"Use {_name(tied[0])}; no clear difference from {listed(map(_name, tied[1:]))}."
+    if skills(ranking).iloc[0] <= SOME_SKILL:
+        choice += f" Even the best barely beats {guessing(leader)}."
+    if (other := leader_without_copies(ranking)) and other["clearly_worse"]:
+        choice += f" Without the copied test rows, {_name(other['normalization'])} leads."
+    return choice
 
 
-def _cost(frame: pd.DataFrame, setting: dict[Any, Any]) -> str:
-    same = frame["status"] == Status.OK
-    for axis in SETTING:
-        if pd.notna(setting[axis]):
-            same &= frame[axis] == setting[axis]
-    solver = ["backend", *varying(frame, CONDITIONS)]
-    times = grouped(frame[same], solver)["fit_s"].median().reset_index().nsmallest(1, "fit_s")
-    return "".join(
-        f" and fits in {duration(best['fit_s'])} with {best['backend']}"
-        + "".join(f", {describe(best, [axis])}" for axis in solver[1:])
-        for best in times.to_dict("records")
-    )
+def _name(normalization: str) -> str:
+    return "the data as it is (none)" if normalization == "none" else value_text(normalization)
+
+
+def _scope(contest: pd.DataFrame, ranking: pd.DataFrame) -> str:
+    """The metric, its baseline, and the values of C or nu for which a verdict holds."""
+    leader, metric = ranking.iloc[0].to_dict(), metric_of(ranking)
+    strength = TASKS[leader["task"]].axes[0]
+    best_of = "the best of " * (contest[strength].nunique() > 1)
+    at = f"{best_of}{strength} {span(contest[strength], value_text)}"
+    if leader["class_weight"] == "balanced":
+        at += ", with balanced class weights"
+    return f"By {metric.title} (baseline {score_text(leader['baseline'], metric)}), at {at}."
 
 
 def _behind(rival: dict[Any, Any], metric: Metric) -> str:
-    name = rival["normalization"]
+    name = value_text(rival["normalization"])
     if pd.isna(rival["behind"]):
         return f"{name} unknown (no seed in common)"
     behind, low, high = (score_gap(rival[key], metric) for key in ("behind", "low", "high"))
     if rival["clearly_worse"] and rival["low"] <= 0:
-        return f"{name} {behind} (below the baseline)"
+        return f"{name} {behind} ({'one class' if rival['constant'] else 'below the baseline'})"
     if math.isinf(rival["low"]):
-        return f"{name} {behind} (too few test rows for an interval)"
+        return f"{name} {behind} (no interval: too few test rows, or an older run)"
     return f"{name} {behind} ({low} to {high})"
 
 
@@ -93,6 +110,14 @@ def _basis(ranking: pd.DataFrame) -> str:
     if ranking["seeds"].max() == 1:
         return "95% intervals from the test rows of one seed."
     return f"95% intervals from {span(ranking['seeds'], str)} paired seeds."
+
+
+def _without_copies(ranking: pd.DataFrame) -> str:
+    if not has_copies(ranking):
+        return ""
+    metric, rows = metric_of(ranking), spelt_out(ranking)[["normalization", "unseen_score"]]
+    scores = (f"{value_text(name)} {score_text(score, metric)}" for name, score in rows.to_numpy())
+    return f" On the test rows that copy no training row: {', '.join(scores)}."
 
 
 def _without_advice(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -105,32 +130,34 @@ def _without_advice(frame: pd.DataFrame) -> Iterator[Finding]:
                 shared(fits, ["data", *varying(frame, ["task"])]),
                 f"No advice: {wanted.title} is not defined on these test rows.",
                 f"The figures show the {shown.title}, which does not say which model is best.",
+                positions(fits.index),
             )
 
 
 def collapse_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     axes = {"kernel", *varying(frame, without(NAMED, *CONDITIONS))}
-    groups = grouped(collapses(frame), ["task", "data", "kernel", "reason"])
-    for (task, *_, reason), fits in sorted(groups, key=lambda group: -len(group[1])):
-        metric, worst = metric_of(fits), fits.loc[(signs(fits) * fits["score"]).idxmin()]
+    groups = grouped(spelt_out(collapsed_cells(frame)), ["task", "data", "kernel", "reason"])
+    for (*_, reason), fits in sorted(groups, key=lambda group: -len(group[1])):
+        worst = fits.loc[(signs(fits) * fits["score"]).idxmin()]
         tally = [
             f"{count(n, 'fit')} {'' if 'baseline' in symptom else 'predicting '}{symptom}"
             for symptom, n in fits["symptom"].value_counts().items()
         ]
         evidence = (
-            f"{listed(tally)}. The worst scores {titled_score(worst['score'], metric)} against a "
-            f"{TASKS[task].baseline} of {score_text(worst['baseline'], metric)} "
-            f"({describe(worst, axes)})."
+            f"{listed(tally)}. The worst ({describe(worst, axes)}) has {against_baseline(worst)}."
         )
-        yield Finding(shared(fits, axes), f"{capitalized(printable(reason))}.", evidence)
+        verdict, cells = f"{capitalized(printable(reason))}.", positions(fits.index)
+        yield Finding(shared(fits, axes), verdict, evidence, cells, mark="learnt nothing")
 
 
 def erased_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     axes = {"normalization", "dtype", *varying(frame, NAMED)}
-    erased = frame[frame["erased_features"].notna()]
+    erased = spelt_out(frame[frame["erased_features"].notna()])
     for (_, dtype, columns), cells in grouped(erased, ["data", "dtype", "erased_features"]):
         yield Finding(
             shared(cells, axes),
             f"The cast to {dtype} erased {printable(columns)} in {count(len(cells), 'cell')}.",
             "They take no part in the advice. Normalize the data, or use float64.",
+            positions(cells.index),
+            mark="column erased",
         )

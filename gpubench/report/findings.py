@@ -1,12 +1,19 @@
 """What the results say, in plain sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from gpubench.measure.status import Status
 from gpubench.report import standings
 from gpubench.report.advice import collapse_findings, erased_findings, normalization_findings
+from gpubench.report.recommendation import (
+    ABOUT_THE_DATA,
+    RECOMMENDATION,
+    data_findings,
+    recommendations,
+)
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import unpaired_findings
 from gpubench.report.wording import (
@@ -15,16 +22,19 @@ from gpubench.report.wording import (
     at_least,
     count,
     describe,
+    positions,
     ratio,
     rounded,
     shared,
     span,
+    spelt_out,
     typical,
     value_text,
 )
+from gpubench.results.accuracy import best_settings
 from gpubench.results.agreement import agreements
 from gpubench.results.runs import joined
-from gpubench.results.settings import comparable, grouped, in_order, varying, without
+from gpubench.results.settings import alike, comparable, grouped, in_order, varying, without
 from gpubench.results.speed import crossovers, growth
 from gpubench.terminal import printable
 
@@ -51,7 +61,10 @@ def findings(
     """
     frame = comparable(frame)
     pairs = shown_speedups(frame, reference, reference_run)
+    rankings = best_settings(frame)
     topics = {
+        RECOMMENDATION: recommendations(frame, rankings),
+        ABOUT_THE_DATA: data_findings(frame, rankings),
         "Which normalization to use": normalization_findings(frame),
         "Fits that learnt nothing": collapse_findings(frame),
         standings.TITLE: standings.fastest_findings(frame),
@@ -74,8 +87,15 @@ def speedup_findings(frame: pd.DataFrame, shown: pd.DataFrame) -> Iterator[Findi
     subject = {"backend", "kernel", *varying(frame, WORKLOAD)}
     by_kernel = in_order(shown).sort_values(["chosen", "kernel"], ascending=[False, True])
     for (against, *_), pairs in grouped(by_kernel, ["against", "backend", *WORKLOAD]):
-        verdict, *evidence = _speedup_sentences(pairs, str(against))
-        yield Finding(shared(pairs, subject), verdict, " ".join(evidence) + _also_differ(pairs))
+        is_exact = pairs["bound"] == "exact"
+        counted = pairs[~is_exact | (pairs["n_train"] == pairs.loc[is_exact, "n_train"].max())]
+        verdict, *evidence = _speedup_sentences(counted, str(against))
+        yield Finding(
+            shared(pairs, subject),
+            verdict,
+            " ".join(evidence) + _also_differ(pairs),
+            positions(counted["cell"], counted["reference_cell"]),
+        )
 
 
 def _also_differ(pairs: pd.DataFrame) -> str:
@@ -85,7 +105,6 @@ def _also_differ(pairs: pd.DataFrame) -> str:
 
 def _speedup_sentences(pairs: pd.DataFrame, reference: str) -> Iterator[str]:
     exact, lower, upper = (pairs[pairs["bound"] == kind] for kind in ("exact", "lower", "upper"))
-    exact = exact[exact["n_train"] == exact["n_train"].max()]
     if len(exact):
         speedup = f"{typical(exact['speedup'], ratio)} the speed of {reference} {_at_rows(exact)}"
         if (exact["device"] == "gpu").any():
@@ -132,7 +151,16 @@ def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             shared(series, subject),
             verdict,
             f"Transfers included; {count(len(series), 'setting')}.{_also_differ(series)}",
+            _timed_cells(frame, first.to_dict()),
         )
+
+
+def _timed_cells(frame: pd.DataFrame, series: dict[Any, Any]) -> tuple[int, ...]:
+    """Those of a workload's backend and of its reference that have a time, or a bound on it."""
+    theirs = series | {"backend": series["reference"], "run": series["reference_run"]}
+    timed = frame[frame["status"].isin([Status.OK, Status.TIMEOUT])]
+    sides = (timed[alike(timed, side, [*WORKLOAD, "backend"])] for side in (series, theirs))
+    return positions(*(side.index for side in sides))
 
 
 def growth_findings(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -147,11 +175,14 @@ def growth_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             f"its largest sizes from {series['from_rows'].min():,.0f} to "
             f"{series['to_rows'].max():,.0f} rows."
         )
-        yield Finding(shared(series, subject), f"Growth exponent: {exponents}.", evidence)
+        own = alike(frame, series.iloc[0].to_dict(), subject) & (frame["status"] == Status.OK)
+        own &= frame["n_train"].between(series["from_rows"].min(), series["to_rows"].max())
+        verdict = f"Growth exponent: {exponents}."
+        yield Finding(shared(series, subject), verdict, evidence, positions(frame.index[own]))
 
 
 def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    pairs, axes = agreements(frame), {"kernel", *varying(frame, NAMED)}
+    pairs, axes = spelt_out(agreements(frame)), {"kernel", *varying(frame, NAMED)}
     for (one, other), fits in grouped(pairs[pairs["disagree"]], ["backend", "backend_other"]):
         worst = fits.loc[fits["agreement"].idxmin()]
         both_ok = ((fits["status"] == Status.OK) & (fits["status_other"] == Status.OK)).sum()
@@ -162,12 +193,14 @@ def disagreement_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             f"{trust}. At worst they agree on "
             f"{worst['agreement']:.1%} of the test rows ({describe(worst, axes)})."
         )
-        yield Finding(f"{one} and {other}", f"Disagree on {count(len(fits), 'problem')}.", evidence)
+        verdict = f"Disagree on {count(len(fits), 'problem')}."
+        cells = positions(fits["cell"], fits["cell_other"])
+        yield Finding(f"{one} and {other}", verdict, evidence, cells, mark="disagrees")
 
 
 def status_findings(frame: pd.DataFrame) -> Iterator[Finding]:
     axes = {"kernel", *varying(frame, without(NAMED, "run"))}
-    trouble = frame[frame["status"] != Status.OK].sort_values("backend", kind="stable")
+    trouble = spelt_out(frame[frame["status"] != Status.OK]).sort_values("backend", kind="stable")
     solver = ["backend", *varying(frame, ["run"])]
     for (*_, status), cells in grouped(trouble, [*solver, "status"]):
         kernels = cells["kernel"].value_counts()
@@ -175,6 +208,5 @@ def status_findings(frame: pd.DataFrame) -> Iterator[Finding]:
         verdict = f"{len(cells):,} {status} ({split if len(kernels) > 1 else kernels.index[0]})."
         first = cells.fillna({"message": ""}).iloc[0]
         evidence = ": ".join(filter(None, [describe(first, axes), printable(first["message"])]))
-        yield Finding(
-            shared(cells, solver), verdict, ("For example " if len(cells) > 1 else "") + evidence
-        )
+        evidence = "For example " * (len(cells) > 1) + evidence
+        yield Finding(shared(cells, solver), verdict, evidence, positions(cells.index))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gpubench.report.wording import Finding, listed, shared, value_text
+from gpubench.report.wording import Finding, listed, positions, shared, value_text
 from gpubench.results.runs import commits, runs_by_date, software
 from gpubench.results.settings import grouped, hardware_models, varying
 from gpubench.study.axes import AXES, SOLVER_AXES
@@ -66,4 +66,8 @@ def unpaired_findings(
             if ours[axis].notna().any() and {*ours[axis].dropna()}.isdisjoint(theirs[axis].dropna())
         ]
         cause = f"they differ in {listed(apart)}" if apart else "no like cells are ok in both"
-        yield Finding(f"run {run}", f"Not compared with run {reference}: {cause}.")
+        yield Finding(
+            f"run {run}",
+            f"Not compared with run {reference}: {cause}.",
+            cells=positions(ours.index),
+        )

@@ -13,6 +13,7 @@ from gpubench.report.wording import (
     at_least,
     count,
     duration,
+    positions,
     ratio,
     shared,
     span,
@@ -29,7 +30,7 @@ RACE = ["task", "data", "kernel", "threads", "run"]
 
 
 def fastest_findings(frame: pd.DataFrame) -> Iterator[Finding]:
-    for subject, (first, *others) in _races(frame):
+    for subject, (first, *others), cells in _races(frame):
         verdict = f"{first['backend']} ({_time(first)})"
         if first["cases"] > 1:
             verdict += f" in {first['wins']} of {first['cases']} cases"
@@ -38,7 +39,7 @@ def fastest_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             verdict += f" (geometric mean of {first['ratios']})" * (first["ratios"] > 1)
         verdict += ", transfer not counted." if first["device"] == "gpu" else "."
         rest = "; ".join(f"{other['backend']} {_outcome(other)}" for other in others)
-        yield Finding(subject, verdict, rest and f"The others: {rest}.")
+        yield Finding(subject, verdict, rest and f"The others: {rest}.", cells)
 
 
 def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
@@ -52,7 +53,7 @@ def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
             "over the\nbest other": entry["ratio"],
             "not ok": entry["trouble"],
         }
-        for subject, entries in _races(frame)
+        for subject, entries, _ in _races(frame)
         for entry in entries
     ]
     if rows:
@@ -60,14 +61,19 @@ def fastest_tables(frame: pd.DataFrame) -> Iterator[Table]:
         yield Table(TITLE, note, pd.DataFrame(rows), ["case", "backend", "not ok"])
 
 
-def _races(frame: pd.DataFrame) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    """Each race at the largest size that a backend solved, with its backends, the winner first."""
+def _races(frame: pd.DataFrame) -> Iterator[tuple[str, list[dict[str, Any]], tuple[int, ...]]]:
+    """Each race at the largest size that a backend solved, with its backends, the winner first.
+
+    Where there are rivals, a case that only one backend was given is no part of it.
+    """
     has_model = frame["task"].map(lambda task: TASKS[task].target is not None)
     frame = frame[has_model & is_convex(frame)]
     if not varying(frame, ["backend", "tol"]):
         return
     named = {"kernel", "n_train", *varying(frame, RACE)}
     for _, race in grouped(fastest(frame).ratios, RACE):
+        contested = race["case"].duplicated(keep=False)
+        race = race[contested] if contested.any() else race
         race = race[race["n_train"] == race.loc[race["status"] == Status.OK, "n_train"].max()]
         if len(race) and (race["backend"].nunique() > 1 or frame["tol"].nunique() > 1):
             race = race.assign(won=race["fit_s"].notna() & ~race["case"].duplicated())
@@ -75,7 +81,11 @@ def _races(frame: pd.DataFrame) -> Iterator[tuple[str, list[dict[str, Any]]]]:
                 _entry(own, race["case"].nunique(), frame["tol"].nunique() > 1)
                 for _, own in grouped(race, ["backend"])
             ]
-            yield shared(race, named), sorted(entries, key=lambda entry: entry["rank"])
+            yield (
+                shared(race, named),
+                sorted(entries, key=lambda entry: entry["rank"]),
+                positions(frame.index[race["cell"]]),
+            )
 
 
 def _entry(own: pd.DataFrame, cases: int, with_tol: bool) -> dict[str, Any]:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from gpubench.measure.status import Status
 from gpubench.study.axes import AXES, axes_of
-from gpubench.study.metrics import Metric
+from gpubench.study.metrics import METRICS, Metric
 from gpubench.study.options import Role
+from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -24,6 +25,7 @@ NAMED = [*_FIRST, *_BETWEEN, *_LAST]
 _IN_ORDER = [*NAMED[:-1], "backend", "run"]
 # From this size on, the decimals of a score such as R² are noise, and its digits would not fit.
 LARGE_SCORE = 100
+UNNORMALIZED = "no normalization"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Finding:
     evidence: str = ""
     cells: tuple[int, ...] = ()
     mark: str = ""
+
+
+def positions(*cells: Iterable[Any]) -> tuple[int, ...]:
+    """For `Finding.cells`: each once, in order."""
+    return tuple(sorted({int(cell) for some in cells for cell in some}))
+
+
+def spelt_out(frame: pd.DataFrame) -> pd.DataFrame:
+    """For sentences, in which the normalization "none" would read as "not any"."""
+    return frame.assign(normalization=frame["normalization"].replace("none", UNNORMALIZED))
 
 
 def value_text(value: Any) -> str:
@@ -85,6 +97,18 @@ def score_text(value: float, metric: Metric) -> str:
 def titled_score(value: float, metric: Metric) -> str:
     """Such as "R² 0.712". A percentage is taken to need no name."""
     return ("" if metric.in_percent else f"{metric.title} ") + score_text(value, metric)
+
+
+def against_baseline(fit: Mapping[Any, Any]) -> str:
+    """Such as "accuracy 91.2%, against a baseline of 50.0% for guessing the most common class"."""
+    metric = METRICS[fit["metric"]]
+    score, baseline = (score_text(fit[name], metric) for name in ("score", "baseline"))
+    return f"{metric.title} {score}, against a baseline of {baseline} for {guessing(fit)}"
+
+
+def guessing(fit: Mapping[Any, Any]) -> str:
+    """What the baseline of a fit's task and metric does."""
+    return "always guessing one class" if fit["metric"] == "f1" else TASKS[fit["task"]].guessing
 
 
 def score_gap(value: float, metric: Metric) -> str:

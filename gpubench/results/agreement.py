@@ -29,14 +29,15 @@ def agreements(frame: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row for each pair, with `agreement` and `disagree`. The second fit's columns end in
-        `_other`.
+        A row for each pair, with `agreement` and `disagree`. `cell` is a fit's position in `frame`.
+        The second fit's columns end in `_other`.
     """
     frame = with_scores(comparable(frame))
     fits = frame[(frame["predictions"].fillna("") != "") & is_convex(frame)]
     fits = fits[fits["status"] != Status.APPROXIMATE]
-    fits = fits.assign(problem=grouped(fits, [*PROBLEM, *CONDITIONS]).ngroup())
+    fits = fits.assign(problem=grouped(fits, [*PROBLEM, *CONDITIONS]).ngroup(), cell=fits.index)
     compared = [
+        "cell",
         "backend",
         "status",
         "score",

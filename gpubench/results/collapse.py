@@ -10,9 +10,9 @@ from gpubench.measure.causes import causes, origin_is_inside
 from gpubench.measure.status import Status
 from gpubench.results.accuracy import answers
 from gpubench.results.intervals import standard_errors
-from gpubench.results.scores import metric_of, signs, skills
-from gpubench.results.settings import grouped
-from gpubench.study.metrics import METRICS, Interval
+from gpubench.results.scores import metric_of, signs, skills, with_scores
+from gpubench.results.settings import comparable, grouped
+from gpubench.study.metrics import METRICS, UNBALANCED, Interval
 from gpubench.study.tasks import TASKS
 
 # Standard errors of the test set within which a score is the baseline's.
@@ -40,7 +40,15 @@ def collapses(frame: pd.DataFrame) -> pd.DataFrame:
         Their rows, with a `symptom` (`one class`, `one value`, `only noise`,
         `below the baseline` or `at the baseline`) and a `reason` in words.
     """
-    fits = answers(frame)
+    return _collapsed(answers(frame))
+
+
+def collapsed_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `collapses`, with a row for each backend's own fit. The index is that of `comparable`."""
+    return _collapsed(with_scores(comparable(frame)))
+
+
+def _collapsed(fits: pd.DataFrame) -> pd.DataFrame:
     fits = fits[fits["score"].notna()]
     symptom = pd.Series("", fits.index, object)
     for _, own in grouped(fits, ["task", "metric"]):
@@ -60,7 +68,8 @@ def _symptoms(fits: pd.DataFrame) -> np.ndarray:
         "only noise": origin_is_inside(fits),
     }
     if metric.interval is not None:
-        tests |= {"below the baseline": gain < 0, "at the baseline": _within_noise(fits, gain)}
+        at_most = _within_noise(fits, gain)
+        tests |= {"below the baseline": at_most & (gain < 0), "at the baseline": at_most}
     return np.select(list(tests.values()), list(tests), default="")
 
 
@@ -70,7 +79,7 @@ def _within_noise(fits: pd.DataFrame, gain: pd.Series) -> pd.Series:
         unsure, skill = gain <= NOISE * standard_errors(metric, fits), skills(fits)
         return (skill <= NO_SKILL) | (unsure & (skill <= SOME_SKILL))
     noise = NOISE * (fits["baseline"] * (1 - fits["baseline"]) / fits["n_test"]) ** 0.5
-    # With a rare class, a useful model can be barely more accurate than the baseline.
+    # With a rare class, a useful model can be no more accurate than the baseline.
     return (gain <= noise) & (fits["balanced_accuracy"] <= 1 / fits["n_classes"] + noise)
 
 
@@ -79,6 +88,8 @@ def _reason(fit: dict[Any, Any]) -> str:
     found = ["the fit did not converge"] if stopped_early else []
     if found := found + causes(fit):
         return "; ".join(found)
+    if fit["class_weight"] == "none" and fit["majority_accuracy"] >= UNBALANCED:
+        return "without class weights the largest class prevails; use --class-weight balanced"
     if fit["kernel"] == "sigmoid":
         return "this kernel is indefinite and can do worse than guessing; try rbf"
     if TASKS[fit["task"]].target is Target.OUTLIERS:

@@ -25,7 +25,8 @@ class Fastest:
     settings : DataFrame
         A row for each case and backend, the fastest of a case first. It has the setting with the
         least `fit_s` among those that are `ok`, and `predict_s` is the least of any that is. A
-        backend with no such setting has its `status` and no times. `case` numbers the cases.
+        backend with no such setting has its `status` and no times. `case` numbers the cases, and
+        `cell` is the setting's position in the results.
     ratios : DataFrame
         A row for each case and backend. `fit_ratio` is the time of `fit_rival`, the fastest of the
         other backends, over its own: above 1, it wins. Likewise `predict_ratio`. `bound` is
@@ -74,6 +75,7 @@ def _best_settings(frame: pd.DataFrame, over: Sequence[str]) -> pd.DataFrame:
     is_ok, timed_out = frame["status"] == Status.OK, frame["status"] == Status.TIMEOUT
     cells = frame[[*PROBLEM, "n_train", *CONDITIONS, "backend", "device", "status"]].assign(
         case=grouped(frame, without([*PROBLEM, *CONDITIONS], *over)).ngroup(),
+        cell=frame.index,
         limit_s=frame["time_limit_s"].astype(float).where(timed_out),
         **{n: frame[n].astype(float).where(is_ok) for n in ("fit_s", "predict_s", "duality_gap")},
     )

@@ -22,20 +22,48 @@ def paired_margin(metric: Metric, one: pd.DataFrame, other: pd.DataFrame, level:
     """For the mean difference between two settings. Each has a row a seed, in the same order."""
     if one.empty:
         return math.nan
+    over_seeds = _seed_margin(one["score"] - other["score"], one["test_share"], level)
     # The test rows are a sample too, so seeds that share them and agree exactly prove no more than
     # the rows do.
     match metric.interval:
         case Interval.MCNEMAR:
             margin = _mcnemar(one, other, level)
+        case Interval.JACKKNIFE if _is_resplit(one):  # the seeds show the test rows' luck
+            margin = LEAST_MARGIN * abs(one["score"].mean())
         case Interval.JACKKNIFE:
             margin = _jackknife(metric, one, other, level)
         case None:
             margin = math.inf
         case unknown:
             assert_never(unknown)
-    if len(one) > 1:
-        margin = max(margin, stdtrit(len(one) - 1, level) * (one["score"] - other["score"]).sem())
-    return margin
+    return max(margin, over_seeds)
+
+
+def score_error(metric: Metric, fits: pd.DataFrame) -> float:
+    """The standard error of one setting's mean score. It has a row a seed. NaN if unknown."""
+    if _is_resplit(fits):
+        return _seed_error(fits["score"], fits["test_share"])
+    if metric.interval is Interval.MCNEMAR:
+        score = fits["score"].mean()
+        return math.sqrt(score * (1 - score) / fits["n_test"].min())
+    return float(standard_errors(metric, fits).mean())
+
+
+def _is_resplit(fits: pd.DataFrame) -> bool:
+    """Whether there are several seeds, and each has other test rows out of the same stored ones."""
+    return len(fits) > 1 and bool(fits["test_share"].notna().all())
+
+
+def _seed_margin(values: pd.Series, test_share: pd.Series, level: float) -> float:
+    if len(values) < 2:
+        return 0.0
+    return stdtrit(len(values) - 1, level) * _seed_error(values, test_share)
+
+
+def _seed_error(values: pd.Series, test_share: pd.Series) -> float:
+    """Splits of the same rows overlap, so this has Nadeau and Bengio's correction for those."""
+    share = test_share.astype(float).fillna(0).mean()
+    return float(values.std()) * math.sqrt(1 / len(values) + share / (1 - share))
 
 
 def standard_errors(metric: Metric, fits: pd.DataFrame) -> pd.Series:

@@ -9,8 +9,8 @@ from gpubench.study import values
 from gpubench.study.metrics import METRICS, Metric
 from gpubench.study.tasks import TASKS, Task
 
-# They stand for a metric's own `columns`.
-SCORES = ["score", "train_score", "baseline"]
+# They stand for a metric's own `columns`, and for its `unseen_column`.
+SCORES = ["score", "train_score", "baseline", "unseen_score"]
 
 
 def judged_by(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def judged_by(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
 
 
 def with_scores(frame: pd.DataFrame) -> pd.DataFrame:
-    """Fill the column `metric`, and add `score`, `train_score` and `baseline`.
+    """Fill the column `metric`, and add `score`, `train_score`, `baseline` and `unseen_score`.
 
     Parameters
     ----------
@@ -65,8 +65,8 @@ def with_scores(frame: pd.DataFrame) -> pd.DataFrame:
         if not TASKS[task].metrics:
             continue
         metric = _metric_for(TASKS[task], frame, rows)
-        names[rows] = metric.name
-        scores[rows] = frame[list(metric.columns)].iloc[rows].astype(float)
+        names[rows], own = metric.name, [*metric.columns, metric.unseen_column]
+        scores[rows] = frame.reindex(columns=own).iloc[rows].astype(float)
     return frame.assign(metric=names, **dict(zip(SCORES, scores.T, strict=True)))
 
 

@@ -5,7 +5,7 @@ timed: tolerance, threads and run. A setting is a problem without its seed. An a
 a task ignores is null, so every grouping here keeps nulls.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -35,6 +35,14 @@ def without(axes: Iterable[str], *left_out: str) -> list[str]:
     return [axis for axis in axes if axis not in left_out]
 
 
+def alike(frame: pd.DataFrame, row: Mapping[Any, Any], axes: Iterable[str]) -> pd.Series:
+    """Which rows of the frame have this row's value on each of the axes, or are null like it."""
+    same = pd.Series(True, frame.index)
+    for axis in axes:
+        same &= frame[axis].isna() if pd.isna(row[axis]) else frame[axis] == row[axis]
+    return same
+
+
 def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
     """Those of the axes that take more than one value; a kernel's parameter, within one kernel."""
     return [
@@ -48,7 +56,8 @@ def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that a table lacks, as an export of an older run or a selection does."""
     lacking = without([*COLUMNS, *RUN_COLUMNS], *frame, *SAMPLES)
-    return frame.reindex(columns=[*frame, *lacking]) if lacking else frame
+    # The copy joins the new columns, each of which is a block of its own, and slow.
+    return frame.reindex(columns=[*frame, *lacking]).copy() if lacking else frame
 
 
 def comparable(frame: pd.DataFrame) -> pd.DataFrame:

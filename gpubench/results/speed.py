@@ -40,7 +40,8 @@ def speedups(
         A row for each pair of fits, with `speedup` and `speedup_with_transfer`. `bound` is
         `exact` when both are `ok`. It is `lower` when the reference timed out and `upper` when
         the backend did; the time limit then stands in for the missing time. `differs` says what
-        the two differ in beside backend and run, such as hardware or a library's version.
+        the two differ in beside backend and run, such as hardware or a library's version. `cell`
+        and `reference_cell` are their positions in `frame`.
     """
     frame = comparable(frame)
     check_reference(frame, reference, reference_run)
@@ -50,7 +51,7 @@ def speedups(
     limit = frame["time_limit_s"].astype(float).where(frame["status"] == Status.TIMEOUT)
     fit_s = frame["fit_s"].astype(float).where(finished, limit)
     total_s = fit_s + frame["transfer_s"].astype(float).where(finished).fillna(0)
-    timed = frame.assign(finished=finished, fit_s=fit_s, total_s=total_s)
+    timed = frame.assign(finished=finished, fit_s=fit_s, total_s=total_s, cell=frame.index)
     ours, theirs = like_pairs(timed, reference, reference_run)
     pairs = ours[[*PROBLEM, *CONDITIONS, "n_train", "backend", "device", "fit_s"]].assign(
         fit_s_reference=theirs["fit_s"],
@@ -60,6 +61,8 @@ def speedups(
         speedup_with_transfer=theirs["total_s"] / ours["total_s"],
         bound=np.select([~theirs["finished"], ~ours["finished"]], ["lower", "upper"], "exact"),
         differs=differences(ours, theirs),
+        cell=ours["cell"],
+        reference_cell=theirs["cell"],
     )
     return pairs[pairs["speedup"].notna() & (ours["finished"] | theirs["finished"])]
 

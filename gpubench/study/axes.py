@@ -106,6 +106,7 @@ class Axes(Table):
         "Whether a classifier's C is raised for rare classes:",
         choices=choices.class_weights,
         default="none",
+        default_help="none; both for a rare class, without --kernel and --normalization",
         role=Role.TASK,
         phrase="class weight {}",
     )
@@ -145,6 +146,7 @@ class Axes(Table):
         values.whole("seed", 0),
         "One data draw and split each.",
         default=0,
+        default_help="0; up to ten for small data, without --kernel and --normalization",
         role=Role.DATA,
         phrase="seed {}",
     )

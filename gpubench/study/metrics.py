@@ -99,6 +99,11 @@ class Metric:
         return f"train_{self.name}"
 
     @property
+    def unseen_column(self) -> str:
+        """For the score on the test rows that are no copies of training rows."""
+        return f"unseen_{self.name}"
+
+    @property
     def baseline_column(self) -> str:
         return self.baseline or f"baseline_{self.name}"
 

@@ -134,7 +134,8 @@ class Study(Grid):
     loss : str, default: "hinge"
         Of a classifier: that or ``"squared-hinge"``.
     class_weight : str, default: "none"
-        Of a classifier: that or ``"balanced"``, which gives every class the same total C.
+        Of a classifier: that or ``"balanced"``, which gives every class the same total C. With
+        neither `kernel` nor `normalization`, data of which one class has 80% gets both.
     epsilon : float, default: 0.1
         Errors that regression ignores, in standard deviations of the target.
     nu : float, default: 0.1
@@ -146,7 +147,8 @@ class Study(Grid):
     threads : int, default: all cores, or as ``OMP_NUM_THREADS`` and its like say
         The CPU threads that a backend may use.
     seed : int, default: 0
-        Each gives another draw and split.
+        Each gives another draw and split. With neither `kernel` nor `normalization`, stored data
+        with few test rows gets five or ten.
     task : str, default: "svm"
         ``"svm"`` classifies, ``"svr"`` regresses, ``"one-class"`` detects outliers, and
         ``"kernel-matrix"`` only times the kernel matrix.

@@ -10,7 +10,7 @@ from gpubench.data.origin import Target
 from gpubench.errors import InputError
 from gpubench.study.axes import AXES, axes_of
 from gpubench.study.cells import Cell, count_cells, expand
-from gpubench.study.defaults import check_metric
+from gpubench.study.defaults import check_metric, widened
 from gpubench.study.model import Grid, Study
 from gpubench.study.options import Role
 from gpubench.study.shelf import Shelf
@@ -59,8 +59,9 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
             for data in grid.data or [task.data]:
                 read.append((task, dataset := shelf.read(grid, data, task)))
                 settled = _settle(grid, dataset, notices)
-                tables.append({axis: getattr(grid, axis) for axis in AXES} | chosen | settled)
-                limits.append(grid.timeout)
+                table = {axis: getattr(grid, axis) for axis in AXES} | chosen | settled
+                tables += (own := widened(grid, dataset, table, notices))
+                limits += [grid.timeout] * len(own)
     check_metric(study, read)
     if (count := sum(map(count_cells, tables))) > MOST_CELLS:
         raise InputError(

@@ -37,7 +37,8 @@ def test_each_task_gets_its_scores_its_advice_and_its_rows_in_an_export(command,
     assert "14 cells: 14 ok" in summary
     for heading in ("Accuracy in %", "R²", "ROC AUC"):
         assert re.search(f"^{heading}: parts.csv", summary, re.MULTILINE)
-    assert "rbf, svm | rbf, svr | rbf, one-class: Use standard." in summary
+    for task, metric in {"svm": "accuracy", "svr": "R²", "one-class": "ROC AUC"}.items():
+        assert f"rbf, {task}: Use standard. By {metric} (baseline " in summary
     readers = {"csv": pd.read_csv, "parquet": pd.read_parquet, "json": pd.read_json}
     for ending, read in readers.items():
         assert command("export", "old", f"table.{ending}")[0] == 0

@@ -1,10 +1,13 @@
 """Cells measured in this process. The references are scikit-learn scripts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import (
     balanced_accuracy_score,
+    f1_score,
     mean_absolute_error,
     r2_score,
     roc_auc_score,
@@ -16,6 +19,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 
 from gpubench import Study
 from gpubench.backends.registry import BACKENDS
+from gpubench.backends.sklearn import Sklearn
 from gpubench.data.split import split
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache
@@ -41,6 +45,42 @@ def measure(adapter=None, timeout=30, **axes):
     inputs = InputCache(dataset).inputs(cell)
     Measurement(adapter, inputs, Rules(timeout), record, lambda stage: None).take(cell)
     return record
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize("backend", ["sklearn", "numpy"])
+def test_a_rare_class_with_weights_has_scikit_learns_scores(backend, rare):
+    copied = np.r_[0:200, 0:40]
+    data = X[copied], np.where(X[:, 0] + X[:, 1] ** 2 > 2.5, rare, 1 - rare)[copied]
+    record = measure(data=data, class_weight="balanced", backend=backend, C=0.1)
+    rows = split(plan_of(data=data)[1], "all", 0)
+    model = SVC(C=0.1, gamma="auto", class_weight="balanced").fit(rows.X_train, rows.y_train)
+    truth, predicted = rows.y_test, model.predict(rows.X_test)
+    is_new = ~np.isin(rows.X_test[:, 0], rows.X_train[:, 0])
+    expected = {
+        "balanced_accuracy": balanced_accuracy_score(truth, predicted),
+        "f1": f1_score(truth, predicted, pos_label=rare),
+        "baseline_f1": f1_score(truth, np.full_like(truth, rare), pos_label=rare),
+        "roc_auc": roc_auc_score(truth, model.decision_function(rows.X_test)),
+        "unseen_accuracy": model.score(rows.X_test[is_new], truth[is_new]),
+        "repeated_share": 1 - is_new.mean(),
+        "majority_share": np.mean(data[1] != rare),
+        "test_share": 0.25,
+    }
+    assert record["status"] == "ok"
+    assert {name: record[name] for name in expected} == pytest.approx(expected, abs=0.003)
+    assert record["unseen_accuracy"] != record["accuracy"]
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
+def test_a_backend_that_ignores_the_class_weights_is_not_ok(loss):
+    class Unweighted(Sklearn):
+        def fit(self, X, y, problem):
+            return super().fit(X, y, replace(problem, parameters={"C": 1.0, "loss": loss}))
+
+    axes = {"data": (X, X[:, 0] + y > 1.5), "loss": loss, "class_weight": "balanced"}
+    assert measure(**axes)["status"] == "ok"
+    assert measure(Unweighted(), **axes)["status"] == "unconverged"
 
 
 def test_a_record_has_the_figures_of_a_plain_script():

@@ -37,7 +37,7 @@ def test_a_large_study_fits_one_screen(width):
     for row in cells:
         row["accuracy"] = 0.875 if (row["C"], row["size"]) == (1, 4000) else 0.6
     lines = summary(results(*cells), width).splitlines()
-    assert len(lines) <= 40
+    assert len(lines) <= 45
     assert any("C 1, 4,000 rows" in line for line in lines)
     assert sum(line.count("87.5") for line in lines) == 9 * 6
 
@@ -84,7 +84,9 @@ def test_findings_on_a_gpu_run():
     )
     said = {heading: found[0].verdict for heading, found in findings(frame).items()}
     assert said == {
-        "Which normalization to use": "No clear difference between none and minmax.",
+        "Recommendation": "Use the rbf kernel with no normalization (gamma scale, C 1).",
+        "Which normalization to use": "No clear difference between the data as it is (none) and "
+        "minmax. By accuracy (baseline 50.0%), at C 1.",
         "Fastest to within 1% of the optimum": "sklearn (400 ms) in 2 of 2 cases, at "
         "2\N{MULTIPLICATION SIGN} the speed of cupy (geometric mean of 2).",
         "Speed-up": "0.5\N{MULTIPLICATION SIGN} the speed of sklearn at 2,000 rows, "

@@ -52,6 +52,18 @@ def test_equally_good_normalizations_are_rarely_told_apart(seeds):
     assert false_alarms <= stats.binom.ppf(0.99, TRIALS, 0.05)
 
 
+def test_splits_of_the_same_rows_get_the_corrected_interval_of_nadeau_and_bengio():
+    standard, none = np.array([0.70, 0.80, 0.90, 0.75]), np.array([0.67, 0.75, 0.87, 0.70])
+    rival = best_normalization(seeded(none=none, standard=standard).assign(test_share=0.25)).iloc[1]
+    error = np.sqrt((1 / 4 + 250 / 750) * np.var(standard - none, ddof=1))
+    assert (rival.low, rival.high) == pytest.approx(stats.t.interval(0.95, 3, 0.04, error))
+
+
+def test_a_setting_does_not_lead_by_missing_the_hard_seed():
+    ranking = best_normalization(seeded(a=[0.89, 0.89], b=[0.9, 0.9, 0.5]))
+    assert list(ranking["normalization"]) == ["b", "a"]
+
+
 def test_with_one_seed_the_test_rows_are_paired():
     def is_clear(rival):
         frame = results(
@@ -114,7 +126,9 @@ def test_a_collapse_is_flagged_with_its_reason(fit, symptom, reason):
 
 
 def test_finding_a_rare_class_is_no_collapse():
-    assert collapses(results(cell(0.992, majority_accuracy=0.99, balanced_accuracy=0.8))).empty
+    frame = results(cell(0.9, majority_accuracy=0.99, balanced_accuracy=0.8))
+    assert collapses(frame).empty
+    assert collapses(frame.assign(metric="accuracy")).empty
 
 
 def test_backends_disagree_only_on_clear_rows_of_one_convex_problem():

@@ -88,8 +88,8 @@ def test_seeds_that_repeat_one_split_prove_no_more_than_one():
 def test_a_fit_that_one_wild_prediction_ruins_is_not_called_a_tie():
     good = TRUTH + 0.5 * noise(0)
     frame = results(regression(good), regression(np.append(good[:-1], 500), normalization="minmax"))
-    advice, ruined = (found[0] for found in list(findings(frame).values())[:2])
-    assert advice.verdict == "Use the data as it is (none)."
+    advice, ruined = (found[0] for found in list(findings(frame).values())[1:3])
+    assert advice.verdict == "Use the data as it is (none). By R² (baseline 0.000), at C 1."
     assert "(below the baseline)" in advice.evidence
     assert "wild predictions" in ruined.verdict
 
@@ -98,7 +98,7 @@ def test_a_leader_that_is_little_better_than_the_baseline_says_so():
     shifts = {"none": -1, "standard": 0.1}
     fits = (detection(TRUTH - s * IS_OUTLIER, normalization=name) for name, s in shifts.items())
     (advice,) = findings(results(*fits))["Which normalization to use"]
-    assert advice.verdict == "Use standard. Even the best barely beats calling every row normal."
+    assert advice.verdict.startswith("Use standard. Even the best barely beats calling every row")
 
 
 def test_one_outlier_gives_no_interval_and_none_gives_no_advice():

@@ -33,7 +33,8 @@ def score_tables(frame: pd.DataFrame, width: int) -> Iterator[Table]:
 def _title_and_note(grid: Grid) -> tuple[str, str]:
     settings, metric = grid.settings, metric_of(grid.settings)
     baseline = span(settings["baseline"], partial(score_text, metric=metric))
-    notes = [f"{TASKS[settings['task'].iloc[0]].baseline} {baseline}"]
+    name = "baseline" if metric.name == "f1" else TASKS[settings["task"].iloc[0]].baseline
+    notes = [f"{name} {baseline}"]
     if (seeds := settings["seeds"].max()) > 1:
         notes.append(f"mean of {seeds} seeds")
     if (settings["doubtful"] & settings["score"].notna()).any():

@@ -1,0 +1,92 @@
+"""Score the default settings of `gpubench run` on six real files, with scikit-learn alone.
+
+    python benchmarks/advice/reference.py FOLDER > benchmarks/advice/reference.csv
+
+It shares no code and no split with gpubench. Each line is a setting's mean over ten splits.
+"""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.io import arff
+from sklearn.datasets import load_svmlight_file
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+
+SPLITS = 10
+MOST_ITERATIONS = 300_000  # LIBSVM stalls on some raw columns; such a setting is left out
+# Training and test rows for the two large files. The others are split three to one.
+SIZES = {"adult.data": (2000, 2000), "w8a": (3000, 3000)}
+KERNELS = [("linear", "scale"), *product(["poly", "rbf", "sigmoid"], ["auto", "scale"])]
+
+
+def tables(folder: Path) -> Iterator[tuple[str, Any, Any]]:
+    """Each file as its user would read it, without the ID columns."""
+
+    def parted(table: pd.DataFrame) -> tuple[Any, Any]:
+        features = pd.get_dummies(table.iloc[:, :-1]).astype(float)
+        return features.fillna(features.median()).to_numpy(), table.iloc[:, -1].factorize()[0]
+
+    yield "glass.data", *parted(pd.read_csv(folder / "glass.data", header=None).iloc[:, 1:])
+    for name in ("unbalanced.arff", "credit-g.arff"):
+        yield name, *parted(pd.DataFrame(arff.loadarff(folder / name)[0]))
+    yield "adult.data", *parted(pd.read_csv(folder / "adult.data", skipinitialspace=True))
+    X, y = load_svmlight_file(folder / "w8a")
+    yield "w8a", sparse.csr_matrix((X.data, X.indices.astype("i"), X.indptr.astype("i"))), y
+    name = "Telco-Customer-Churn.csv"
+    yield name, *parted(pd.read_csv(folder / name, na_values=" ").drop(columns="customerID"))
+
+
+def scalers(X: Any) -> dict[str, Any]:
+    if sparse.issparse(X):  # of zeros and ones
+        dense = FunctionTransformer(lambda X: X.toarray())
+        standard = make_pipeline(dense, StandardScaler())
+        return {"none": None, "minmax": MaxAbsScaler(), "standard": standard}
+    return {"none": None, "minmax": MinMaxScaler(), "standard": StandardScaler()}
+
+
+def scores(model: Any, X: Any, y: Any, splits: list[Any]) -> np.ndarray:
+    """The accuracy and the balanced accuracy on each split."""
+    found = []
+    for train, test in splits:
+        predicted = model.fit(X[train], y[train]).predict(X[test])
+        found.append([f(y[test], predicted) for f in (accuracy_score, balanced_accuracy_score)])
+    return np.array(found)
+
+
+def main(folder: Path) -> None:
+    warnings.simplefilter("error", ConvergenceWarning)
+    print("data,normalization,kernel,gamma,class_weight,accuracy,balanced_accuracy")
+    for name, X, y in tables(folder):
+        train_size, test_size = SIZES.get(name, (0.75, 0.25))
+        splitter = StratifiedShuffleSplit(
+            SPLITS, train_size=train_size, test_size=test_size, random_state=0
+        )
+        splits = list(splitter.split(X, y))
+        is_unbalanced = pd.Series(y).value_counts(normalize=True).max() >= 0.8
+        weights = [None, "balanced"] if is_unbalanced else [None]
+        for (normalization, scaler), (kernel, gamma), weight in product(
+            scalers(X).items(), KERNELS, weights
+        ):
+            svc = SVC(kernel=kernel, gamma=gamma, class_weight=weight, max_iter=MOST_ITERATIONS)
+            try:
+                means = scores(make_pipeline(scaler, svc), X, y, splits).mean(axis=0)
+            except (ConvergenceWarning, ValueError):  # the latter if the coefficients overflow
+                continue
+            setting = normalization, kernel, "" if kernel == "linear" else gamma, weight or "none"
+            print(name, *setting, *means.round(4), sep=",", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
