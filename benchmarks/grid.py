@@ -7,6 +7,7 @@ inside the functions, which only discovery and `setup_cache` call.
 import hashlib
 import time
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,6 +50,22 @@ def read_study(path: Path) -> "Study":
     from gpubench.study.model import Study
 
     return Study(**study_fields(str(path), {}))
+
+
+def require_code_of(repository: Path) -> None:
+    """asv installs nothing in an existing environment, yet files its figures under the commit.
+
+    The installed gpubench can be of any age, so none of it is used to find out.
+    """
+    spec = find_spec("gpubench")
+    installed = Path(spec.origin).parent if spec and spec.origin else repository / "gpubench"
+    for own in (repository / "gpubench").rglob("*.py"):
+        copy = installed / own.relative_to(repository / "gpubench")
+        if not copy.exists() or copy.read_bytes() != own.read_bytes():
+            raise RuntimeError(
+                f"this Python imports gpubench from {installed}, which is not the code in "
+                f"{repository}. Install that first, with `pip install -e .`"
+            )
 
 
 def views(study: "Study") -> dict[str, View]:

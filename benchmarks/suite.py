@@ -11,11 +11,11 @@ from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from . import grid
 from .grid import Record
+from .stored_statuses import STATUS_REVISION
 
 # Raise this when a figure changes its meaning: asv then starts its history anew.
 REVISION = 1
@@ -32,6 +32,8 @@ _profiles = {path.stem: path for path in Path(__file__).with_name("profiles").gl
 STUDY = _profiles.get(_choice, Path(os.environ.get("ASV_CONF_DIR", ""), _choice))
 # The processes that only read a figure start in the folder where `setup_cache` left this.
 SAVED_VIEWS = Path("views.pickle")
+if os.environ.get("ASV_ENV_TYPE") == "existing" and not SAVED_VIEWS.exists():
+    grid.require_code_of(Path(__file__).parents[1])
 VIEWS: dict[str, grid.View] = (
     pickle.loads(SAVED_VIEWS.read_bytes())
     if SAVED_VIEWS.exists()
@@ -69,7 +71,7 @@ def _track(name: str, view: str, unit: str, figure: Figure) -> None:
         benchmark_name=re.sub(r"\W", "_", STUDY.stem) + "." + name,
         param_names=list(VIEWS[view].axes),
         params=list(VIEWS[view].axes.values()),
-        version=f"{REVISION}-{VIEWS[view].version}",
+        version=f"{STATUS_REVISION if figure is _status else REVISION}-{VIEWS[view].version}",
         unit=unit,
     )
     _FIGURES[name] = view, figure
@@ -77,16 +79,13 @@ def _track(name: str, view: str, unit: str, figure: Figure) -> None:
 
 
 def _time(record: Record, stage: str) -> float | None:
-    from gpubench.results.slowdown import net_samples
-
     if stage == "fit" and record["status"] == "timeout":
         return record["time_limit_s"]  # without a figure, asv would take it for a skip
-    samples = net_samples(record[f"{stage}_samples"], record[f"{stage}_waits"])
-    return median(samples) if samples else None
+    return record[f"{stage}_s"]
 
 
 def _status(record: Record) -> float:
-    from gpubench.results.comparison import SEVERITY
+    from gpubench.results.changes import SEVERITY
 
     return SEVERITY[record["status"]]
 
@@ -113,7 +112,7 @@ def _figures(name: str, view: grid.View) -> dict[str, tuple[str, Figure]]:
     """The unit and the function of each figure of a view, by the end of its benchmark's name."""
     if name == "normalization":
         return {"time": ("seconds", itemgetter("normalize_s"))}
-    fit_time, status = ("seconds", partial(_time, stage="fit")), ("severity", _status)
+    fit_time, status = ("seconds", partial(_time, stage="fit")), ("(1 is ok)", _status)
     if not view.metric:
         return {"time": fit_time, "status": status}
     return {

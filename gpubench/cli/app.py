@@ -2,7 +2,7 @@
 
 import typer
 
-from gpubench.cli import compare, doctor, export, preset, report, run, tune
+from gpubench.cli import compare, doctor, export, gate, preset, report, run, tune
 from gpubench.cli.axes import StudyCommand
 
 # \b keeps the lines of a paragraph apart.
@@ -21,6 +21,7 @@ app.command(cls=StudyCommand, epilog=PRESETS)(run.run)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(compare.compare)
+app.command(cls=StudyCommand, epilog=PRESETS)(gate.gate)
 app.command(cls=StudyCommand)(tune.tune)
 app.command()(preset.preset)
 app.command()(doctor.doctor)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gpubench.cli.axes import takes_study
+from gpubench.measure.status import Status
 from gpubench.study.model import Study
 
 
@@ -50,3 +51,6 @@ def run(
 
     print_summary(frame, Console())
     typer.echo(f"Report: {write_report(Path(frame.attrs['directory']))}")
+    if (frame["status"] == Status.FAILED).any() and frame["fit_s"].isna().all():
+        typer.echo("Error: no cell could be measured. The report says why each failed.", err=True)
+        raise typer.Exit(1)

@@ -11,21 +11,32 @@ from rich.table import Table
 from rich.text import Text
 
 from gpubench.report.tables.markdown import escaped, pipe_table
-from gpubench.report.wording import TIMES, count, describe, duration, listed, rounded, shared
-from gpubench.results.comparison import VERDICTS, Comparison
+from gpubench.report.wording import (
+    TIMES,
+    count,
+    describe,
+    duration,
+    listed,
+    rounded,
+    shared,
+    typical,
+)
+from gpubench.results.changes import Verdict
+from gpubench.results.comparison import Comparison
+from gpubench.results.outcome import ExitCode, Outcome
 from gpubench.results.settings import varying
+from gpubench.results.waiting import BUSY_SHARE
 from gpubench.study.axes import AXES
 from gpubench.study.metrics import METRICS
 from gpubench.terminal import printable
 
 MOST_ROWS = 20
-# Below this share of the fit time, waiting for a core is not worth a word.
-BUSY_SHARE = 0.1
 TITLES = {
-    "worse": "Worse",
-    "near the limit": "Too near the time limit to judge",
-    "better": "Better",
-    "same": "Within noise or tolerance",
+    Verdict.WORSE: "Worse",
+    Verdict.UNCONFIRMED: "Suspects that were neither confirmed nor cleared",
+    Verdict.WITHIN_NOISE: "Over the threshold or the time limit, but within noise",
+    Verdict.BETTER: "Better",
+    Verdict.SAME: "Within tolerance",
 }
 # `describe` reads out the rows of a cell, and a cell that never ran has only its size.
 NAMED_AXES = ["n_train" if axis == "size" else axis for axis in AXES]
@@ -43,52 +54,96 @@ class Section:
         return f"{self.more:,} more with --all" if self.more else ""
 
 
-def describe_changes(
-    found: Comparison, facts: Mapping[str, tuple[str, str]], everything: bool = False
-) -> list[Section]:
-    """The verdict, then the changes worst first. `facts` is from `header_changes`."""
-    most = None if everything else MOST_ROWS
-    sections = [_verdict(found)]
-    for verdict in VERDICTS if everything else VERDICTS[:-1]:
-        rows = found.changes[found.changes["verdict"] == verdict]
-        sections.append(_listing(TITLES[verdict], rows, _change, most))
+def describe_changes(outcome: Outcome, everything: bool = False) -> list[Section]:
+    """The verdict, then the changes worst first, what was not judged, and what was compared."""
+    found, most = outcome.found, None if everything else MOST_ROWS
+    sections = [Section(headline(outcome), list(_remarks(outcome)))]
+    for verdict, title in TITLES.items():
+        if everything or verdict is not Verdict.SAME:
+            rows = found.changes[found.changes["verdict"] == verdict]
+            sections.append(_listing(title, rows, change_texts, most))
+    unmeasured = found.common[~found.common["measured"]]
+    title = f"Without a result in both runs: {count(len(unmeasured), 'cell')}"
+    sections.append(_listing(title, unmeasured, _statuses, most))
     for side, cells in {"old": found.only_old, "new": found.only_new}.items():
         title = f"Only in the {side} run: {count(len(cells), 'cell')}"
         sections.append(_listing(title, cells, lambda cell: {"status": cell["status"]}, most))
-    differences = [{"what": name, "old": old, "new": new} for name, (old, new) in facts.items()]
-    sections.append(Section("Machine and libraries", [] if facts else ["No change."], differences))
+    facts = [*outcome.sides.items(), *outcome.differences.items()]
+    table = [{"what": name, "old": old, "new": new} for name, (old, new) in facts]
+    unchanged = [] if outcome.differences else ["The machine and the libraries are the same."]
+    sections.append(Section("What was compared", unchanged, table))
     return [section for section in sections if section.lines or section.rows]
 
 
-def _verdict(found: Comparison) -> Section:
-    total, worse, allowed = found.cells(*VERDICTS), found.cells("worse"), found.tolerances
-    cells = count(total, "common cell")
-    title = f"Regression in {worse:,} of {cells}" if worse else f"No regression in {cells}"
-    if len(found.only_old):
-        title += f"; the new run lacks {count(len(found.only_old), 'cell')}"
-    line = f"Allowed: {allowed.threshold:g}{TIMES} in time and memory"
+def headline(outcome: Outcome) -> str:
+    found = outcome.found
+    match outcome.exit_code:
+        case ExitCode.REGRESSION:
+            cells = count(len(found.common), "common cell")
+            return f"Regression in {found.cells(Verdict.WORSE):,} of {cells}"
+        case ExitCode.COULD_NOT_JUDGE:
+            return f"Could not judge: {'; '.join(outcome.obstacles)}"
+    title = f"No regression in {count(found.common['measured'].sum(), 'measured cell')}"
+    if doubtful := found.cells(Verdict.WITHIN_NOISE):
+        title += f"; {doubtful:,} over the threshold, but within noise"
+    return "; ".join([title, *outcome.gaps, *["both sides have the same code"] * outcome.same_code])
+
+
+def _remarks(outcome: Outcome) -> Iterator[str]:
+    found = outcome.found
+    if outcome.exit_code is ExitCode.REGRESSION and outcome.gaps:
+        yield f"Also, {'; '.join(outcome.gaps)}."
+    elif outcome.obstacles and outcome.obstacles == outcome.gaps:
+        yield "To judge only the cells that both runs have, give --allow-missing."
+    yield from _slower_groups(found)
+    line = f"Allowed: {found.tolerances.threshold:g}{TIMES} in time and memory"
     measures = set(found.changes["measure"])
     if scores := [metric.title for name, metric in METRICS.items() if name in measures]:
-        line += f", {allowed.accuracy_points:g} in 100 of {listed(scores)}"
-    return Section(title, [*_slower_groups(found), f"{line}.", *_busy(found)])
+        line += f", {found.tolerances.accuracy_points:g} in 100 of {listed(scores)}"
+    yield f"{line}."
+    if outcome.rounds:
+        again = f", and suspects up to {outcome.rounds} times" * (outcome.rounds > 1)
+        yield f"Each cell was measured on both sides in turns{again}."
+    else:
+        yield from _blind_spots(found)
+    if max(found.waiting) > BUSY_SHARE:
+        line = "Fits waited for a core for {:.0%} of their time in the old run, {:.0%} in the new. "
+        if found.busy:
+            line += "Where both waited alike, the times here leave that out."
+        else:
+            line += "That counts as their time, since a library with too many threads waits too."
+        yield line.format(*found.waiting)
 
 
 def _slower_groups(found: Comparison) -> Iterator[str]:
     for stage, shifts in found.shifts.items():
         for shift in shifts:
-            where = {"n_train" if axis == "size" else axis: v for axis, v in shift.where.items()}
             yield (
-                f"{describe(where, where)}: {stage} takes {shift.ratio:.2f}{TIMES} the time "
-                f"(median of {len(shift.cells):,} cells)."
+                f"{describe(shift.where, shift.where)}: {stage} takes {shift.ratio:.2f}{TIMES} the "
+                f"time (median of {len(shift.rows):,} cells)."
             )
 
 
-def _busy(found: Comparison) -> Iterator[str]:
-    if max(found.waiting) > BUSY_SHARE:
-        yield (
-            "Fits waited for a free core for {:.0%} of their time in the old run and {:.0%} in "
-            "the new. The times here leave that out.".format(*found.waiting)
-        )
+def _blind_spots(found: Comparison) -> Iterator[str]:
+    """How large a slowdown the noise of two stored runs can hide."""
+    for stage, groups in found.groups.items():
+        unseen = found.changes.loc[found.changes["measure"] == stage, "unseen"]
+        if len(unseen):
+            line = f"Could have missed, in {stage} time: {typical(unseen, _times)} in one cell"
+            if groups:
+                line += f", {_times(max(group.unseen for group in groups))} in a whole kernel"
+            yield f"{line}."
+    if found.cells(Verdict.WITHIN_NOISE):
+        yield "To settle the cells that are within noise, use gpubench gate."
+
+
+def _times(factor: float) -> str:
+    return rounded(factor, 3) + TIMES
+
+
+def _statuses(cell: Mapping[str, Any]) -> dict[str, str]:
+    message = cell["message"] if isinstance(cell["message"], str) else ""
+    return {"old": str(cell["old"]), "new": str(cell["new"]), "message": message}
 
 
 def _listing(
@@ -106,7 +161,7 @@ def _listing(
     return Section(title, [f"With {common}."], rows, len(cells) - len(rows))
 
 
-def _change(row: Mapping[str, Any]) -> dict[str, str]:
+def change_texts(row: Mapping[str, Any]) -> dict[str, str]:
     text: Callable[[Any], str]
     change = f"{row['change']:.2f}{TIMES}"
     match row["measure"]:

@@ -1,4 +1,4 @@
-"""Compare two runs cell by cell: status, score, time and memory."""
+"""Compare two runs cell by cell: status, scores, time and memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,30 +9,29 @@ import pandas as pd
 
 from gpubench.errors import InputError
 from gpubench.measure.status import Status
-from gpubench.results.scores import signs, with_scores
+from gpubench.results.changes import (
+    MEASURES,
+    MEMORY,
+    SEVERITY,
+    Change,
+    Verdict,
+    changes_of,
+    samples,
+)
 from gpubench.results.settings import complete, grouped, without
-from gpubench.results.slowdown import Shift, find_slowdowns, net_times, waiting_share
+from gpubench.results.slowdown import Shift, noise_limits, variance_of_median
 from gpubench.results.tolerances import Tolerances
+from gpubench.results.waiting import TIMES, Row, is_machine_busy, waiting_share, without_waits
 from gpubench.study.axes import AXES, SOLVER_AXES
 from gpubench.study.metrics import METRICS
 from gpubench.study.tasks import TASKS
 
-# How far a status is from a result that can be trusted. Each step doubles, for asv's ratios.
-SEVERITY = {
-    Status.OK: 0,
-    **dict.fromkeys([Status.UNCHECKED, Status.INSEPARABLE, Status.APPROXIMATE], 1),
-    Status.UNCONVERGED: 2,
-    **dict.fromkeys([Status.TIMEOUT, Status.OUT_OF_MEMORY, Status.SKIPPED], 4),
-    **dict.fromkeys([Status.UNSUPPORTED, Status.FAILED], 8),
-}
-MEMORY = {"memory": "peak_memory_bytes", "GPU memory": "peak_device_memory_bytes"}
-# From the gravest kind of change to the mildest.
-MEASURES = ("status", *METRICS, "fit", "predict", *MEMORY)
-VERDICTS = ("worse", "near the limit", "better", "same")
-# Allocators take and keep memory in pieces of several MiB.
-MEMORY_NOISE_BYTES = 16 * 2**20
-# A fit that is stopped gives one sample and no wait, so it is allowed this on top of the threshold.
-LIMIT_NOISE = 1.25
+# Of the many columns of a record, those that a comparison reads.
+READ = [
+    *("task", "status", *MEMORY.values()),
+    *(column for metric in METRICS.values() for column in (metric.name, metric.baseline_column)),
+    *(f"{stage}_{ending}" for stage in TIMES for ending in ("s", "samples", "waits")),
+]
 
 
 @dataclass(frozen=True)
@@ -43,27 +42,47 @@ class Comparison:
     ----------
     changes : DataFrame
         A row for each measure of each common cell, worst first. Beside the axes it has `cell` (a
-        number), `measure`, `old`, `new`, `verdict`, and `change`: a difference for a score and for
-        severity, and otherwise a ratio. `approximate` marks a cell with that status in either run.
-    shifts : dict
-        For "fit" and "predict", the groups of cells that are slower.
+        number), `measure`, `old`, `new`, `verdict`, and `change`: a difference for a score, and
+        otherwise a ratio. A time's `unseen` is the largest ratio that would have passed.
+        `approximate` marks a cell with that status in either run.
+    groups : dict
+        For "fit" and "predict", the change of each backend and of each of its kernels.
+    common : DataFrame
+        The cells of both runs, by number, with `old` and `new` for the status and the new
+        `message`. One is `measured` if both runs have a result for it.
     only_old, only_new : DataFrame
         The cells that the other run lacks.
     waiting : (float, float)
         The share of each run's fit time that went to waiting for a core.
+    busy : list of str
+        The backends whose times leave that out, since it was the machine's doing.
     tolerances : Tolerances
         Those by which the cells were judged.
     """
 
     changes: pd.DataFrame
-    shifts: dict[str, list[Shift]]
+    groups: dict[str, list[Shift]]
+    common: pd.DataFrame
     only_old: pd.DataFrame
     only_new: pd.DataFrame
     waiting: tuple[float, float]
+    busy: list[str]
     tolerances: Tolerances
 
     def cells(self, *verdicts: str) -> int:
+        """How many cells have a figure with one of these verdicts."""
         return self.changes.loc[self.changes["verdict"].isin(verdicts), "cell"].nunique()
+
+    @property
+    def shifts(self) -> dict[str, list[Shift]]:
+        """The groups that are slower, less those that only retell a larger one."""
+        found: dict[str, list[Shift]] = {stage: [] for stage in TIMES}
+        for stage, groups in self.groups.items():
+            for group in groups:
+                told = any(group.rows.isin(shift.rows).all() for shift in found[stage])
+                if group.ratio > group.unseen and not told:
+                    found[stage].append(group)
+        return found
 
 
 def header_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
@@ -108,47 +127,73 @@ def compare(
     Returns
     -------
     Comparison
+
+    Raises
+    ------
+    gpubench.errors.InputError
+        If the runs have no cell in common, or none with the metric that `tolerances` names.
     """
     tolerances = tolerances or Tolerances()
     old, new = _numbered(complete(old), complete(new))
     keys = [TASKS[task].dataset_key(data) for task, data in old[["task", "data"]].to_numpy()]
-    common = old.index[old.index.isin(new.index) & ~pd.Index(keys).isin(other_data)]
-    if common.empty:
+    shared = old.index[old.index.isin(new.index) & ~pd.Index(keys).isin(other_data)]
+    if shared.empty:
         raise InputError(_nothing_in_common(old, new, other_data))
-    only_old, only_new = old.drop(common), new.drop(common)
-    old, new = old.loc[common], new.loc[common]
+    only_old, only_new = old.drop(shared), new.drop(shared)
+    old, new = old.loc[shared], new.loc[shared]
 
-    fits = net_times(old, "fit"), net_times(new, "fit")
-    waiting = waiting_share(fits[0]), waiting_share(fits[1])
-    parts = {
-        "status": _status(old, new, fits, waiting, tolerances.threshold),
-        **_scores(old, new, tolerances.accuracy_points),
-    }
-    shifts = {}
-    predictions = net_times(old, "predict"), net_times(new, "predict")
-    for stage, times in {"fit": fits, "predict": predictions}.items():
-        parts[stage], shifts[stage] = _time(old[list(AXES)], *times, tolerances.threshold)
-    for measure, column in MEMORY.items():
-        parts[measure] = _memory(old[column], new[column], tolerances.threshold)
-    changes = pd.concat(parts, names=["measure", "cell"]).dropna(subset="change").reset_index()
-    approximate = (old["status"] == Status.APPROXIMATE) | (new["status"] == Status.APPROXIMATE)
-    changes = _worst_first(changes.join(old[list(AXES)].assign(approximate=approximate), on="cell"))
-    return Comparison(changes, shifts, only_old, only_new, waiting, tolerances)
+    before, after = ([*map(_row, run.reindex(columns=READ).to_numpy(object))] for run in (old, new))
+    waiting, busy = (waiting_share(before), waiting_share(after)), []
+    for backend, rows in old.groupby("backend").indices.items():
+        if is_machine_busy([before[row] for row in rows], [after[row] for row in rows]):
+            busy.append(str(backend))
+            for row in rows:
+                before[row], after[row] = without_waits(before[row]), without_waits(after[row])
+    changes = _figures(shared, before, after, tolerances)
+    scores = METRICS.keys() & set(changes["measure"].unique())
+    if tolerances.metric and scores and tolerances.metric not in scores:
+        raise InputError(
+            f"no cell has its {METRICS[tolerances.metric].title} in both runs. Leave out --metric."
+        )
+    statuses = pd.DataFrame({"old": old["status"], "new": new["status"]})
+    approximate = statuses.eq(Status.APPROXIMATE).any(axis=1)
+    changes = changes.join(old[list(AXES)].assign(approximate=approximate), on="cell")
+    groups = {stage: _allow_for_noise(changes, stage) for stage in TIMES}
+    near = changes["cell"].isin(shared[_near_limit(old, new, tolerances.threshold)])
+    changes.loc[near & (changes["measure"] == "status"), "verdict"] = Verdict.WITHIN_NOISE
+
+    has_result = shared.isin(changes.loc[changes["measure"] == "fit", "cell"])
+    has_result |= statuses.eq(Status.INSEPARABLE).all(axis=1)
+    measured = has_result & statuses.isin(list(SEVERITY)).all(axis=1)
+    common = old[list(AXES)].join(statuses).assign(message=new["message"], measured=measured)
+    return Comparison(
+        worst_first(changes), groups, common, only_old, only_new, waiting, busy, tolerances
+    )
 
 
-def _numbered(*runs: pd.DataFrame) -> list[pd.DataFrame]:
-    """Index the runs so that a cell has one number in all, whatever types its columns got.
+def matching_axes(*runs: pd.DataFrame) -> list[str]:
+    """The axes that make a cell the same in all runs.
 
     Where each run has one tolerance, or one count of threads, that is a fact about the run.
     """
-    of_runs = [axis for axis in SOLVER_AXES if all(run[axis].nunique() <= 1 for run in runs)]
-    numbers: dict[tuple[Any, ...], int] = {}
-    indexed = []
-    for run in runs:
-        axes = run[without(AXES, *of_runs)].astype(object)
-        keys = map(tuple, axes.where(axes.notna(), None).to_numpy())
-        indexed.append(run.set_axis([numbers.setdefault(key, len(numbers)) for key in keys]))
-    return indexed
+    shared = [axis for axis in AXES if all(axis in run for run in runs)]
+    solver = [axis for axis in SOLVER_AXES if axis in shared]
+    return without(shared, *(a for a in solver if all(run[a].nunique() <= 1 for run in runs)))
+
+
+def cell_keys(run: pd.DataFrame, axes: list[str]) -> list[tuple[Any, ...]]:
+    """Each row's values of the axes, whatever types their columns got."""
+    values = run[axes].astype(object)
+    return list(map(tuple, values.where(values.notna(), None).to_numpy()))
+
+
+def _numbered(*runs: pd.DataFrame) -> list[pd.DataFrame]:
+    """Index the runs so that a cell has one number in all."""
+    axes, numbers = matching_axes(*runs), dict[tuple[Any, ...], int]()
+    return [
+        run.set_axis([numbers.setdefault(key, len(numbers)) for key in cell_keys(run, axes)])
+        for run in runs
+    ]
 
 
 def _nothing_in_common(old: pd.DataFrame, new: pd.DataFrame, other_data: Sequence[str]) -> str:
@@ -163,78 +208,60 @@ def _nothing_in_common(old: pd.DataFrame, new: pd.DataFrame, other_data: Sequenc
     return f"the runs have no cell in common{cause}. Run the same study on the same data for both."
 
 
-def _judged(old: Any, new: Any, change: Any, worse: Any, better: Any) -> pd.DataFrame:
-    verdict = np.select([worse, better], ["worse", "better"], "same")
-    return pd.DataFrame({"old": old, "new": new, "change": change, "verdict": verdict})
+def _row(values: np.ndarray) -> Row:
+    return dict(zip(READ, values, strict=True))
 
 
-def _status(
-    old: pd.DataFrame,
-    new: pd.DataFrame,
-    fits: tuple[pd.DataFrame, pd.DataFrame],
-    waiting: tuple[float, float],
-    threshold: float,
+def _figures(
+    cells: pd.Index, before: list[Row], after: list[Row], tolerances: Tolerances
 ) -> pd.DataFrame:
-    rise = new["status"].map(SEVERITY) - old["status"].map(SEVERITY)
-    slack = [threshold * LIMIT_NOISE / (1 - share) for share in waiting]
-    near = _near_limit(old, new, fits[0]["seconds"] * slack[1])
-    near |= _near_limit(new, old, fits[1]["seconds"] * slack[0])
-    judged = _judged(old["status"], new["status"], rise, rise > 0, rise < 0)
-    return judged.assign(verdict=judged["verdict"].mask(near, "near the limit"))
+    """Every change, judged by the tolerances alone. A time has the variance of its samples."""
+    rows = []
+    for cell, old, new in zip(cells, before, after, strict=True):
+        for change in changes_of(old, new, tolerances):
+            sides = (old, new) if change.measure in TIMES else ()
+            variance = sum(variance_of_median(samples(side, change.measure)) for side in sides)
+            rows.append((cell, *change, change.verdict, variance))
+    table = pd.DataFrame(rows, columns=["cell", *Change._fields, "verdict", "variance"])
+    return table.astype({"old": object, "new": object}).assign(unseen=np.nan)
 
 
-def _near_limit(ended: pd.DataFrame, stopped: pd.DataFrame, slowest_s: pd.Series) -> pd.Series:
-    """Cells that noise alone can have pushed over the limit, and those skipped after them."""
-    limit = stopped["time_limit_s"]
+def _allow_for_noise(changes: pd.DataFrame, stage: str) -> list[Shift]:
+    """Change the verdict of each time that noise explains, and return the groups."""
+    times = changes[changes["measure"] == stage]
+    if times.empty:
+        return []
+    limits, groups = noise_limits(times)
+    is_clear = times["harm"].abs() > limits
+    for group in groups:
+        if max(group.ratio, 1 / group.ratio) > group.unseen:
+            is_clear[group.rows] |= (times["harm"][group.rows] > 0) == (group.ratio > 1)
+    milder = {Verdict.WORSE: Verdict.WITHIN_NOISE, Verdict.BETTER: Verdict.SAME}
+    verdicts = times["verdict"].where(is_clear, times["verdict"].replace(milder))
+    changes.loc[times.index, "verdict"], changes.loc[times.index, "unseen"] = (
+        verdicts,
+        np.exp(limits),
+    )
+    return groups
+
+
+def _near_limit(old: pd.DataFrame, new: pd.DataFrame, threshold: float) -> pd.Series:
+    """New timeouts that a rise within the threshold explains, and the sizes skipped after them."""
+    limit = new["time_limit_s"]
     near = (
-        (stopped["status"] == Status.TIMEOUT)
-        & (ended["time_limit_s"] <= limit)
-        & (slowest_s > limit)
+        (new["status"] == Status.TIMEOUT)
+        & (old["time_limit_s"] <= limit)
+        & (threshold * old["fit_s"] > limit)
     )
-    series = grouped(stopped.assign(near=near), without(AXES, "size"))["near"].transform("any")
-    return near | (
-        series & (stopped["status"] == Status.SKIPPED) & (ended["status"] != Status.SKIPPED)
-    )
+    series = grouped(new.assign(near=near), without(AXES, "size"))["near"].transform("any")
+    return near | (series & (new["status"] == Status.SKIPPED) & old["fit_s"].notna())
 
 
-def _scores(old: pd.DataFrame, new: pd.DataFrame, points: float) -> dict[str, pd.DataFrame]:
-    """Each cell's score, under its metric's name.
-
-    A seed fixes the data and the split, so there is no noise to allow for. An R² far below 0 may
-    move in proportion to its size.
-    """
-    old = with_scores(old)
-    before, after = old["score"], with_scores(new.assign(metric=old["metric"]))["score"]
-    change = (after - before).round(12)
-    gain, allowed = signs(old) * change, points / 100 * before.abs().clip(lower=1)
-    judged = _judged(before, after, change, gain < -allowed, gain > allowed)
-    return dict(iter(judged.groupby(old["metric"])))
-
-
-def _time(
-    cells: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame, threshold: float
-) -> tuple[pd.DataFrame, list[Shift]]:
-    slower, shifts = find_slowdowns(cells, old, new, threshold)
-    faster, _ = find_slowdowns(cells, new, old, threshold)
-    before, after = old["seconds"], new["seconds"]
-    return _judged(before, after, after / before, slower, faster), shifts
-
-
-def _memory(old: pd.Series, new: pd.Series, threshold: float) -> pd.DataFrame:
-    old, new = old.astype(float), new.astype(float)
-
-    def rose(before: pd.Series, after: pd.Series) -> pd.Series:
-        return (after > threshold * before) & (after - before > MEMORY_NOISE_BYTES)
-
-    return _judged(old, new, new.clip(lower=1) / old.clip(lower=1), rose(old, new), rose(new, old))
-
-
-def _worst_first(changes: pd.DataFrame) -> pd.DataFrame:
-    is_gain = changes["measure"].isin([name for name in METRICS if METRICS[name].higher_is_better])
-    harm = changes["change"].mask(is_gain, -changes["change"])
+def worst_first(changes: pd.DataFrame) -> pd.DataFrame:
+    """Sort changes by verdict, by kind, and by size. They keep their labels."""
     keys = [
-        harm.where(changes["verdict"] == "better", -harm),  # the largest gain first, too
+        changes["harm"].where(changes["verdict"] == Verdict.BETTER, -changes["harm"]),
         changes["measure"].map(MEASURES.index),
-        changes["verdict"].map(VERDICTS.index),
+        changes["verdict"].map(list(Verdict).index),
     ]
-    return changes.iloc[np.lexsort(keys)].reset_index(drop=True)
+    return changes.iloc[np.lexsort(keys)]

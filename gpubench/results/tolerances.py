@@ -1,4 +1,4 @@
-"""How much worse a run may be before `compare` calls it a regression."""
+"""How much worse a run may be before `compare` or `gate` calls it a regression."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,14 @@ class Tolerances:
     threshold : float
         The ratio by which time and memory may rise.
     accuracy_points : float
-        The hundredths by which a task's score may fall: its accuracy, R² or ROC AUC.
+        The hundredths by which a score may fall. For RMSE and MAE, those of the baseline's error.
+    metric : str, optional
+        The column of the one score to judge, in the tasks that have it. By default all count.
     """
 
     threshold: float = 1.25
     accuracy_points: float = 1.0
+    metric: str | None = None
 
     def __post_init__(self) -> None:
         if not self.threshold >= 1:

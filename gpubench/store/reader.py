@@ -9,19 +9,21 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import from_json
+from pydantic_core import SchemaValidator, ValidationError, from_json
+from pydantic_core import core_schema as schemas
 
 from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.errors import InputError
-from gpubench.measure.record import COLUMNS, Record
+from gpubench.measure.record import COLUMNS, SAMPLES, Record
 from gpubench.store.migration import from_format_1, with_default_axes, with_threads
 from gpubench.store.names import name_runs
 from gpubench.store.provenance import with_provenance
-from gpubench.study.axes import AXES
+from gpubench.study.axes import AXES, SOLVER_AXES
 from gpubench.study.cells import Cell
 from gpubench.study.tasks import TASKS
 
@@ -33,6 +35,44 @@ HEADER = "run.json"
 RECORDS = "records.jsonl"
 BATCH = 200  # records that are turned into columns while they are still in the cache
 READ_BYTES = 2**20
+
+
+def _table(required: dict[str, Any], optional: dict[str, Any]) -> SchemaValidator:
+    fields = {
+        name: schemas.typed_dict_field(schema, required=name in required)
+        for name, schema in (optional | required).items()
+    }
+    return SchemaValidator(schemas.typed_dict_schema(fields), {"strict": True})
+
+
+_TEXT, _NUMBER = schemas.str_schema(), schemas.float_schema()
+_TEXTS, _NUMBERS = schemas.dict_schema(_TEXT, _TEXT), schemas.list_schema(_NUMBER)
+# What the readers rely on. Anything else may be there too, and a record's columns have their types.
+_HEADER = _table(
+    {"study": schemas.dict_schema(), "data": _TEXTS, "machine": _TEXTS},
+    {
+        **dict.fromkeys(SOLVER_AXES, schemas.union_schema([_NUMBER, _NUMBERS])),
+        "backends": _TEXTS,
+        "axes": schemas.list_schema(_TEXT),
+        "commit": _TEXT,
+        "uncommitted": schemas.bool_schema(),
+        "records": schemas.nullable_schema(schemas.int_schema()),
+    },
+)
+_RECORD = _table(
+    {"status": _TEXT},
+    {
+        "size": schemas.union_schema([schemas.int_schema(), schemas.literal_schema(["all"])]),
+        "gamma": schemas.union_schema([_NUMBER, _TEXT]),
+        **dict.fromkeys(SAMPLES, _NUMBERS),
+    },
+)
+
+
+def _fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = f"{first['loc'][0]!r}" if first["loc"] else "it"
+    return f"{place} is missing" if first["type"] == "missing" else f"{place} has another type"
 
 
 def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
@@ -65,7 +105,23 @@ def read_header(directory: str | os.PathLike[str]) -> dict[str, Any]:
             f"{directory} has results format {version}, and this gpubench reads up to format "
             f"{FORMAT}. Upgrade gpubench."
         )
+    try:
+        _HEADER.validate_python(header)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {_fault(error)}. Give another directory.") from None
     return header
+
+
+def count_records(directory: Path) -> int:
+    with suppress(FileNotFoundError), (directory / RECORDS).open("rb", READ_BYTES) as lines:
+        return sum(line.endswith(b"\n") and not line.isspace() for line in lines)
+    return 0
+
+
+def is_unfinished(directory: Path) -> bool:
+    """Whether a run goes on, was stopped, or has lost records. An older header does not say."""
+    records = read_header(directory).get("records", 0)
+    return records is None or count_records(directory) < records
 
 
 def load(
@@ -106,6 +162,12 @@ def _load_one(directory: Path, name: str, cells: set[Cell] | None) -> "pd.DataFr
         _refuse_unknown(frame, header, directory)
         frame = _latest(with_default_axes(with_threads(frame, header)), cells)
         return with_provenance(frame.assign(run=name), header)
+    except InputError:
+        raise
+    except (ValueError, TypeError, OverflowError) as error:  # from Arrow, for a value's type
+        raise InputError(f"{directory / RECORDS} is damaged: {error}.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {directory / RECORDS}: {error.strerror}.") from None
     finally:
         gc.enable()
 
@@ -163,8 +225,8 @@ def read_records(directory: Path, stored_format: int = FORMAT) -> Iterator[Recor
                 continue
             try:
                 record = from_json(line)
-                record["status"]
-            except (ValueError, KeyError, TypeError):
+                _RECORD.validate_python(record)
+            except ValueError:
                 raise InputError(
                     f"line {number} of {path} is damaged. Delete that line; the same "
                     "`gpubench run` then measures its cell again."

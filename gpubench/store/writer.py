@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, Self
 from gpubench.errors import InputError
 from gpubench.measure.record import Record
 from gpubench.store.provenance import stamp
-from gpubench.store.reader import FORMAT, HEADER, RECORDS, read_header, read_records
+from gpubench.store.reader import FORMAT, HEADER, RECORDS, count_records, read_header, read_records
 
 DEFAULT_PARENT = Path("runs")
 
@@ -32,7 +32,8 @@ class Writer:
             self.continued = (self.directory / HEADER).exists()
             if self.continued:
                 header = _continuation(read_header(self.directory), header, self.directory)
-            self._replace_header({"format": FORMAT, **header, **self._stamp})
+            self._header = {"format": FORMAT, **header, **self._stamp}
+            self._replace_header(self._header | {"records": None})
             with (self.directory / RECORDS).open("rb") as lines:
                 self._file.truncate(sum(len(line) for line in lines if line.endswith(b"\n")))
             undo.pop_all()
@@ -40,8 +41,11 @@ class Writer:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._file.close()
+    def __exit__(self, error: object, *details: object) -> None:
+        """A run that has reached its end says how many records it has."""
+        with closing(self._file), writing(self.directory):
+            if error is None:
+                self._replace_header(self._header | {"records": count_records(self.directory)})
 
     def stored(self) -> Iterator[Record]:
         return read_records(self.directory)
@@ -130,7 +134,7 @@ def _continuation(old: dict[str, Any], new: dict[str, Any], directory: Path) -> 
             f"cannot continue the run in {directory}, since this has changed: "
             f"{'; '.join(changes)}. Give another --out, so that the results are not mixed."
         )
-    joined = {part: old[part] | new[part] for part in ("data", "machine")}
+    joined = {p: old.get(p, {}) | new.get(p, {}) for p in ("data", "facts", "machine")}
     return new | joined | {"backends": loaded | backends}
 
 

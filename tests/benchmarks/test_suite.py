@@ -73,7 +73,7 @@ def test_the_error_rate_is_scikit_learns(measured):
     score = SVC(gamma=0.0001).fit(rows.X_train, rows.y_train).score(rows.X_test, rows.y_test)
     cell = 1, "none", "rbf", 400, "sklearn"
     assert measured.figure("error_rate", *cell) == pytest.approx([1 - score] * 2)
-    assert measured.figure("status", *cell) == [0, 0]
+    assert measured.figure("status", *cell) == [1, 1]
     for name in ("fit_time", "predict_time", "kernel_matrix_time"):
         assert 0 < min(measured.figure(name, *cell)) < 0.3
     assert len(measured.figure("normalization_time", "none", 400)) == 2
@@ -89,7 +89,7 @@ def test_another_task_has_the_error_of_its_own_metric(measured):
 def test_a_stall_is_a_figure_that_asv_calls_worse(measured):
     stalled, skipped = ((100, "none", "poly", size, "sklearn") for size in (200, 400))
     assert measured.figure("fit_time", *stalled) == [0.3, 0.3]
-    assert min(measured.figure("status", *stalled) + measured.figure("status", *skipped)) > 0
+    assert min(measured.figure("status", *stalled) + measured.figure("status", *skipped)) > 1
 
 
 def test_the_cpu_fills_in_for_no_gpu(measured):
@@ -137,7 +137,7 @@ def test_the_benchmarks_of_the_first_release_keep_their_history(
     for name, version in versions.items():
         benchmark = getattr(suite, f"track_{name}")
         assert benchmark.benchmark_name == f"{profile}.track_{name}"
-        assert benchmark.version == f"1-{version}"
+        assert benchmark.version == f"{2 if name.endswith('status') else 1}-{version}"
     assert suite.track_status.param_names == ["scale", "normalization", "kernel", "size", "backend"]
     assert suite.track_normalization_time.param_names == ["normalization", "size"]
     assert suite.track_svr_error.unit == "1 - r2"

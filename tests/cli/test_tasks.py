@@ -61,5 +61,5 @@ def test_a_run_is_continued_and_a_lower_score_fails_the_comparison(command, summ
     code, out, _ = command("compare", "old", "new")
     assert code == 1
     assert "Regression in 4 of 14 common cells" in out
-    assert "1 in 100 of accuracy, R² and ROC AUC" in out
+    assert re.search("1 in 100 of accuracy, balanced accuracy, .*R²", out)
     assert len(re.findall(r" r2 .* -0\.05", out)) == 4

@@ -4,7 +4,8 @@ import pytest
 
 from gpubench.errors import InputError
 from gpubench.measure.status import Status
-from gpubench.results.comparison import SEVERITY, compare
+from gpubench.results.changes import SEVERITY
+from gpubench.results.comparison import compare
 from gpubench.results.tolerances import Tolerances
 from tests.frames import cell, grid
 
@@ -70,7 +71,7 @@ def test_a_slowdown_of_every_cell_is_not_taken_for_drift():
     old, new = run(seed=0), run(slow=lambda cell: 1.5, seed=1)
     shifts = compare(old, new).shifts["fit"]
     assert {shift.where["backend"] for shift in shifts} == {"sklearn", "numpy"}
-    assert [len(shift.cells) for shift in shifts] == [64, 64]
+    assert [len(shift.rows) for shift in shifts] == [64, 64]
     backwards = compare(new, old)
     assert backwards.cells("worse") == 0
     assert backwards.cells("better") > 100
@@ -83,24 +84,49 @@ def test_an_uneven_slowdown_is_not_taken_for_noise():
 
 def test_one_much_slower_cell_is_found_among_many():
     def slow(cell):
-        return 3 if cell["kernel"] == "poly" and cell["fit_s"] == 0.5 else 1
+        return 4 if cell["kernel"] == "poly" and cell["fit_s"] == 0.5 else 1
 
     cells = [*CELLS, cell(kernel="poly", size=9000, fit_s=0.5)]
     found = compare(run(cells, seed=0), run(cells, slow, seed=1))
     assert having(found)["size"].tolist() == [9000]
 
 
-def test_waiting_for_a_core_is_no_slowdown_and_hides_none():
-    found = compare(run(seed=0), run(seed=1, waiting=3))
-    assert found.cells("worse") == 0
-    assert found.waiting == pytest.approx((0, 0.75))
-    assert compare(run(seed=0, waiting=3), run(slow=lambda cell: 1.5, seed=1)).cells("worse")
+@pytest.mark.parametrize("busy", [0, 1])
+def test_a_library_that_makes_itself_wait_for_a_core_is_slower(busy):
+    found = compare(run(seed=0, waiting=busy), run(seed=1, waiting=3))
+    assert found.cells("worse") == len(CELLS)
+    assert found.waiting == pytest.approx((busy / 2, 0.75))
 
 
-def test_a_busier_machine_excuses_only_what_all_cells_share():
-    assert compare(run(), run(slow=lambda cell: 1.4, waiting=3)).cells("worse") == 0
-    one_kernel = run(slow=lambda cell: 1.4 if cell["kernel"] == "rbf" else 1, waiting=3)
-    assert compare(run(), one_kernel).cells("worse") == 32
+def test_waiting_in_both_runs_is_no_slowdown_and_hides_none():
+    assert compare(run(waiting=1), run(waiting=1.8)).cells("worse") == 0
+    assert compare(run(waiting=2), run(slow=lambda cell: 1.5, waiting=1)).cells("worse")
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.95, "within noise"), (1.05, "worse")])
+def test_the_slowdown_that_it_says_it_could_miss_is_where_a_lone_cell_is_caught(share, verdict):
+    def first_fit(factor):
+        cells = [cell(size=77), *CELLS]
+        old, new = run(cells), run(cells, lambda cell: factor if cell["size"] == 77 else 1)
+        return compare(old, new).changes.query("measure == 'fit' and size == 77").iloc[0]
+
+    unseen = first_fit(1)["unseen"]
+    assert share * unseen > 1.25
+    assert first_fit(share * unseen)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("metric", "worse"), [(None, 1), ("balanced_accuracy", 1), ("accuracy", 0)]
+)
+def test_every_score_counts_unless_one_is_chosen(metric, worse):
+    old, new = (run([cell(0.97, balanced_accuracy=score)]) for score in (0.64, 0.5))
+    assert compare(old, new, Tolerances(metric=metric)).cells("worse") == worse
+
+
+@pytest.mark.parametrize(("rmse", "verdict"), [(305, "same"), (315, "worse"), (285, "better")])
+def test_an_error_in_the_targets_units_is_held_against_the_baselines(rmse, verdict):
+    old, new = (run([cell(task="svr", rmse=value, baseline_rmse=1000)]) for value in (300, rmse))
+    assert compare(old, new).changes.query("measure == 'rmse'")["verdict"].item() == verdict
 
 
 @pytest.mark.parametrize(("threshold", "worse"), [(1.1, len(CELLS)), (1.25, 0)])
@@ -131,7 +157,8 @@ def test_the_threshold_decides(threshold, worse):
         ({}, {"status": "skipped"}, "status", "worse"),
         ({"status": "timeout"}, {}, "status", "better"),
         ({"status": "timeout"}, {"status": "timeout"}, "status", "same"),
-        ({"fit_s": 1.9}, {"status": "timeout"}, "status", "near the limit"),
+        ({"fit_s": 1.9}, {"status": "timeout"}, "status", "within noise"),
+        ({"fit_s": 1.3}, {"status": "timeout"}, "status", "worse"),
         ({"fit_s": 1.9}, {"status": "failed"}, "status", "worse"),
         ({"fit_s": 1.9}, {"status": "timeout", "time_limit_s": 1}, "status", "worse"),
     ],
@@ -143,17 +170,17 @@ def test_one_cell(old, new, measure, expected):
 def test_cells_skipped_after_a_near_miss_are_no_regression():
     old = run([cell(size=100, fit_s=1.9), cell(size=200, fit_s=0.5)])
     new = run([cell(size=100, status="timeout"), cell(size=200, status="skipped")])
-    assert compare(old, new).cells("near the limit") == 2
+    assert compare(old, new).cells("within noise") == 2
 
 
 def test_the_worst_comes_first():
-    new = [{"fit_s": 0.02}, {"accuracy": 0.8}, {"fit_s": 0.09}, {"status": "failed"}]
+    new = [{"fit_s": 0.03}, {"accuracy": 0.8}, {"fit_s": 0.09}, {"status": "failed"}]
     new += [{"accuracy": 0.5}]
     found = compare(
         run([cell(seed=seed) for seed in range(5)]),
         run([cell(seed=seed, **changes) for seed, changes in enumerate(new)]),
     )
-    assert having(found)["seed"].tolist() == [3, 4, 1, 2, 0]
+    assert having(found)["seed"].tolist() == [3, 4, 1, 4, 1, 2, 0]
 
 
 def test_cells_match_whatever_else_a_run_holds():
