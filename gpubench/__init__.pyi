@@ -7,5 +7,6 @@ from .engine.problems.solution import InseparableError as InseparableError
 from .measure.conformance import check_backend as check_backend
 from .notebook.load import load as load
 from .notebook.run import run as run
+from .notebook.tune import tune as tune
 from .study.model import Study as Study
-from .tuning.search import tune as tune
+from .tuning.division import read_split as read_split

@@ -157,21 +157,24 @@ class Stages:
 
     def tune(self) -> None:
         import gpubench
+        from gpubench.tuning.contest import search_on
+        from gpubench.tuning.search import search_nodes
 
         def search(rows: int, grid: dict, **callbacks) -> None:
             study = gpubench.Study(
                 **DATA | grid, size=self._rows(rows), kernel="rbf", backend="cupy"
             )
-            gpubench.tune(study, folds=5, **callbacks)
+            search_on(nodes, study, folds=5, **callbacks)
 
         few = {"C": [1, 4], "gamma": [2.0**-15, 0.05]}
-        search(TUNE_ROWS // 8, few)  # compiles
-        start, shares = time.perf_counter(), []
-        try:
-            search(TUNE_ROWS, few if self.rehearse else TUNE_GRID, advance=shares.append)
-        finally:
-            measured = f"{time.perf_counter() - start:.3g} s for {sum(shares):.0%} of it"
-            self._report("tune, 110 settings x 5 folds", "cupy", measured, f"{TUNE_TARGET_S} s")
+        with search_nodes(with_gpu=True) as nodes:
+            search(TUNE_ROWS // 8, few)  # starts the worker, and compiles
+            start, shares = time.perf_counter(), []
+            try:
+                search(TUNE_ROWS, few if self.rehearse else TUNE_GRID, advance=shares.append)
+            finally:
+                measured = f"{time.perf_counter() - start:.3g} s for {sum(shares):.0%} of it"
+                self._report("tune, 110 settings x 5 folds", "cupy", measured, f"{TUNE_TARGET_S} s")
 
 
 class _Tally:

@@ -123,11 +123,12 @@ def matrix(rows=10_000):
 
 def tune(rows=2_000):
     import gpubench
+    from tests.tuning import in_process  # the stand-in is the GPU of this process alone
 
     axes = {"normalization": "standard", "kernel": "rbf", "backend": "auto", **GRID}
     study, moments = gpubench.Study(data="classification:20", size=rows, **axes), []
     with counting() as so_far:
-        result = gpubench.tune(study, folds=5, advance=lambda share: moments.append(so_far()))
+        result = in_process.tune(study, folds=5, advance=lambda share: moments.append(so_far()))
         assert result.device == "gpu" and result.scores["converged"].all()
         search = moments[-1]  # the last piece of it is done, and the winner not yet fitted
         return {"tune: the search": search, "tune: its winner": so_far() - search}

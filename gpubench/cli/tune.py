@@ -1,11 +1,13 @@
 """`gpubench tune`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gpubench.cli.axes import LIST, OPTIONS, Option, takes_study
+from gpubench.cli.stopping import stopped_like_ctrl_c
 
 if TYPE_CHECKING:
     from gpubench.study.model import Study
@@ -20,38 +22,51 @@ if TYPE_CHECKING:
     epsilon=OPTIONS["epsilon"]._replace(default="0.1,0.3"),
     nu=OPTIONS["nu"]._replace(default="0.01,0.03,0.1,0.3,0.5"),
     task=Option("NAME", "What to fit: any task below that has scores.", "svm"),
-    timeout=None,
 )
 def tune(
     study: "Study",
     folds: Annotated[int, typer.Option(metavar="K", help="Folds, stratified for classes.")] = 5,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the scores, map and pipeline. [default: runs/TIME]"),
+        typer.Option(metavar="DIR", help="For the scores, page and pipeline. [default: runs/TIME]"),
     ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.")
+    ] = None,
+    all_gpus: Annotated[
+        bool, typer.Option("--all-gpus", help="Use every visible GPU of this machine.")
+    ] = False,
 ) -> None:
     """Find the best setting by cross-validation.
 
     It searches every combination of normalization, scale, kernel, gamma, degree, coef0 and the
-    task's own axes, by the first of the task's scores. A LIST is values separated by commas. The
-    other axes take one value each.
+    task's own axes, by --metric. A LIST is values separated by commas. The other axes take one
+    value each.
     """
     from rich.console import Console
     from rich.progress import Progress as Bar
 
-    from gpubench.report.tuned import print_tuning, require_room, write_tuning
+    from gpubench.report.tuning_files import PIPELINE, SCORES, require_room
     from gpubench.runner.progress import Progress
-    from gpubench.study.tasks import TASKS
     from gpubench.tuning import search
-    from gpubench.tuning.space import strength_axis
 
     require_room(out)
     console = Console(stderr=True)
-    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Tuning", total=1)
-        say, advance = Progress(console).say, lambda share: bar.advance(task, share)
-        if any("timeout" in grid.given() for grid in study.grids()):
-            say("The timeout does not apply: tune lets every fit finish.")
-        result = search.tune(study, folds, say=say, advance=advance)
+    say = Progress(console).say
+    try:
+        with (
+            stopped_like_ctrl_c(),
+            Bar(console=console, transient=True, disable=not console.is_terminal) as bar,
+        ):
+            advance = partial(bar.advance, bar.add_task("Tuning", total=1))
+            result = search.tune(
+                study, folds, client=scheduler, all_gpus=all_gpus, say=say, advance=advance
+            )
+    except KeyboardInterrupt:
+        say("Stopped. Nothing was written.")
+        raise
+
+    from gpubench.report.tuned import print_tuning, write_tuning
+
     print_tuning(result, Console())
-    typer.echo(f"{strength_axis(TASKS[result.task])} x gamma map: {write_tuning(result, out)}")
+    typer.echo(f"Page, beside {SCORES} and {PIPELINE}: {write_tuning(result, out)}")

@@ -62,10 +62,3 @@ def parse_normalization(text: str) -> Normalization:
             "divide:255, or one for each, as in divide:100:200."
         )
     return replace(NORMALIZATIONS[name], arguments={"bounds": divisors})
-
-
-def scaler_source(text: str) -> tuple[list[str], str]:
-    """The import lines and the expression that build this normalization in a user's script."""
-    found = parse_normalization(text)
-    arguments = ", ".join(f"{name}={value!r}" for name, value in found.arguments.items())
-    return [f"from {found.module} import {found.transformer}"], f"{found.transformer}({arguments})"

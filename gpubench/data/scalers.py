@@ -143,3 +143,18 @@ class Divider(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Matrix) -> Matrix:
         return scale_columns(X, 1 / self.bounds_) if sparse.issparse(X) else X / self.bounds_
+
+
+class Multiplier(TransformerMixin, BaseEstimator):
+    """Multiply every value by one factor, and cast it: the axes `scale` and `dtype` as a step."""
+
+    def __init__(self, factor: float = 1.0, dtype: str = "float64") -> None:
+        self.factor = factor
+        self.dtype = dtype
+
+    def fit(self, X: Matrix, y: object = None) -> Self:
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def transform(self, X: Matrix) -> Matrix:
+        return (X * self.factor).astype(self.dtype)

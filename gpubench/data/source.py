@@ -15,7 +15,7 @@ from gpubench.data.normal import choose_normal
 from gpubench.data.origin import Source, Target, WrongTarget
 from gpubench.errors import InputError
 
-__all__ = ["Source", "read", "read_raw"]
+__all__ = ["Source", "raw_rows", "read"]
 
 GENERATED_TEST_ROWS = 2000
 STORED_TEST_SHARE = 0.25
@@ -70,34 +70,21 @@ def read(source: Source) -> Dataset:
     return dataset
 
 
-def read_raw(source: Source) -> tuple[Any, np.ndarray]:
-    """Read stored data as a tuned model takes it.
+def raw_rows(examples: Examples, positions: np.ndarray) -> Any:
+    """The features of some examples as a tuned model takes them, with their gaps and text.
 
-    Parameters
-    ----------
-    source : Source
-        The data, and how to read it.
-
-    Returns
-    -------
-    X : DataFrame, array or sparse matrix
-        The features of each example, in the file's order, with gaps and text as they are. A
-        DataFrame's index is the row's position in the file, from 0.
-    y : array
-        The labels, in the user's own terms.
+    Those of a table are a DataFrame, whose index is each row's position in the file, from 0.
     """
     import pandas as pd
 
-    if (examples := read(source).examples) is None:
-        raise InputError(f"{source.data} is generated, so it has no table.")
-    y = examples.y if examples.class_values is None else examples.class_values[examples.y]
+    X = examples.X[positions]
     if examples.raw.label is None:
-        return examples.X, y
-    table = pd.DataFrame(examples.X, index=examples.rows, columns=list(examples.names))
+        return X
+    table = pd.DataFrame(X, index=examples.rows[positions], columns=list(examples.names))
     for i, categories in examples.categories.items():
-        codes = np.nan_to_num(examples.X[:, i], nan=-1).astype(int)
+        codes = np.nan_to_num(X[:, i], nan=-1).astype(int)
         table.isetitem(i, pd.Categorical.from_codes(codes, categories))
-    return table, y
+    return table
 
 
 def _require_target(source: Source, known: Target) -> None:

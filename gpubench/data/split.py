@@ -140,9 +140,10 @@ def _has_gaps(X: Matrix) -> bool:
     return isinstance(X, np.ndarray) and bool(np.isnan(X).any())
 
 
-def rows_for_folds(dataset: Dataset, size: int | str, seed: int) -> np.ndarray:
-    """The positions, among the examples, of the rows of `labels_for_folds`."""
-    return _parts(dataset, size, seed)[0].positions
+def stored_rows(dataset: Dataset, size: int | str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions, among the examples, of the rows of `labels_for_folds` and of the test rows."""
+    train, test = _parts(dataset, size, seed)
+    return train.positions, test.positions
 
 
 def labels_for_folds(dataset: Dataset, size: int | str, seed: int) -> np.ndarray:

@@ -10,11 +10,10 @@ from gpubench.measure.status import Status
 from gpubench.report.cell_listing import cell_listing
 from gpubench.report.contents import Contents, read_contents
 from gpubench.report.document import Document
-from gpubench.report.figures.tuning import tuning_map
 from gpubench.report.findings import findings
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import days
-from gpubench.report.sections import Section, sections
+from gpubench.report.sections import sections
 from gpubench.report.summary import detail_tables, overview_tables
 from gpubench.report.tables.runs import run_tables
 from gpubench.report.wording import count, listed, span, value_text
@@ -97,13 +96,3 @@ def _facts(frame: pd.DataFrame) -> list[str]:
 def _in_common(mappings: list[dict[str, Any]]) -> dict[str, Any]:
     first, *others = mappings
     return {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
-
-
-def write_tuning_map(scores: pd.DataFrame, path: str | Path, task: str = "svm") -> Path:
-    """Write the C x gamma maps of `tune`'s scores as a page, and return its path."""
-    score = TASKS[task].metrics[0].title
-    caption = f"Mean {score} over the folds. Hover for its standard deviation."
-    section = Section(f"Cross-validated {score}", caption, [tuning_map(scores, task)])
-    return Document("Tuning", facts=[count(len(scores), "setting")], sections=[section]).write(
-        Path(path)
-    )

@@ -1,76 +1,109 @@
 """What `gpubench tune` prints and writes."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
 from rich.console import Console
 
-from gpubench.errors import InputError
-from gpubench.report.figures.tuning import fine_score, titled
-from gpubench.report.page import write_tuning_map
-from gpubench.report.wording import count, describe, listed, score_text
-from gpubench.results.settings import varying
+from gpubench.measure.status import Status
+from gpubench.report.document import Document
+from gpubench.report.figures.tuning import fine_score, tuning_map
+from gpubench.report.listing import Column, Kind, Listing
+from gpubench.report.sections import Section
+from gpubench.report.tables.layout import Table
+from gpubench.report.tuning_files import PAGE, PIPELINE, SCORES
+from gpubench.report.tuning_findings import cautions, close_to_the_best, evidence, setting_text
+from gpubench.report.wording import Finding, count
 from gpubench.store.writer import new_directory, writing
+from gpubench.study.metrics import METRICS
 from gpubench.study.tasks import TASKS
-from gpubench.tuning.search import Tuning
-from gpubench.tuning.space import searched_axes, strength_axis
+from gpubench.terminal import printable
+from gpubench.tuning.result import Tuning
+from gpubench.tuning.space import searched_axes
 
-SCORES, PIPELINE, MAP = "scores.csv", "pipeline.py", "tuning.html"
 RUNNERS_UP = 4
+MOST_PRINTED_LINES = 50  # of the source, which names every column and category
 
 
 def print_tuning(result: Tuning, console: Console) -> None:
-    task, scores = TASKS[result.task], result.scores
-    metric = task.metrics[0]
-    named = {"normalization", "kernel", strength_axis(task), "gamma"}
-    named.update(varying(scores, searched_axes(task)))
-    best, *others = scores.head(1 + RUNNERS_UP).to_dict("records")
-    mean, tested = (titled(score, metric) for score in (best[metric.name], result.test_score))
-    deviation = fine_score(best[f"{metric.name}_std"], metric)
-    lines = [
-        f"Best: {describe(best, named)}",
-        f"  {mean} over the folds (standard deviation {deviation})",
-        f"  {tested} on {count(len(result.split.y_test), 'untouched test row')}",
-        *_other_scores(result),
-        *(["", "Next best:"] if others else []),
-        *(f"  {fine_score(row[metric.name], metric)}  {describe(row, named)}" for row in others),
-        "",
-        *_cautions(result),
-        "To reproduce it on numeric features with nothing missing:",
-        "",
-        result.pipeline,
+    others, found = _runners_up(result).itertuples(index=False), cautions(result)
+    source = result.pipeline.splitlines()
+    paragraphs = [
+        [_verdict(result), *(f"  {sentence}" for sentence in evidence(result))],
+        [f"  {score}  {setting}" for score, setting in others],
+        [f"{finding.verdict} {finding.evidence}".strip() for finding in found],
+        source if len(source) <= MOST_PRINTED_LINES else [],
     ]
-    console.print("\n".join(lines), markup=False, highlight=False, soft_wrap=True)
+    headings = [], ["Next best:"], [], [f"The model, as in {PIPELINE}:", ""]
+    for heading, lines in zip(headings, paragraphs, strict=True):
+        if lines:
+            text = "\n".join(map(printable, [*heading, *lines, ""]))
+            console.print(text, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def _other_scores(result: Tuning) -> list[str]:
-    metrics = TASKS[result.task].metrics[1:]
-    texts = [f"{m.title} {score_text(result.test_scores[m.name], m)}" for m in metrics]
-    return [f"  Also on those rows: {listed(texts)}"] if texts else []
+def document(result: Tuning) -> Document:
+    """All that the terminal says, with the maps and every setting's score."""
+    metric, scores, others = METRICS[result.metric], result.scores, _runners_up(result)
+    close = tuple(close_to_the_best(result).tolist())
+    findings = {
+        "Before you rely on it": cautions(result),
+        "About the data": [Finding("", "", note) for note in result.notes],
+    }
+    caption = (
+        f"Mean {metric.title} over the folds{', in percent' * metric.in_percent}. The star is the "
+        "winner, and a score in brackets did not converge. Hover for the standard deviation."
+    )
+    return Document(
+        f"Tuning on {result.data}",
+        facts=[
+            TASKS[result.task].title,
+            f"{count(len(scores), 'setting')} in {count(len(result.folds), 'fold')}",
+            f"by {metric.title}",
+            f"on the {result.device.upper()}",
+        ],
+        answer=[Finding("", _verdict(result), " ".join(evidence(result)), cells=close)],
+        findings={heading: found for heading, found in findings.items() if found},
+        tables=[Table("Next best", "Over the folds.", others, ["setting"])] * bool(len(others)),
+        sections=[Section("All scores", caption, [tuning_map(scores, result.task)])],
+        code={PIPELINE: result.pipeline},
+        listing=_listing(result),
+    )
 
 
-def _cautions(result: Tuning) -> Iterator[str]:
-    if failed := int((~result.scores["converged"]).sum()):
-        yield f"{count(failed, 'setting')} did not converge in every fold, and rank last."
-    for axis in (*TASKS[result.task].axes, "gamma"):
-        tried = {value for value in result.scores[axis].dropna() if not isinstance(value, str)}
-        if len(tried) > 2 and result.best.get(axis) in (min(tried), max(tried)):
-            yield f"The best {axis} is at the edge of the grid: try values beyond it."
+def _verdict(result: Tuning) -> str:
+    return f"Best: {setting_text(result, 0)}"
 
 
-def require_room(directory: Path | None) -> None:
-    if directory and directory.is_file():
-        raise InputError(f"{directory} is a file. Give a folder as --out.")
-    for name in (SCORES, PIPELINE, MAP):
-        if directory and (directory / name).exists():
-            raise InputError(f"{directory / name} exists and would be lost. Give another --out.")
+def _runners_up(result: Tuning) -> pd.DataFrame:
+    metric, scores = METRICS[result.metric], result.scores
+    alike = scores["converged"] == scores["converged"][0]
+    values = scores[metric.name][alike].dropna().iloc[1 : 1 + RUNNERS_UP]
+    rows = [(fine_score(value, metric), setting_text(result, row)) for row, value in values.items()]
+    return pd.DataFrame(rows, columns=[metric.title, "setting"])
+
+
+def _listing(result: Tuning) -> Listing:
+    metric, scores = METRICS[result.metric], result.scores
+    kind = Kind.PERCENT if metric.in_percent else Kind.NUMBER
+    figures = {
+        metric.name: metric.title,
+        f"{metric.name}_std": "standard deviation",
+        f"unseen_{metric.name}": "without copies",
+    }
+    columns = [
+        Column("status", scores["status"], alarming={*scores["status"]} - {Status.OK}),
+        *(Column(axis, scores[axis]) for axis in searched_axes(TASKS[result.task])),
+        *(Column(title, scores[name], kind) for name, title in figures.items() if name in scores),
+        Column("reason", scores["message"], Kind.NOTE),
+    ]
+    return Listing("setting", columns)
 
 
 def write_tuning(result: Tuning, directory: Path | None) -> Path:
-    """Write the scores, the pipeline and the map, and return the map's path."""
+    """Write the scores, the pipeline and the page, and return the page's path."""
     with writing(directory or Path.cwd()):
         directory = directory or new_directory()
         directory.mkdir(parents=True, exist_ok=True)
         result.scores.to_csv(directory / SCORES, index=False)
         (directory / PIPELINE).write_text(result.pipeline, encoding="utf-8")
-        return write_tuning_map(result.scores, directory / MAP, result.task)
+        return document(result).write(directory / PAGE)

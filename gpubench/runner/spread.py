@@ -5,7 +5,8 @@ so a node runs as many at once as it has cores.
 """
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Protocol
+from contextlib import suppress
+from typing import Protocol, TypeVar
 
 from gpubench.errors import InputError
 from gpubench.runner.dispatch import NEW_NODES_INTERVAL_S
@@ -13,27 +14,30 @@ from gpubench.runner.job import Attempt, Job, Order
 from gpubench.runner.nodes import Node, NodeLost, Nodes
 
 MOST_WORKERS = 4096
+Kind = TypeVar("Kind", bound=Job)
 
 
-class Queue(Protocol):
+class Queue(Protocol[Kind]):
     """Jobs that are made as they are needed, so that one can depend on how another ended."""
 
     def __len__(self) -> int:
         """How many are waiting."""
 
-    def take(self) -> Job:
+    def take(self) -> Kind:
         """Remove the next."""
 
-    def settle(self, job: Job, attempt: Attempt | None) -> None:
+    def settle(self, job: Kind, attempt: Attempt | None) -> None:
         """Take what became of a job. None means that its node was lost, and nothing is known."""
 
 
-def spread(nodes: Nodes, queue: Queue, shared: object, device: str, threads: int | None) -> None:
+def spread(
+    nodes: Nodes, queue: Queue[Kind], shared: object, device: str, threads: int | None
+) -> None:
     """Work until the queue is empty. Each worker is sent `shared` once.
 
     A host uses `threads` in all, by default its cores. A GPU has one worker.
     """
-    running: dict[Future[Attempt], tuple[Job, tuple[object, int]]] = {}
+    running: dict[Future[Attempt], tuple[Kind, tuple[object, int]]] = {}
     pool, jobs = ThreadPoolExecutor(MOST_WORKERS), len(queue)
     try:
         while len(queue) or running:
@@ -44,11 +48,9 @@ def spread(nodes: Nodes, queue: Queue, shared: object, device: str, threads: int
                 busy = {place for _, place in running.values()}
                 for number in range(workers):
                     if len(queue) and (device_id, number) not in busy:
-                        order = Order(queue.take(), number, cores // workers)
+                        order = Order(job := queue.take(), number, cores // workers)
                         future = pool.submit(node.perform, order, shared)
-                        running[future] = order.job, (device_id, number)
-            if not running:
-                raise InputError(f"no worker with a {device.upper()} is left. Start one.")
+                        running[future] = job, (device_id, number)
             for future in wait(running, NEW_NODES_INTERVAL_S, FIRST_COMPLETED).done:
                 is_lost = isinstance(future.exception(), NodeLost)
                 queue.settle(running.pop(future)[0], None if is_lost else future.result())
@@ -56,6 +58,16 @@ def spread(nodes: Nodes, queue: Queue, shared: object, device: str, threads: int
         pool.shutdown(wait=False)  # after Ctrl-C, the threads end when the nodes close
 
 
+def perform(nodes: Nodes, job: Job, shared: object, device: str, threads: int | None) -> Attempt:
+    """Do one job, on all threads of the first node that stays."""
+    while True:
+        node, *_ = _one_for_each_device(nodes(), device).values()
+        with suppress(NodeLost):
+            return node.perform(Order(job, 0, threads or node.threads), shared)
+
+
 def _one_for_each_device(nodes: list[Node], device: str) -> dict[object, Node]:
     able = [node for node in nodes if device == "cpu" or "cupy" not in node.machine.blocked]
+    if not able:
+        raise InputError("no worker with a GPU is left. Start one, or use --backend numpy.")
     return {node.device_id(device): node for node in reversed(able)}

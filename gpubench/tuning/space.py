@@ -1,13 +1,16 @@
 """Which settings `tune` searches for a study, and on which device."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from gpubench.backends.availability import choose_backends, find_gpu, obstacles
-from gpubench.engine.devices.choice import get_device
-from gpubench.engine.devices.device import Device
+from gpubench.backends.availability import choose_backends
+from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
+from gpubench.measure.machine import Machine
 from gpubench.study.axes import AXES, SOLVER_AXES, axes_of
+from gpubench.study.cells import Cell
+from gpubench.study.metrics import is_unbalanced
 from gpubench.study.model import Study
 from gpubench.study.options import Role
 from gpubench.study.plan import Plan, make_plan
@@ -27,18 +30,24 @@ DEFAULTS: dict[str, Any] = {
     "epsilon": [0.1, 0.3],
     "nu": [0.01, 0.03, 0.1, 0.3, 0.5],
 }
-DEVICE_OF = {"auto": "auto", "numpy": "cpu", "cupy": "gpu"}
+BACKENDS = ("auto", "numpy", "cupy")
 
 
-def choose_device(study: Study) -> Device:
+def asked_backend(study: Study) -> str:
     names = {name for grid in study.grids() for name in grid.backend}
-    if len(names) > 1 or not names <= DEVICE_OF.keys():
+    if len(names) > 1 or not names <= {*BACKENDS}:
         raise InputError(
-            f"tune runs on gpubench's engine. Give one of {', '.join(DEVICE_OF)} as --backend."
+            f"tune runs on gpubench's engine. Give one of {', '.join(BACKENDS)} as --backend."
         )
-    if names == {"cupy"}:
-        choose_backends(names, obstacles(find_gpu({})))  # refuses it, with the remedy
-    return get_device(DEVICE_OF[names.pop()])
+    return names.pop()
+
+
+def choose_device(study: Study, machines: list[Machine]) -> str:
+    backend = asked_backend(study)
+    if backend != "numpy" and any("cupy" not in machine.blocked for machine in machines):
+        return "gpu"
+    choose_backends([backend], machines[0].blocked)  # refuses cupy, with the remedy
+    return "cpu"
 
 
 def searched_axes(task: Task) -> list[str]:
@@ -53,6 +62,7 @@ def strength_axis(task: Task) -> str:
 
 
 def search_plan(study: Study) -> Plan:
+    """A cell for each setting, all on one dataset."""
     task = TASKS[study.grids()[0].task[0]]
     if task.target is None:
         raise InputError(f"--task {task.name} fits no model, so there is nothing to tune.")
@@ -66,4 +76,14 @@ def search_plan(study: Study) -> Plan:
             raise InputError(f"tune takes one value of --{axis}, not {', '.join(sorted(values))}.")
     if any(math.inf == cell.C for cell in cells):
         raise InputError("tune needs finite values of --C. A large one is close to a hard margin.")
-    return Plan(plan.datasets, cells, plan.notices, timeouts={})
+    timeouts = {cell: plan.timeouts[cell] for cell in cells}
+    weights_given = any("class_weight" in grid.given() for grid in study.grids())
+    if not weights_given and is_unbalanced(plan.datasets[cells[0].dataset_key]):
+        timeouts |= {cell._replace(class_weight="balanced"): timeouts[cell] for cell in cells}
+    return replace(plan, cells=list(timeouts), timeouts=timeouts)
+
+
+def first_cell(study: Study) -> tuple[Dataset, Cell]:
+    """The data of a search, and a cell that says which of its rows are used."""
+    plan = search_plan(study)
+    return plan.datasets[plan.cells[0].dataset_key], plan.cells[0]

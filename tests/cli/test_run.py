@@ -50,7 +50,7 @@ def test_a_copied_preset_is_listed_in_the_help_and_runs_dry(command, tmp_path):
 def test_help_lists_the_names_and_only_the_options_that_apply(command):
     run, tune = (command(name, "--help")[1] for name in ("run", "tune"))
     assert "linear, poly, rbf, sigmoid" in run and "--timeout" in run
-    assert "linear,rbf" in tune and "--timeout" not in tune
+    assert "linear,rbf" in tune and "--timeout" in tune
     assert "{" not in run + tune
 
 

@@ -1,10 +1,12 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from gpubench.data.normalizations import NORMALIZATIONS, scaler_source
+from gpubench.data.normalizations import NORMALIZATIONS, parse_normalization
 from gpubench.data.scalers import make_scaler
 from gpubench.errors import InputError
 
@@ -56,12 +58,11 @@ def test_quantile_gives_ranks(base):
 
 @pytest.mark.filterwarnings("ignore:n_quantiles")
 @pytest.mark.parametrize("name", EVERY)
-def test_the_printed_source_builds_the_same_transformer(base, name):
+def test_the_guard_leaves_ordinary_columns_to_the_plain_transformer(base, name):
     X = np.column_stack([base[0], np.full(200, 2024.0), 50.0 * (np.arange(200) < 9)])
-    imports, expression = scaler_source(name)
-    scope = {}
-    exec("\n".join([*imports, f"scaler = {expression}"]), scope)
-    ours, theirs = clone(make_scaler(name)).fit(X), scope["scaler"].fit(X)
+    found = parse_normalization(name)
+    plain = getattr(import_module(found.module), found.transformer)(**found.arguments)
+    ours, theirs = clone(make_scaler(name)).fit(X), plain.fit(X)
     np.testing.assert_array_equal(ours.transform(X + 1), theirs.transform(X + 1))
 
 

@@ -75,3 +75,6 @@ def test_the_tuning_map_puts_each_score_at_its_c_and_gamma():
     assert (heat.x, heat.y, heat.z) == (("2", "10"), ("0.5", "4"), ([0.7, 0.9], [0.6, 0.8]))
     assert (star.x, star.y) == (("10",), ("0.5",))
     assert line.y == (0.5, 0.55)
+    assert heat.text == (["70.0", "90.0"], ["60.0", "80.0"])
+    _, _, heat, star = tuning_map(scores.assign(converged=scores["accuracy"] < 0.9)).figure().data
+    assert (star.x, star.y, heat.text[0][1]) == (("10",), ("4",), "(90.0)")

@@ -7,7 +7,9 @@ from sklearn.datasets import make_moons
 
 import gpubench
 from gpubench.errors import InputError
-from gpubench.report.page import write_report, write_tuning_map
+from gpubench.report.page import write_report
+from gpubench.report.tuned import write_tuning
+from tests.tuning.in_process import tune
 
 FILE = "<b>moons<!--<script>.csv"
 COLUMN = "</script><script>console.error(1)</script>"
@@ -121,12 +123,16 @@ def test_each_task_has_its_own_figures_and_columns(open_page, tmp_path):
 
 
 def test_the_tuning_page_is_drawn(open_page, tmp_path):
-    scores = pd.DataFrame({"C": [1.0, np.inf], "gamma": 0.5, "accuracy": [0.8, 0.9]}).assign(
-        normalization="none", scale=1.0, kernel="rbf", degree=None, coef0=None, accuracy_std=0.01
-    )
-    page, faults = open_page(write_tuning_map(scores, tmp_path / "map.html"))
-    assert page.locator(".hm image").count() == 1
-    assert "90.00%" in page.locator(".gtitle").text_content()
+    write_data(tmp_path / FILE, X)
+    axes = {"normalization": "none", "kernel": "rbf", "C": [1, 10], "gamma": 0.5}
+    result = tune(gpubench.Study(data=tmp_path / FILE, **axes), 2)
+    page, faults = open_page(write_tuning(result, tmp_path))
+    page.locator(".chart").scroll_into_view_if_needed()
+    values = page.locator(".heatmap-label text")
+    values.first.wait_for()
+    expected = result.scores.sort_values("C")["accuracy"]
+    assert values.all_text_contents() == [f"{100 * score:.1f}" for score in expected]
+    assert FILE in page.locator("h1").text_content()
     assert faults == []
 
 

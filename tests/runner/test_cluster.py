@@ -9,10 +9,11 @@ import pandas as pd
 import psutil
 import pytest
 
-from gpubench import Study, run
+from gpubench import Study, run, tune
 from gpubench.errors import InputError
 from gpubench.runner import cluster
 from tests.runner.processes import has_ended, stored_lines, wait_until
+from tests.tuning import in_process
 
 distributed = pytest.importorskip("distributed")
 
@@ -88,6 +89,22 @@ def test_a_worker_is_sent_each_tasks_dataset_and_a_backends_file(client, tmp_pat
     assert local["n_train"].tolist() == [133, 53]
     assert remote.loc["mine.py:SVC", "status"] == "ok"
     assert not (tmp_path / "mine.py").exists()
+
+
+def test_a_search_on_a_cluster_that_loses_a_worker_gives_the_local_scores(client):
+    client, workers = client
+    study = Study(data="wine", normalization="standard", C=[1, 10], gamma=0.1, backend="numpy")
+
+    def kill_the_busy_worker(share):
+        if len(workers) == 2:
+            workers.remove(busy := next(worker for worker in workers if worker.children()))
+            busy.kill()
+
+    remote = tune(study, 3, client=client, advance=kill_the_busy_worker)
+    pd.testing.assert_frame_equal(remote.scores, in_process.tune(study, 3).scores)
+    assert len(workers) == 1 and "Best: standard" in remote._repr_html_()
+    assert remote.model.score(remote.split.X_test, remote.split.y_test) == remote.test_score
+    wait_until(lambda: not workers[0].children())
 
 
 def test_a_scheduler_that_cannot_be_reached_is_an_error(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ wave if it can be, and the waves of several paths are solved together.
 """
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
+from gpubench.engine.estimators.inputs import like
 from gpubench.engine.estimators.machine import KernelMachine
 from gpubench.engine.problems.model import Model
 from gpubench.engine.problems.outcome import Fit, Method, Outcome, Start
@@ -27,13 +28,17 @@ NO_LOSS = 1e-12  # of the objective
 
 
 class Path(NamedTuple):
-    """The `values` are finite and ascending. `X_test` is on the device, in the same form as X."""
+    """The `values` are finite and ascending. `X_test` is on the device.
+
+    With `singly`, each value is a wave of its own.
+    """
 
     estimator: KernelMachine
     values: Sequence[float]
     X: Array
     y: Array
     X_test: Array
+    singly: bool = False
 
 
 class Stop(NamedTuple):
@@ -45,26 +50,39 @@ class Stop(NamedTuple):
     converged: bool
 
 
-def follow_paths(paths: Iterable[Path], with_decisions: bool = False) -> Iterator[list[Stop]]:
-    """Yield each path's stops, in order. A fit that did not converge issues no warning."""
-    waiting: list[_Walk] = []
-    for path in paths:
+# For the number of each path at work, the places of those of its values that are.
+Waves = dict[int, range]
+
+
+def follow_paths(
+    paths: Iterable[Path],
+    with_decisions: bool = False,
+    begin: Callable[[Waves], None] = lambda waves: None,
+) -> Iterator[list[Stop]]:
+    """Yield each path's stops, in order. A fit that did not converge issues no warning.
+
+    `begin` is told before each piece of work what it is for, so that the caller can limit its time.
+    """
+    waiting: dict[int, _Walk] = {}
+    for number, path in enumerate(paths):
+        begin({number: range(1)})
         walk = _Walk(path, with_decisions)
         with walk.device.busy():
             stacks = walk.wave_size == len(path.values) and can_stack(walk.solver)
-        if not stacks or sum(w.bytes for w in [*waiting, walk]) > walk.device.free_bytes():
-            yield from _together(waiting)
-            waiting = []
+        if not stacks or sum(w.bytes for w in [*waiting.values(), walk]) > walk.device.free_bytes():
+            yield from _together(waiting, begin)
+            waiting = {}
         if stacks:
-            waiting.append(walk)
+            waiting[number] = walk
         else:
-            yield walk.alone()
-    yield from _together(waiting)
+            yield walk.alone(number, begin)
+    yield from _together(waiting, begin)
 
 
-def _together(walks: list["_Walk"]) -> list[list[Stop]]:
-    if not walks:
+def _together(numbered: dict[int, "_Walk"], begin: Callable[[Waves], None]) -> list[list[Stop]]:
+    if not (walks := list(numbered.values())):
         return []
+    begin({number: range(len(walk.values)) for number, walk in numbered.items()})
     with walks[0].device.busy():
         fits = solve_together([Job(walk.solver, walk.problems(walk.values)) for walk in walks])
         return [walk.stops(fit, len(walk.values)) for walk, fit in zip(walks, fits, strict=True)]
@@ -74,7 +92,7 @@ class _Walk:
     def __init__(self, path: Path, with_decisions: bool) -> None:
         self._estimator = estimator = copy.copy(path.estimator)
         self._training = training = estimator._training(path.X, path.y, None)
-        self._X_test, self._with_decisions = path.X_test, with_decisions
+        self._X_test, self._with_decisions = like(path.X_test, training.X), with_decisions
         self.device, self.values = training.device, np.array(path.values, float)
         reused = self.device.name == "gpu" or training.X.shape[1] > RECOMPUTED_COLUMNS
         self.solver = estimator._solver(training, reused)
@@ -85,32 +103,33 @@ class _Walk:
         self._pivots = radial and estimator._strength == "C" and not on_gpu
         wanted = len(self.values) if on_gpu else 1 if self._pivots else WAVE
         self._most_at_once = max(1, BATCH_VALUES // rows)
-        self.wave_size = min(wanted, self._most_at_once)
+        self.wave_size = 1 if path.singly else min(wanted, self._most_at_once)
         self.bytes = BYTES_A_ROW * rows * self.wave_size + 3 * 8 * training.X.size
 
     def problems(self, wave: np.ndarray) -> list[Problems]:
         return self._estimator._problems(self._training, wave)
 
-    def alone(self) -> list[Stop]:
+    def alone(self, number: int, begin: Callable[[Waves], None]) -> list[Stop]:
         """Fits that predict by kernel sums do so together, which computes each value once."""
         stops: list[Stop] = []
         at_once = self._most_at_once // self.wave_size
 
         def group(numbered: tuple[int, tuple[Fit, int]]) -> tuple[bool, int]:
-            number, (fit, _) = numbered
-            return (True, number) if fit.factor else (False, number // at_once)
+            place, (fit, _) = numbered
+            return (True, place) if fit.factor else (False, place // at_once)
 
         with self.device.busy():
-            for _, waves in groupby(enumerate(self._waves()), group):
+            for _, waves in groupby(enumerate(self._waves(number, begin)), group):
                 fits, counts = zip(*(wave for _, wave in waves), strict=True)
                 stops += self.stops(Fit.chained(list(fits)), sum(counts))
         return stops + stops[-1:] * (len(self.values) - len(stops))
 
-    def _waves(self) -> Iterator[tuple[Fit, int]]:
+    def _waves(self, number: int, begin: Callable[[Waves], None]) -> Iterator[tuple[Fit, int]]:
         """Yield each wave's fit, and its number of values, until the rest would be the last."""
         last: Fit | None = None
         for first in range(0, len(self.values), self.wave_size):
             wave = self.values[first : first + self.wave_size]
+            begin({number: (places := range(first, first + len(wave)))})
             batches, starts = self.problems(wave), None
             # Working sets gain by a start, and an interior point does not.
             useful = last and (last.method == Method.WORKING_SETS or (self._pivots and last.solved))
@@ -118,6 +137,7 @@ class _Walk:
                 stretch = wave / self.values[first - 1]
                 starts = [_start(self.device, last, batch, stretch) for batch in batches]
             fit = self.solver.solve(batches, starts)
+            begin({number: places})  # for predicting
             yield fit, len(wave)
             last = fit.part(len(fit.order) - len(fit.order) // len(wave), len(fit.order))
             if self._pivots and all(map(_holds_for_larger_c, last.batches, last.outcomes)):

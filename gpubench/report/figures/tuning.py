@@ -1,16 +1,11 @@
 """Cross-validated scores over gamma and C, or nu."""
 
 from math import ceil
+from typing import Any
 
 import pandas as pd
 
-from gpubench.report.figures.chart import (
-    COLOURS,
-    Chart,
-    Panel,
-    literal,
-    panel_chart,
-)
+from gpubench.report.figures.chart import COLOURS, Chart, Panel, literal, panel_chart
 from gpubench.report.figures.lines import line
 from gpubench.report.wording import LARGE_SCORE, describe, score_text, value_text
 from gpubench.results.settings import grouped, varying, without
@@ -19,18 +14,24 @@ from gpubench.study.tasks import TASKS
 from gpubench.tuning.space import searched_axes, strength_axis
 
 MOST_TICKS = 6
+MOST_WIDE_VALUES = 7  # in a row of a map; more of them have room for two digits only
 # Most of the colours go to the top of the range, where the choice is made.
 NEAR_THE_BEST = [
-    [0, "#fbdcc0"],
-    [0.5, "#f6f1ea"],
-    [0.85, "#cfe3f5"],
-    [0.96, "#74b3ea"],
-    [1, "#1d5ba6"],
+    (0, "#fbdcc0"),
+    (0.5, "#f6f1ea"),
+    (0.85, "#cfe3f5"),
+    (0.96, "#74b3ea"),
+    (1, "#1d5ba6"),
 ]
+MARGIN = 0.1  # of the scores' range, above and below a line, for its values
+STAR = {"symbol": "star", "size": 12, "color": COLOURS[1], "line": {"color": "white", "width": 1}}
 
 
 def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
     """A map over gamma and C, or nu, for each value of the other axes. Without gamma, a line.
+
+    All maps have one scale of colours, and all lines its range. Each kernel's panels come in the
+    same order.
 
     Parameters
     ----------
@@ -39,27 +40,42 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
     task
         The task that was tuned.
     """
-    metric, along = TASKS[task].metrics[0], strength_axis(TASKS[task])
+    metric = next(metric for metric in TASKS[task].metrics if metric.name in scores)
+    along = strength_axis(TASKS[task])
     apart = [a for a in without(searched_axes(TASKS[task]), along, "gamma") if a in scores]
     scores = scores.reset_index(drop=True)
-    best = _winner(scores, metric)
+    scores = scores.assign(converged=scores.get("converged", True))
+    best, records = _winner(scores, metric), scores.to_dict("records")
+    crowded = scores[along].nunique() > MOST_WIDE_VALUES
     scores = scores.assign(
         label=scores[along].map(value_text),
         mark=(scores.index == best),
-        hover=[_hover(row, along, metric) for row in scores.to_dict("records")],
+        text=[_value(row, metric, crowded) for row in records],
+        hover=[_hover(row, along, metric) for row in records],
     )
+    low, high = _range(scores[metric.name], metric)
     named = {"normalization", "kernel", *varying(scores, apart)}
-    panels = [
-        (_line if part["gamma"].isna().all() else _map)(
-            describe(part.iloc[0], named), part.sort_values(along), along, metric
-        )
-        for _, part in grouped(scores.sort_values(["kernel", *apart], kind="stable"), apart)
-    ]
+    order = ["kernel", *without(apart, "kernel", "normalization"), "normalization"]
+    panels = []
+    for _, part in grouped(scores.sort_values(order, kind="stable"), apart):
+        title, part = describe(part.iloc[0], named), part.sort_values(along)
+        if part["gamma"].isna().all():
+            panels.append(_line(title, part, along, metric, (low, high)))
+        else:
+            panels.append(_map(title, part, along, metric))
     top = scores.loc[best]
     setting = describe(top, {*named, along, "gamma"})
-    title = f"Best (star): {titled(top[metric.name], metric)} with {setting}"
+    title = f"Best (star): {metric.title} {fine_score(top[metric.name], metric)} with {setting}"
     x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
-    return panel_chart(title, panels, x, {}, 260, coloraxis=_colours(scores[metric.name], metric))
+    colours = {
+        "colorscale": NEAR_THE_BEST,
+        "cmin": low,
+        "cmax": high,
+        "colorbar": _ticks(metric) | {"thickness": 12},
+    }
+    if not metric.higher_is_better:
+        colours["colorscale"] = [(1 - place, colour) for place, colour in NEAR_THE_BEST[::-1]]
+    return panel_chart(title, panels, x, {}, 220, coloraxis=colours)
 
 
 def fine_score(value: float, metric: Metric) -> str:
@@ -69,22 +85,19 @@ def fine_score(value: float, metric: Metric) -> str:
     return f"{value:.2%}" if metric.in_percent else f"{value:z.4f}"
 
 
-def titled(value: float, metric: Metric) -> str:
-    return ("" if metric.in_percent else f"{metric.title} ") + fine_score(value, metric)
-
-
 def _winner(scores: pd.DataFrame, metric: Metric) -> int:
     """As in the ranking, a setting that did not converge wins only if none did."""
-    if "converged" in scores and scores["converged"].any():
+    if scores["converged"].any():
         scores = scores[scores["converged"]]
     return (metric.sign * scores[metric.name]).idxmax()
 
 
-def _colours(values: pd.Series, metric: Metric) -> dict:
-    colours: dict = {"colorscale": NEAR_THE_BEST, "colorbar": _ticks(metric) | {"thickness": 12}}
-    if values.min() < 0 < values.max():  # one hopeless fit would leave the rest a single colour
-        colours |= {"cmin": 0, "cmax": values.max()}
-    return colours
+def _range(values: pd.Series, metric: Metric) -> tuple[float, float]:
+    """One hopeless fit would leave the rest a single colour, so the worse end is cut."""
+    low, high = float(values.min()), float(values.max())
+    if not metric.higher_is_better:
+        return low, min(high, 2 * float(values.median()))
+    return (0.0 if low < 0 < high else low), high
 
 
 def _ticks(metric: Metric) -> dict:
@@ -93,25 +106,52 @@ def _ticks(metric: Metric) -> dict:
 
 def _categories(values: pd.Series) -> dict:
     """An axis with a place for each value, and short labels at some of them."""
-    ticks = values.unique()
-    ticks = ticks[:: ceil(len(ticks) / MOST_TICKS)]
+    every = values.unique()
+    ticks = every[:: ceil(len(every) / MOST_TICKS)]
     short = [tick if isinstance(tick, str) else value_text(float(f"{tick:.2g}")) for tick in ticks]
-    places = [*map(value_text, ticks)]
-    return {"type": "category", "showgrid": False, "tickvals": places, "ticktext": short}
+    return {
+        "type": "category",
+        "categoryarray": [*map(value_text, every)],
+        "showgrid": False,
+        "tickvals": [*map(value_text, ticks)],
+        "ticktext": short,
+    }
 
 
-def _hover(row: dict, along: str, metric: Metric) -> str:
+def _value(row: dict[Any, Any], metric: Metric, crowded: bool) -> str:
+    if pd.isna(score := row[metric.name]):
+        return ""
+    if metric.in_percent:
+        text = f"{100 * score:.{1 - crowded}f}"
+    else:
+        text = f"{score:z.{3 - crowded}f}" if abs(score) < 10 else f"{score:.{3 - crowded}g}"
+    return text if row["converged"] else f"({text})"
+
+
+def _hover(row: dict[Any, Any], along: str, metric: Metric) -> str:
     mean, deviation = (fine_score(row[metric.name + end], metric) for end in ("", "_std"))
-    return literal(f"{describe(row, [along, 'gamma'])}\n{mean} ± {deviation}")
+    score = row["status"] if pd.isna(row[metric.name]) else f"{metric.title} {mean} ± {deviation}"
+    return literal(f"{describe(row, [along, 'gamma'])}\n{score}")
 
 
-def _line(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
-    hover = {"hovertext": part["hover"].tolist(), "hoverinfo": "text"}
+def _line(
+    title: str, part: pd.DataFrame, along: str, metric: Metric, extent: tuple[float, float]
+) -> Panel:
+    options = {
+        "hovertext": part["hover"].tolist(),
+        "hoverinfo": "text",
+        "mode": "lines+markers+text",
+        "text": part["text"].tolist(),
+        "textposition": "top center",
+        "textfont": {"size": 10},
+    }
     traces = [
-        line(part.to_dict("records"), "label", metric.name, "", COLOURS[0], **hover),
+        line(part.to_dict("records"), "label", metric.name, "", COLOURS[0], **options),
         _star(part, metric.name),
     ]
-    return Panel(f"{title}\n{metric.title} against {along}", traces, y=_ticks(metric))
+    margin = MARGIN * (extent[1] - extent[0] or abs(extent[1]) or 1)
+    y = _ticks(metric) | {"range": [extent[0] - margin, extent[1] + margin]}
+    return Panel(f"{title}\n{metric.title} against {along}", traces, y=y)
 
 
 def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
@@ -119,13 +159,17 @@ def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
         row=part["gamma"].map(value_text), order=pd.to_numeric(part["gamma"], errors="coerce")
     )
     rows, columns = part.sort_values("order")["row"].unique(), part["label"].unique()
-    cells = part.pivot(index="row", columns="label", values=[metric.name, "hover"])
+    cells = part.pivot(index="row", columns="label", values=[metric.name, "text", "hover"])
+    z, text, hover = (cells[name].loc[rows, columns] for name in (metric.name, "text", "hover"))
     trace = {
         "type": "heatmap",
         "x": list(columns),
         "y": list(rows),
-        "z": cells[metric.name].loc[rows, columns].to_numpy().tolist(),
-        "hovertext": cells["hover"].loc[rows, columns].to_numpy().tolist(),
+        "z": z.to_numpy().tolist(),
+        "text": text.where(text.notna(), "").to_numpy().tolist(),
+        "texttemplate": "%{text}",
+        "textfont": {"size": 10},
+        "hovertext": hover.to_numpy().tolist(),
         "hoverinfo": "text",
         "coloraxis": "coloraxis",
     }
@@ -134,20 +178,9 @@ def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
 
 
 def _star(part: pd.DataFrame, y: str) -> dict:
-    marker = {
-        "symbol": "star",
-        "size": 14,
-        "color": COLOURS[1],
-        "line": {"color": "white", "width": 1},
-    }
+    marked = part[part["mark"]].to_dict("records")
+    # An arrow's offset is the one way to set a marker off its point, and so clear of the value.
+    marker = STAR | {"angle": 0, "standoff": STAR["size"] * (y == "row")}
     return line(
-        part[part["mark"]].to_dict("records"),
-        "label",
-        y,
-        "",
-        "",
-        mode="markers",
-        line={},
-        marker=marker,
-        hoverinfo="skip",
+        marked, "label", y, "", "", mode="markers", line={}, marker=marker, hoverinfo="skip"
     )

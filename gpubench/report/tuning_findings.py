@@ -1,0 +1,159 @@
+"""A search in words, which the terminal, the page and a notebook all show."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gpubench.data.columns import quoted
+from gpubench.data.origin import Target
+from gpubench.measure.status import Status
+from gpubench.report.figures.tuning import fine_score
+from gpubench.report.wording import Finding, count, describe, listed, score_text
+from gpubench.results.settings import varying
+from gpubench.study.metrics import METRICS
+from gpubench.study.tasks import TASKS
+from gpubench.tuning.result import Tuning
+from gpubench.tuning.space import searched_axes, strength_axis
+
+FEW_TEST_ROWS = 10  # of a class; with fewer, each of them moves its recall by over ten points
+NOTABLE_COPIES = 0.01  # as a share of the test rows; fewer cannot move a score by a point
+FAULTS: dict[str, tuple[str, str]] = {
+    Status.UNCONVERGED: ("did not converge in every fold", "They rank after those that did."),
+    Status.TIMEOUT: ("ran out of time", "A higher --timeout would give them a score."),
+    Status.OUT_OF_MEMORY: ("ran out of memory", "A smaller --size or fewer --threads needs less."),
+    Status.FAILED: ("failed", ""),
+    Status.SKIPPED: ("had a smaller {axis} end early, and were left out", ""),
+}
+
+
+def setting_text(result: Tuning, row: int) -> str:
+    """The axes that say most, and any other that was searched."""
+    task, scores = TASKS[result.task], result.scores
+    named = {"normalization", "kernel", strength_axis(task), "gamma"}
+    return describe(scores.iloc[row].to_dict(), named.union(varying(scores, searched_axes(task))))
+
+
+def evidence(result: Tuning) -> list[str]:
+    """Sentences on the winner's scores, and on the settings that do as well."""
+    task, metric, best = TASKS[result.task], METRICS[result.metric], result.scores.iloc[0]
+    mean, deviation, tested, baseline = (
+        fine_score(value, metric)
+        for value in (
+            best[metric.name],
+            best[f"{metric.name}_std"],
+            result.test_score,
+            result.baseline_score,
+        )
+    )
+    guessing = task.guessing
+    if metric.name == "f1" and len(result.split.classes) == 2:
+        guessing = "always guessing the rare class"
+    others = [
+        f"{each.title} {score_text(score, each)}"
+        for each in task.metrics
+        if each is not metric and not math.isnan(score := result.test_scores[each.name])
+    ]
+    rows = count(len(result.split.y_test), "test row")
+    lines = [
+        f"Its {metric.title} is {mean} over the folds (standard deviation {deviation}).",
+        f"The {rows} all have one label, so it is not defined for them."
+        if math.isnan(result.test_score)
+        else f"It is {tested} on {rows} that the search never saw, where {guessing} gives "
+        f"{baseline}.",
+        f"Also on those rows: {listed(others)}." if others else "",
+        _ties(result),
+    ]
+    return list(filter(None, lines))
+
+
+def close_to_the_best(result: Tuning) -> np.ndarray:
+    """The rows within one standard error of the first: the folds cannot tell them apart."""
+    scores, name = result.scores, result.metric
+    error = scores[f"{name}_std"][0] / math.sqrt(max(len(result.folds) - 1, 1))
+    alike = scores["converged"] == scores["converged"][0]
+    return np.flatnonzero(alike & ((scores[name] - scores[name][0]).abs() <= error))
+
+
+def _ties(result: Tuning) -> str:
+    values = result.scores[result.metric].iloc[close_to_the_best(result)[1:]]
+    tied, axis = int((values == result.scores[result.metric][0]).sum()), _along(result)
+    parts = [
+        f"Tied with it: {count(tied, 'setting')}, none with a smaller {axis}." * bool(tied),
+        f"Within one standard error of it: {len(values) - tied:,} more." * (len(values) > tied),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _along(result: Tuning) -> str:
+    return strength_axis(TASKS[result.task])
+
+
+def cautions(result: Tuning) -> list[Finding]:
+    """What a reader should know before relying on the winner."""
+    return [*_on_the_test(result), *_on_copies(result), *_on_faults(result), *_on_edges(result)]
+
+
+def _on_the_test(result: Tuning) -> Iterator[Finding]:
+    metric, rows = METRICS[result.metric], result.split
+    if metric.sign * (result.test_score - result.baseline_score) <= 0:
+        yield Finding(
+            "",
+            "On the test rows the winner is no better than a model that learnt nothing.",
+            "Check the label and the features, or try other values.",
+        )
+    if not result.converged:
+        yield Finding("", "The winner's fit on all training rows did not converge.")
+    if rows.target is not Target.VALUES and metric.name != "accuracy":
+        counts = np.bincount(rows.y_test, minlength=len(rows.classes))
+        if counts.min() < FEW_TEST_ROWS:
+            rarest = quoted(rows.classes[counts.argmin()])
+            yield Finding(
+                "",
+                f"The test score is rough: the class {rarest} has "
+                f"{count(int(counts.min()), 'test row')}.",
+                "Another --seed may give another winner, and quite another score.",
+            )
+
+
+def _on_copies(result: Tuning) -> Iterator[Finding]:
+    metric, repeated, scores = METRICS[result.metric], result.split.repeated, result.scores
+    if repeated.mean() < NOTABLE_COPIES:
+        return
+    rest = "" if math.isnan(result.unseen_score) else fine_score(result.unseen_score, metric)
+    yield Finding(
+        "",
+        f"Test rows that are copies of training rows: {repeated.sum():,} of {len(repeated):,}.",
+        rest and f"On the others its {metric.title} is {rest}.",
+    )
+    unseen = scores.get(f"unseen_{metric.name}", pd.Series(dtype=float))
+    unseen = metric.sign * unseen[scores["converged"]].dropna() if len(unseen) else unseen
+    if len(unseen) and (other := int(unseen.idxmax())) not in close_to_the_best(result):
+        theirs, ours = (fine_score(scores[unseen.name][row], metric) for row in (other, 0))
+        yield Finding(
+            "",
+            f"Without such copies the folds favour {setting_text(result, other)}.",
+            f"It has {theirs} there, and the winner {ours}. For rows that are new, tune with "
+            "--drop-duplicates.",
+            cells=(0, other),
+        )
+
+
+def _on_faults(result: Tuning) -> Iterator[Finding]:
+    scores = result.scores
+    for status, (words, remedy) in FAULTS.items():
+        if rows := np.flatnonzero(scores["status"] == status).tolist():
+            message = scores["message"][rows[0]].removesuffix(".")
+            first = f"{setting_text(result, rows[0])}: {message}. " * bool(message)
+            verdict = f"{count(len(rows), 'setting')} {words.format(axis=_along(result))}."
+            yield Finding("", verdict, (first and f"Such as {first}") + remedy, cells=tuple(rows))
+
+
+def _on_edges(result: Tuning) -> Iterator[Finding]:
+    for axis in (*TASKS[result.task].axes, "gamma"):
+        tried = {value for value in result.scores[axis].dropna() if not isinstance(value, str)}
+        if len(tried) > 2 and result.best.get(axis) in (min(tried), max(tried)):
+            yield Finding(
+                "", f"The best {axis} is at the edge of the grid.", "Try values beyond it."
+            )

@@ -1,0 +1,85 @@
+"""What a search asks of the runner's workers. `fitting` has their side, and loads the engine."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.data.split import Fold, Split
+from gpubench.measure.stages import Rules
+from gpubench.runner.job import Reporter
+from gpubench.study.cells import Cell
+from gpubench.study.metrics import Metric, Predictions
+from gpubench.tuning.division import Division
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What all jobs of a search share. `metric` is a name."""
+
+    division: Division
+    folds: list[Fold]
+    metric: str
+    device: str
+    rules: Rules
+
+
+class Trial(NamedTuple):
+    """Settings that differ only in C or nu, in ascending order, on one fold.
+
+    `path` numbers those settings. They are fitted a few at a time, unless `singly`.
+    """
+
+    path: int
+    fold: int
+    cells: list[Cell]
+    singly: bool = False
+
+
+class Score(NamedTuple):
+    """Of a setting on a fold. `unseen` is on the rows that are no copies of training rows."""
+
+    value: float
+    unseen: float
+    converged: bool
+
+
+def unseen_score(metric: Metric, rows: Split, predictions: Predictions) -> float:
+    return math.nan if rows.repeated.all() else metric.score(predictions.at(~rows.repeated))
+
+
+class Fitted(NamedTuple):
+    """The winner as a pickled pipeline, and what it says of the test rows, as a backend would."""
+
+    model: bytes
+    output: np.ndarray
+    decisions: np.ndarray | None
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Delivers a list of `Score` for each trial, in order. They all have one preparation.
+
+    A stage is a dict: for the place of each trial at work, the range of its cells that are.
+    """
+
+    trials: list[Trial]
+
+    def __call__(self, search: Search, reporter: Reporter) -> None:
+        from gpubench.tuning.fitting import score_trials
+
+        score_trials(search, self.trials, reporter)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Delivers a setting as `Fitted` on all training rows."""
+
+    cell: Cell
+
+    def __call__(self, search: Search, reporter: Reporter) -> None:
+        from gpubench.tuning.fitting import refit
+
+        reporter.deliver(refit(search, self.cell, reporter))
