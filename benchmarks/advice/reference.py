@@ -1,6 +1,6 @@
 """Score the default settings of `gpubench run` on six real files, with scikit-learn alone.
 
-    python benchmarks/advice/reference.py FOLDER > benchmarks/advice/reference.csv
+    python benchmarks/advice/reference.py FOLDER [FILE...] > benchmarks/advice/reference.csv
 
 It shares no code and no split with gpubench. Each line is a setting's mean over ten splits.
 """
@@ -26,8 +26,8 @@ from sklearn.svm import SVC
 
 SPLITS = 10
 MOST_ITERATIONS = 300_000  # LIBSVM stalls on some raw columns; such a setting is left out
-# Training and test rows for the two large files. The others are split three to one.
-SIZES = {"adult.data": (2000, 2000), "w8a": (3000, 3000)}
+# Training and test rows for the three large files. The others are split three to one.
+SIZES = {"adult.data": (2000, 2000), "w8a": (2000, 2000), "Telco-Customer-Churn.csv": (2000, 0.25)}
 KERNELS = [("linear", "scale"), *product(["poly", "rbf", "sigmoid"], ["auto", "scale"])]
 
 
@@ -65,10 +65,12 @@ def scores(model: Any, X: Any, y: Any, splits: list[Any]) -> np.ndarray:
     return np.array(found)
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, names: list[str]) -> None:
     warnings.simplefilter("error", ConvergenceWarning)
     print("data,normalization,kernel,gamma,class_weight,accuracy,balanced_accuracy")
     for name, X, y in tables(folder):
+        if names and name not in names:
+            continue
         train_size, test_size = SIZES.get(name, (0.75, 0.25))
         splitter = StratifiedShuffleSplit(
             SPLITS, train_size=train_size, test_size=test_size, random_state=0
@@ -89,4 +91,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

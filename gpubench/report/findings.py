@@ -36,6 +36,7 @@ from gpubench.results.agreement import agreements
 from gpubench.results.runs import joined
 from gpubench.results.settings import alike, comparable, grouped, in_order, varying, without
 from gpubench.results.speed import crossovers, growth
+from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
 
 # Times are summed up over normalizations and parameters, with their range, but never over these.
@@ -137,7 +138,9 @@ def crossover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
         "extrapolated": "would win from about {} rows (extrapolated)",
         "never": "does not win at the largest size, and is not about to",
     }
-    for _, series in grouped(crossovers(frame).sort_values(contest), contest):
+    found = crossovers(frame).sort_values(contest)
+    found = found.sort_values("task", key=lambda tasks: tasks.map(list(TASKS).index), kind="stable")
+    for _, series in grouped(found, contest):
         said = [
             phrases[kind].format(span(rows, rounded))
             + (f" in {len(rows)} of {len(series)} settings" if len(rows) < len(series) else "")

@@ -95,9 +95,18 @@ def _jackknife(metric: Metric, one: pd.DataFrame, other: pd.DataFrame, level: fl
     ours, theirs = ([_replicates(metric, r) for r in fits["jackknife"]] for fits in (one, other))
     groups, *others = {len(replicates) for replicates in (*ours, *theirs)}
     if others or not groups:
-        return math.inf
+        return ndtri(level) * math.sqrt(2) * _largest_error(metric, one)
     error = _jackknife_error(np.mean(ours, axis=0) - np.mean(theirs, axis=0))
     return max(stdtrit(groups - 1, level) * error, LEAST_MARGIN * abs(one["score"].mean()))
+
+
+def _largest_error(metric: Metric, fits: pd.DataFrame) -> float:
+    """A bound on the standard error, for fits with no jackknife, as those of older runs are."""
+    if metric.name != "balanced_accuracy" or (fits["n_classes"] != 2).any():
+        return math.inf
+    share, rows = fits["majority_accuracy"].mean(), fits["n_test"].min()
+    # Each of the two recalls varies most at 50%.
+    return 0.25 / math.sqrt(rows * share * (1 - share)) if 0 < share < 1 else math.inf
 
 
 def _replicates(metric: Metric, jackknife: Any) -> np.ndarray:

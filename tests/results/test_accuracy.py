@@ -64,6 +64,17 @@ def test_a_setting_does_not_lead_by_missing_the_hard_seed():
     assert list(ranking["normalization"]) == ["b", "a"]
 
 
+@pytest.mark.parametrize(("score", "is_clear"), [(0.56, False), (0.6, True)])
+def test_an_older_run_with_a_rare_class_still_gets_an_interval(score, is_clear):
+    rare = {"majority_accuracy": 0.9, "n_test": 2000}
+    ranking = best_normalization(
+        results(cell(0.52, **rare), cell(score, normalization="b", **rare))
+    )
+    error = np.sqrt(2 * (0.25 / 200 + 0.25 / 1800) / 4)
+    assert ranking["high"][1] - ranking["behind"][1] == pytest.approx(1.96 * error, rel=1e-3)
+    assert ranking["clearly_worse"][1] == is_clear
+
+
 def test_with_one_seed_the_test_rows_are_paired():
     def is_clear(rival):
         frame = results(
