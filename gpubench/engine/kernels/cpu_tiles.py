@@ -118,20 +118,21 @@ def pack(
                     panels[p, panel, k, lane] = coordinates[row, k]
 
 
-def _group(coordinates: Array, rows: Array, direct: bool, group: Array, features: Array) -> Any:
+def _group(u: Array, rows: Array, direct: bool, group: Array, features: Array) -> Any:
     """Gather HEIGHT rows, the last of them repeated if need be. Return how many features count."""
-    for r in range(HEIGHT):
-        row = np.uint64(rows[min(r, len(rows) - 1)])
-        for k in range(len(features)):
-            group[k, r] = coordinates[row, k]
-    kept = np.uint64(0)
-    for k in range(len(features)):
-        used = direct
-        for r in range(HEIGHT):
-            group[kept, r] = group[k, r]
-            used |= group[k, r] != 0
+    last, width, kept = len(rows) - 1, np.uint64(len(features)), np.uint64(0)
+    a, b, c = u[rows[0]], u[rows[min(1, last)]], u[rows[min(2, last)]]
+    d, e, f = u[rows[min(3, last)]], u[rows[min(4, last)]], u[rows[min(5, last)]]
+    for k in range(width):
+        nonzero = (a[k] != 0) | (b[k] != 0) | (c[k] != 0) | (d[k] != 0) | (e[k] != 0) | (f[k] != 0)
+        features[k] = nonzero | direct
+    for k in range(width):
+        used = np.uint64(features[k])
         features[kept] = k
-        kept += np.uint64(used)
+        kept += used
+    for place in range(kept):
+        k, out = np.uint64(features[place]), group[place]
+        out[0], out[1], out[2], out[3], out[4], out[5] = a[k], b[k], c[k], d[k], e[k], f[k]
     return np.int64(kept)
 
 
