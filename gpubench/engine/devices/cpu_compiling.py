@@ -3,6 +3,7 @@
 Whoever times a fit can so discard a sample that had such work in it, and excuse the time it took.
 """
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -43,7 +44,7 @@ class _Notice(event.Listener):
         self._said = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self._said and started.data["dispatcher"].__module__.startswith("gpubench."):
+        if not self._said and _is_ours(started):
             self._said = True
             self.announce(
                 "Compiling the parts of gpubench's engine that this needs. "
@@ -58,6 +59,28 @@ class _Notice(event.Listener):
         pass
 
 
+class _NoCollection(event.Listener):
+    """Numba makes so many objects that looking for garbage adds a tenth to its time."""
+
+    def __init__(self) -> None:
+        self._paused_for: object = None
+
+    def on_start(self, started: event.Event) -> None:
+        if gc.isenabled() and _is_ours(started):
+            self._paused_for = started.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, ended: event.Event) -> None:
+        if ended.data["dispatcher"] is self._paused_for:
+            self._paused_for = None
+            gc.enable()
+
+
+def _is_ours(compiling: event.Event) -> bool:
+    return bool(compiling.data["dispatcher"].__module__.startswith("gpubench."))
+
+
 compile_watch, compile_notice = _Watch(), _Notice()
 event.register("numba:compiler_lock", compile_watch)
 event.register("numba:compile", compile_notice)
+event.register("numba:compile", _NoCollection())

@@ -13,13 +13,14 @@ from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.cpu import the_cpu
 from gpubench.engine.devices.device import even_spans
 from gpubench.engine.devices.routines import MAX_SET
-from gpubench.engine.kernels import cpu_tiles, gpu_tiles, tiles
+from gpubench.engine.kernels import cpu_spots, cpu_tiles, gpu_tiles, tiles
 from gpubench.engine.kernels.points import GivenPoints, Points
 
 MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
 BLAS_TILE = 1024  # rows on each side
 GATHERED_SHARE = 0.8  # of very wide targets, under which a copy of them saves time
 MIRRORED_FROM = 48  # features; with fewer a value is as quick to compute as to copy
+FEW_SPOTS = 8  # for more, packing the sources pays
 FULL_GRID = 1024  # thread blocks that keep any card busy
 
 
@@ -164,6 +165,21 @@ def add_kernel_sums(
         _add_by_tiles(left, sources, weights, right, targets, sums)
     else:
         _add_by_rows(left, sources, weights, right, targets, sums)
+
+
+def add_spot_sums(points: Points, sources: Array, weights: Array, spots: Array, sums: Array) -> None:
+    """`add_kernel_sums` among the same points, at a few of them for each problem."""
+    if not (points.very_wide or (points.packs and spots.shape[1] <= FEW_SPOTS)):
+        add_kernel_sums(points, sources, weights, points, spots, sums)
+        return
+    points.launch(
+        cpu_spots.add_sums,
+        len(sources),
+        *(points.coordinates, points.offsets, points.scale, points.direct),
+        *(sources, weights, spots, sums),
+        points.kernel.degree,
+        values=spots.shape[1] * weights.size * (1 + points.coordinates.shape[1] / 8),
+    )
 
 
 def kernel_sums(left: Points, weights: Array, right: Points) -> Array:

@@ -12,7 +12,7 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.batches import take_rows
 from gpubench.engine.devices.device import lowest
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.kernels.products import add_kernel_sums, kernel_sums
+from gpubench.engine.kernels.products import add_spot_sums, kernel_sums
 from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.outcome import Outcome, Start
 from gpubench.engine.problems.program import Loss, Problems
@@ -163,9 +163,7 @@ class WorkingSets:
         error = take_rows(
             xp, state.ridge * state.beta - self.problems.target - state.gradient, spots
         )
-        add_kernel_sums(
-            exact, state.rows, state.beta, exact, take_rows(xp, state.rows, spots), error
-        )
+        add_spot_sums(exact, state.rows, state.beta, take_rows(xp, state.rows, spots), error)
         error = abs(error) * take_rows(xp, self.problems.live, spots)
         worst, squares = device.get(xp.stack([error.max(axis=1), (error**2).mean(axis=1)]))
         typical = squares.max() ** 0.5

@@ -69,7 +69,7 @@ def survey_rows(
             survey[block, MUST_RISE], survey[block, MUST_FALL] = must_rise, must_fall
 
 
-def _largest(survey: Array, start: int32, chunks: int32, column: int) -> float64:
+def _largest(survey: Array, start: int32, chunks: int32, column: int32) -> float64:
     """Join one column of a problem's surveys. Each block does so, which saves a launch."""
     largest = float64(-LARGE)
     for block in range(start + thread_id(), start + chunks, block_size()):
@@ -77,7 +77,7 @@ def _largest(survey: Array, start: int32, chunks: int32, column: int) -> float64
     return block_max(largest)
 
 
-def _total(survey: Array, start: int32, chunks: int32, column: int) -> float64:
+def _total(survey: Array, start: int32, chunks: int32, column: int32) -> float64:
     total = float64(0)
     for block in range(start + thread_id(), start + chunks, block_size()):
         total += survey[block, column]
@@ -102,8 +102,8 @@ def mark_inactive(
     chunks = int32(beta.shape[0]) // int32(levels.shape[0])
     for block in range(first + block_id(), last, grid_size()):
         start = block // chunks * chunks
-        low = -_largest(survey, start, chunks, RISING)
-        high = _largest(survey, start, chunks, FALLING)
+        low = -_largest(survey, start, chunks, int32(RISING))
+        high = _largest(survey, start, chunks, int32(FALLING))
         count = float64(0)
         for t in range(thread_id(), int32(beta.shape[1]), block_size()):
             b = beta[block, t]
@@ -139,12 +139,12 @@ def rank_rows(
     chunks, width = int32(beta.shape[0]) // int32(levels.shape[0]), int32(beta.shape[1])
     for block in range(first + block_id(), last, grid_size()):
         p, start = block // chunks, block // chunks * chunks
-        low = -_largest(survey, start, chunks, RISING)
-        high = _largest(survey, start, chunks, FALLING)
+        low = -_largest(survey, start, chunks, int32(RISING))
+        high = _largest(survey, start, chunks, int32(FALLING))
         level = min(max(levels[p], low + (high - low) / 16), high - (high - low) / 16)
-        stays = KEPT_SHARE * size / (_total(survey, start, chunks, KEPT) + 1)
-        rise_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, MUST_RISE) + 1)
-        fall_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, MUST_FALL) + 1)
+        stays = KEPT_SHARE * size / (_total(survey, start, chunks, int32(KEPT)) + 1)
+        rise_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, int32(MUST_RISE)) + 1)
+        fall_share = SAMPLE_SHARE * size / (_total(survey, start, chunks, int32(MUST_FALL)) + 1)
         for t in range(thread_id(), width, block_size()):
             b = beta[block, t]
             rise, fall = slopes(b, gradient[block, t], epsilon)
