@@ -1,7 +1,7 @@
 """Kernel sums at a few rows of each problem, on the CPU.
 
-For so few, packing the sources for `cpu_tiles` or copying them for BLAS would take longer than the
-products do. See `routines` for the language, and `formulas` for p.
+For so few, packing the sources for `cpu_tiles` would take longer than the products do. See
+`routines` for the language, and `formulas` for p.
 """
 
 from numpy import uint64
@@ -16,7 +16,6 @@ def add_sums(
     last: int,
     u: Array,
     offsets: Array,
-    scale: float,
     direct: bool,
     sources: Array,
     weights: Array,
@@ -37,4 +36,4 @@ def add_sums(
                     for k in range(u.shape[1]):
                         total += u[i, k] * u[j, k]
                 shift = 0.0 if direct else offsets[i] + offsets[j]
-                sums[p, t] += weight * formula(scale * total + shift, degree)
+                sums[p, t] += weight * formula(total + shift, degree)

@@ -167,19 +167,34 @@ def add_kernel_sums(
         _add_by_rows(left, sources, weights, right, targets, sums)
 
 
-def add_spot_sums(points: Points, sources: Array, weights: Array, spots: Array, sums: Array) -> None:
+def add_spot_sums(
+    points: Points, sources: Array, weights: Array, spots: Array, sums: Array
+) -> None:
     """`add_kernel_sums` among the same points, at a few of them for each problem."""
-    if not (points.very_wide or (points.packs and spots.shape[1] <= FEW_SPOTS)):
+    if points.packs and spots.shape[1] <= FEW_SPOTS:
+        arrays = points.coordinates, points.offsets, points.direct, sources, weights, spots, sums
+        values = spots.shape[1] * weights.size * (1 + points.coordinates.shape[1] / 8)
+        points.launch(cpu_spots.add_sums, len(spots), *arrays, points.kernel.degree, values=values)
+    elif points.packs or points.sums_first or (points.plain and not points.very_wide):
         add_kernel_sums(points, sources, weights, points, spots, sums)
-        return
-    points.launch(
-        cpu_spots.add_sums,
-        len(sources),
-        *(points.coordinates, points.offsets, points.scale, points.direct),
-        *(sources, weights, spots, sums),
-        points.kernel.degree,
-        values=spots.shape[1] * weights.size * (1 + points.coordinates.shape[1] / 8),
+    else:
+        _add_by_whole_rows(points, sources, weights, spots, sums)
+
+
+def _add_by_whole_rows(
+    points: Points, sources: Array, weights: Array, spots: Array, sums: Array
+) -> None:
+    """K is symmetric, so a spot's row holds its values with the sources of every problem."""
+    device, xp = points.device, points.device.xp
+    rows, places = xp.unique(spots, return_inverse=True)
+    places, height = (
+        places.reshape(spots.shape),
+        max(MIN_HEIGHT, device.tile_values() // len(points)),
     )
+    for top in range(0, len(rows), height):
+        K = kernel_values(points[rows[top : top + height]], points)
+        p, t = xp.nonzero((places >= top) & (places < top + height))
+        sums[p, t] += (K[places[p, t, None] - top, sources[p]] * weights[p]).sum(axis=1)
 
 
 def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
@@ -237,9 +252,6 @@ def _add_by_rows(
     for p in range(len(sources)):
         used = device.xp.flatnonzero(weights[p])
         rows, scales = sources[p][used], weights[p][used].astype(left.real)
-        if left is right and targets.shape[1] <= min(len(used), MIN_HEIGHT):  # K is symmetric
-            sums[p] += kernel_values(right[targets[p]], left)[:, rows] @ scales
-            continue
         others, places = right, targets[p]
         if left.very_wide and len(places) < GATHERED_SHARE * len(right):
             others, places = right[places], slice(None)

@@ -18,6 +18,8 @@ from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks, ker
 MIN_STORED_SHARE = 0.1  # a table that holds fewer of the rows is seldom hit
 WHOLE_ROWS = 3000  # of so few wide rows most become support vectors, so all are stored at once
 FEATURES_A_READ = 30  # of a product that takes as long as reading a value of the table
+CALL_VALUES = 100_000  # take as long as picking one set's sparse rows, and turning them to columns
+WASTED_SHARE = 0.5  # of the rows of a working set, which never move and so need not be stored
 LOOKED_UP_SHARE = 0.8  # a working set with more rows that are not stored is computed whole
 
 
@@ -107,6 +109,15 @@ class RowCache:
             self.cost += 4 * len(sources) * points.coordinates.nnz * device.rates.element
         else:
             self.cost += self._values(weights, targets) * self.value_cost
+
+    def expect(self, rows: Array) -> None:
+        """Store the rows of many working sets now, if that costs little more than their blocks."""
+        points = self.points
+        if self._stored < self._capacity == len(points) and len(rows) > 1 and not points.packs:
+            missing = np.unique(rows[self._slots[rows] < 0])
+            in_blocks = len(rows) * (rows.shape[1] ** 2 + CALL_VALUES)
+            if WASTED_SHARE * len(missing) * len(points) < in_blocks:
+                self._store(missing)
 
     def blocks(self, rows: Array) -> Array:
         """Return K among the rows of each problem: (problems, size, size)."""

@@ -144,6 +144,7 @@ class Rounds:
         device, xp, state, points = self.device, self.device.xp, self.state, self.cache.points
         chosen, movable, sources = self._choose(survey, size)
         change = xp.empty(chosen.shape)
+        self.cache.expect(sources)
 
         def optimise(span: slice) -> None:
             device.launch(
