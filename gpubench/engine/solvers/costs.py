@@ -46,6 +46,10 @@ SPARE_ROWS, SPARE_ROWS_IN_A_BATCH = 4000.0, 1000.0
 WHOLE_BYTES = 28  # for each value of a whole K: it, its factor, CuPy's third copy, and some room
 MANY_PAIRS, FEW_FEATURES = 10, 16
 MAX_HARDNESS = 16.0
+# Working sets often do better than their guess. So it counts for no more than this, unless the
+# stiffness is over the second figure.
+TRUSTED_HARDNESS, HOPELESS = 5.0, 3000
+POWER_STEPS = 2  # times as many as for a linear kernel, which an interior point takes on monomials
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
 BOUNDED_HARDNESS = 1.5  # for kernels whose values are at most 1
@@ -117,7 +121,8 @@ class Costs:
     @property
     def first_budget(self) -> float:
         """Where coordinate steps have failed or would, working sets do not get to try first."""
-        budget = self.hardness * self.usual
+        sure = self.stiffness > HOPELESS if self.kernel.definition.polynomial else True
+        budget = (self.hardness if sure else min(self.hardness, TRUSTED_HARDNESS)) * self.usual
         if self.can_sweep and not self._small and self.exact_thin < np.inf:
             return max(budget, self.exact_thin)
         return budget
@@ -242,7 +247,7 @@ class Costs:
                 len(batch) * (size * a_row + a_problem) + factors.thin_calls * rates.call
             )
             total += (solves - 1) * batch.width * a_row / (TYPICAL_STEPS + rank)
-        return total
+        return total * (POWER_STEPS if self.kernel.name == "poly" else 1)
 
     def whole(self, width: Array, problems: int) -> Array:
         """Return the cost of an interior point on their whole K; infinite if memory is short."""

@@ -30,6 +30,8 @@ MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
 # the cost of a well-scaled problem, or after so many nominal seconds if that is more.
 LAST_RESORT_BUDGETS, LAST_RESORT_S = 50, 1.5
 MAX_SINGLE_COST = 1e5  # whose ridge is forty times what float32 can add to 1
+SHORT_SOLVES = 3  # that it usually takes to finish on the rows near the margin
+SOON = 4  # budgets; a thin factor that costs no more is waited for
 OVERSHOOT = 1.25  # the last rounds may have spent several budgets; the next is at least this more
 
 
@@ -144,7 +146,9 @@ class Methods:
             return None
         if costs.widest <= costs.affordable_width(budget, len(rough.order)):
             return self.all_of_k(batches)
-        limit = costs.affordable_width(budget, int((~rough.each("solved")).sum()))
+        if budget < costs.exact_thin <= SOON * budget:  # which cannot run out of rows
+            return None
+        limit = costs.affordable_width(budget / SHORT_SOLVES, int((~rough.each("solved")).sum()))
         for batch, outcome in zip(batches, rough.outcomes, strict=True):
             if (finished := finish(self.points, batch, outcome, limit)) is None:
                 return None

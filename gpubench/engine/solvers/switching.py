@@ -8,7 +8,8 @@ import numpy as np
 from gpubench.engine.solvers.coordinate_steps.sweeps import FAR_GAP
 
 CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
-LEAP = 100  # as are those whose gap fell by this factor in the last one
+# As are those whose gap fell by the first factor in the last one, or by the second to under FAR_GAP.
+LEAP, STRIDE = 100, 4
 PROGRESS = 0.9  # of the least gap so far
 # They give up after this many budgets without progress: the first number at first, and the second
 # once the whole K has failed too.
@@ -41,7 +42,8 @@ class Switching:
         Rounds are not cut short, so on a hard problem they may have `spent` more than that.
         """
         just_got_close = gap < CLOSING_GAP <= self.least_gap
-        leapt = np.isfinite(self.least_gap) and gap < self.least_gap / LEAP
+        factor = STRIDE if gap < FAR_GAP else LEAP
+        leapt = np.isfinite(self.least_gap) and gap < self.least_gap / factor
         self.about_to_finish = just_got_close or leapt
         self.idle = 0 if gap < PROGRESS * self.least_gap else self.idle + 1
         self.least_gap, self.budget = min(gap, self.least_gap), max(2 * self.budget, spent)
