@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
 from gpubench.engine.devices.device import Device, row_spans
-from gpubench.engine.kernels import cpu_tiles, gpu_tiles
+from gpubench.engine.kernels import cpu_tiles, cpu_windows, gpu_tiles
 from gpubench.engine.kernels.formulas import Kernel
 
 # The product form of an RBF value is off by about eps |u|^2. From these |u|^2 that is too much, and
@@ -112,6 +112,13 @@ class Points:
     def sums_first(self) -> bool:
         """Whether K @ weights is best taken as X (X' weights), with no kernel values at all."""
         return self.kernel.name == "linear" and is_sparse(self.coordinates)
+
+    @cached_property
+    def windowed(self) -> int | None:
+        """The feature along which `cpu_windows` gives its sums, if any does."""
+        if self.packs and self.kernel.definition.radial and self.coordinates.shape[1] < WIDE:
+            return cpu_windows.separating_feature(self.coordinates)
+        return None
 
     @cached_property
     def panels(self) -> cpu_tiles.Panels:

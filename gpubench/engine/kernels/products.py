@@ -13,13 +13,14 @@ from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.cpu import the_cpu
 from gpubench.engine.devices.device import even_spans
 from gpubench.engine.devices.routines import MAX_SET
-from gpubench.engine.kernels import cpu_spots, cpu_tiles, gpu_tiles, tiles
+from gpubench.engine.kernels import cpu_spots, cpu_tiles, cpu_windows, gpu_tiles, tiles
 from gpubench.engine.kernels.points import GivenPoints, Points
 
 MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
 BLAS_TILE = 1024  # rows on each side
 GATHERED_SHARE = 0.8  # of very wide targets, under which a copy of them saves time
 MIRRORED_FROM = 48  # features; with fewer a value is as quick to compute as to copy
+WINDOWED_VALUES = 2**20  # of one problem, from which sorting its sources pays
 FEW_SPOTS = 8  # for more, packing the sources pays
 FULL_GRID = 1024  # thread blocks that keep any card busy
 
@@ -157,6 +158,9 @@ def add_kernel_sums(
         for p in range(len(sources)):
             w = left.coordinates[sources[p]].T @ weights[p].astype(left.real)
             sums[p] += (right.coordinates @ w)[targets[p]]
+    elif sources.shape[1] * targets.shape[1] >= WINDOWED_VALUES and left.windowed is not None:
+        for p in range(len(sources)):
+            _add_in_windows(left, sources[p], weights[p], right, targets[p], sums[p])
     elif left.packs:
         _multiply_panels(right, targets, left.packed(sources, weights), left.direct, sums)
     elif left.fuses and right.fuses:
@@ -204,6 +208,23 @@ def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
     sources, targets = xp.arange(len(left))[None], xp.arange(len(right))[None]
     add_kernel_sums(left, sources, xp.ascontiguousarray(weights)[None], right, targets, sums)
     return sums[0]
+
+
+def _add_in_windows(
+    left: Points, sources: Array, weights: Array, right: Points, targets: Array, sums: Array
+) -> None:
+    feature, used = left.windowed, np.flatnonzero(weights)
+    if not len(used):
+        return
+    used = used[np.argsort(left.coordinates[sources[used], feature])]
+    columns = np.ascontiguousarray(left.coordinates[sources[used]].T)
+    left.launch(
+        cpu_windows.add_sums,
+        len(targets),
+        *(right.coordinates, targets, columns, weights[used].astype(left.real), feature, sums),
+        left.kernel.degree,
+        values=cpu_windows.MOST_SHARE * len(targets) * columns.size,
+    )
 
 
 def _write_fused(left: Points, sources: Array, right: Points, targets: Array, out: Array) -> None:
