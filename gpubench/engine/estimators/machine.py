@@ -113,7 +113,7 @@ class KernelMachine(BaseEstimator, ABC):
         with training.device.busy():
             solver = self._solver(training)
             strength = np.array([float(getattr(self, self._strength))])
-            fit = solver.solve(self._problems(training, strength))
+            fit = solver.solve_merged(self._problems(training, strength))
             self._adopt(training, fit, solver)
             if not self.converged_:
                 inputs.require_finite_squares(training.X, training.kernel)

@@ -20,6 +20,7 @@ from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, rounding_sizes, squared_norms
 from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.problems.repeats import Repeats
 from gpubench.engine.solvers.certificate import Certifier
 from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.methods import Methods
@@ -101,6 +102,14 @@ class Solver:
                 return fit
             tried = [min([fit, *tried], key=lambda fit: fit.objective)]
         return self.certified(tried[0], always=True)
+
+    def solve_merged(self, batches: list[Problems]) -> Fit:
+        """`solve`, with repeated rows as one where that pays. Coordinate steps merge their own."""
+        applies = self.device.name == "cpu" and self.kernel.convex and len(batches) == 1
+        applies &= self.kernel.name != "linear" and not self.kernel.precomputed
+        if not applies or not (repeats := Repeats.of(self.X, batches[0])):
+            return self.solve(batches)
+        return repeats.shared_out(self.solve([repeats.merged]))
 
     def solve_by(self, method: Method, batches: list[Problems]) -> Fit | None:
         """Return one method's solution, however long it takes, or None if it finds none.

@@ -8,7 +8,7 @@ import numpy as np
 from gpubench.engine.solvers.coordinate_steps.sweeps import FAR_GAP
 
 CLOSING_GAP = 0.02  # working sets that have just got below it are given one more budget
-# As are those whose gap fell by the first factor in the last one, or by the second to under FAR_GAP.
+# So are those whose gap has just fallen by the first factor, or by the second to under FAR_GAP.
 LEAP, STRIDE = 100, 4
 PROGRESS = 0.9  # of the least gap so far
 # They give up after this many budgets without progress: the first number at first, and the second
