@@ -88,7 +88,7 @@ def _listing(result: Tuning) -> Listing:
     figures = {
         metric.name: metric.title,
         f"{metric.name}_std": "standard deviation",
-        f"unseen_{metric.name}": "without copies",
+        metric.unseen_column: "without copies",
     }
     columns = [
         Column("status", scores["status"], alarming={*scores["status"]} - {Status.OK}),

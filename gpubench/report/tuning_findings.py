@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from gpubench.data.columns import quoted
+from gpubench.data.facts import NOTABLE_REPEATS
 from gpubench.data.origin import Target
 from gpubench.measure.status import Status
 from gpubench.report.figures.tuning import fine_score
@@ -18,7 +18,6 @@ from gpubench.tuning.result import Tuning
 from gpubench.tuning.space import searched_axes, strength_axis
 
 FEW_TEST_ROWS = 10  # of a class; with fewer, each of them moves its recall by over ten points
-NOTABLE_COPIES = 0.01  # as a share of the test rows; fewer cannot move a score by a point
 FAULTS: dict[str, tuple[str, str]] = {
     Status.UNCONVERGED: ("did not converge in every fold", "They rank after those that did."),
     Status.TIMEOUT: ("ran out of time", "A higher --timeout would give them a score."),
@@ -119,7 +118,7 @@ def _on_the_test(result: Tuning) -> Iterator[Finding]:
 
 def _on_copies(result: Tuning) -> Iterator[Finding]:
     metric, repeated, scores = METRICS[result.metric], result.split.repeated, result.scores
-    if repeated.mean() < NOTABLE_COPIES:
+    if repeated.mean() < NOTABLE_REPEATS:
         return
     rest = "" if math.isnan(result.unseen_score) else fine_score(result.unseen_score, metric)
     yield Finding(
@@ -127,16 +126,18 @@ def _on_copies(result: Tuning) -> Iterator[Finding]:
         f"Test rows that are copies of training rows: {repeated.sum():,} of {len(repeated):,}.",
         rest and f"On the others its {metric.title} is {rest}.",
     )
-    unseen = scores.get(f"unseen_{metric.name}", pd.Series(dtype=float))
-    unseen = metric.sign * unseen[scores["converged"]].dropna() if len(unseen) else unseen
-    if len(unseen) and (other := int(unseen.idxmax())) not in close_to_the_best(result):
-        theirs, ours = (fine_score(scores[unseen.name][row], metric) for row in (other, 0))
+    if metric.unseen_column not in scores:
+        return
+    unseen = scores[metric.unseen_column][scores["converged"]].dropna()
+    leader = int((metric.sign * unseen).idxmax()) if 0 in unseen else 0
+    if leader not in close_to_the_best(result):
+        theirs, ours = fine_score(unseen[leader], metric), fine_score(unseen[0], metric)
         yield Finding(
             "",
-            f"Without such copies the folds favour {setting_text(result, other)}.",
+            f"Without such copies the folds favour {setting_text(result, leader)}.",
             f"It has {theirs} there, and the winner {ours}. For rows that are new, tune with "
             "--drop-duplicates.",
-            cells=(0, other),
+            cells=(0, leader),
         )
 
 

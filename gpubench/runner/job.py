@@ -1,6 +1,7 @@
 """What a worker is asked to do, other than to measure a cell, and what comes of it."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
 from gpubench.measure.status import Status
@@ -16,10 +17,17 @@ class Reporter(Protocol):
         """Send a result."""
 
 
-class Job(Protocol):
-    """It is pickled. If it raises InputError, so does the command."""
+class Job(NamedTuple):
+    """A call of ``function(shared, subject, reporter)``. Its InputError becomes the command's.
 
-    def __call__(self, shared: Any, reporter: Reporter) -> None: ...
+    The function is named as ``MODULE:NAME``, so that only a worker need import it.
+    """
+
+    function: str
+    subject: Any
+
+    def do(self, shared: Any, reporter: Reporter) -> None:
+        resolve_name(self.function)(shared, self.subject, reporter)
 
 
 class Order(NamedTuple):

@@ -32,7 +32,7 @@ class JobWorker:
             if order.threads != threads:  # the engine follows BLAS
                 threadpool_limits(threads := order.threads)
             try:
-                order.job(shared, self)
+                order.job.do(shared, self)
                 ending: tuple[str, Any] = "done", (Status.OK, "")
             except InputError as error:
                 ending = "refused", error

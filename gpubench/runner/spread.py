@@ -6,7 +6,7 @@ so a node runs as many at once as it has cores.
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from gpubench.errors import InputError
 from gpubench.runner.dispatch import NEW_NODES_INTERVAL_S
@@ -14,30 +14,27 @@ from gpubench.runner.job import Attempt, Job, Order
 from gpubench.runner.nodes import Node, NodeLost, Nodes
 
 MOST_WORKERS = 4096
-Kind = TypeVar("Kind", bound=Job)
 
 
-class Queue(Protocol[Kind]):
+class Queue(Protocol):
     """Jobs that are made as they are needed, so that one can depend on how another ended."""
 
     def __len__(self) -> int:
         """How many are waiting."""
 
-    def take(self) -> Kind:
+    def take(self) -> Job:
         """Remove the next."""
 
-    def settle(self, job: Kind, attempt: Attempt | None) -> None:
+    def settle(self, job: Job, attempt: Attempt | None) -> None:
         """Take what became of a job. None means that its node was lost, and nothing is known."""
 
 
-def spread(
-    nodes: Nodes, queue: Queue[Kind], shared: object, device: str, threads: int | None
-) -> None:
+def spread(nodes: Nodes, queue: Queue, shared: object, device: str, threads: int | None) -> None:
     """Work until the queue is empty. Each worker is sent `shared` once.
 
     A host uses `threads` in all, by default its cores. A GPU has one worker.
     """
-    running: dict[Future[Attempt], tuple[Kind, tuple[object, int]]] = {}
+    running: dict[Future[Attempt], tuple[Job, tuple[object, int]]] = {}
     pool, jobs = ThreadPoolExecutor(MOST_WORKERS), len(queue)
     try:
         while len(queue) or running:

@@ -12,13 +12,14 @@ from gpubench.errors import InputError
 from gpubench.measure.scoring import baseline_scores, predictions_of
 from gpubench.measure.stages import Rules
 from gpubench.measure.status import Status
+from gpubench.runner.job import Job
 from gpubench.runner.nodes import Nodes
 from gpubench.runner.spread import perform, spread
 from gpubench.study.cells import Cell
 from gpubench.study.model import Study
 from gpubench.study.tasks import TASKS
 from gpubench.tuning.folds import make_folds
-from gpubench.tuning.jobs import Fitted, Refit, Search, unseen_score
+from gpubench.tuning.jobs import REFIT, Fitted, Search, unseen_score
 from gpubench.tuning.result import Tuning
 from gpubench.tuning.scoreboard import Scoreboard
 from gpubench.tuning.script import script
@@ -83,11 +84,10 @@ def _fit_the_best(
     for _ in range(MOST_REFITS):
         (best, *_), scores = board.ranking()
         if math.isnan(scores[search.metric][0]):
-            status, message = scores.loc[scores["status"] != Status.SKIPPED].iloc[0][
-                ["status", "message"]
-            ]
+            cause = scores[scores["status"] != Status.SKIPPED].iloc[0]
+            status, message = cause["status"], cause["message"]
             break
-        attempt = perform(nodes, Refit(best), search, search.device, best.threads)
+        attempt = perform(nodes, Job(REFIT, best), search, search.device, best.threads)
         if attempt.results:
             return best, scores, attempt.results[0]
         status, message = attempt.status, f"The fit on all training rows {attempt.reason}"

@@ -15,7 +15,7 @@ from gpubench.data.prepare import prepare
 from gpubench.data.split import Split
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.estimators.inputs import placed
-from gpubench.engine.estimators.path import Path, Stop, follow_paths
+from gpubench.engine.estimators.path import Path, Stop, Waves, follow_paths
 from gpubench.errors import InputError
 from gpubench.measure.scoring import has_ranking, predictions_of
 from gpubench.measure.stages import Stage
@@ -30,14 +30,17 @@ from gpubench.tuning.space import strength_axis
 
 
 def score_trials(search: Search, trials: list[Trial], reporter: Reporter) -> None:
-    """Each wave of a path has the limit of one fit. A GPU works on many paths at once."""
+    """Deliver a list of `Score` for each trial, in order. They all have one preparation.
+
+    A stage is the `Waves` at work, and each has the limit of one fit. A GPU works on many at once.
+    """
     metric, cell = METRICS[search.metric], trials[0].cells[0]
     limit = search.rules.limit(Stage.FIT if search.device == "cpu" else Stage.REHEARSE)
     reporter.begin(None, search.rules.limit(Stage.PREPARE))
     axes = cell.distortion, cell.normalization, cell.scale, cell.dtype, cell.seed
     parts = {fold: _prepared(search, fold, axes) for fold in {trial.fold for trial in trials}}
 
-    def begin(waves: dict[int, range]) -> None:
+    def begin(waves: Waves) -> None:
         reporter.begin(waves, limit * len(waves))
 
     paths = (_path(search, trial, parts[trial.fold]) for trial in trials)
@@ -76,8 +79,8 @@ def _score(rows: Split, stop: Stop, metric: Metric) -> Score:
     return Score(value, unseen, stop.converged)
 
 
-def refit(search: Search, cell: Cell, reporter: Reporter) -> Fitted:
-    """It has more rows than a fold and no start, so its limit is that of a longer stage."""
+def refit(search: Search, cell: Cell, reporter: Reporter) -> None:
+    """Deliver the setting as `Fitted`. It has more rows than a fold and no start, so more time."""
     reporter.begin(None, search.rules.limit(Stage.PREPARE) + search.rules.limit(Stage.REHEARSE))
     dataset, device = search.division.dataset, get_device(search.device)
     rows = distort(search.division.in_order().split(), cell.distortion, cell.seed)
@@ -100,4 +103,4 @@ def refit(search: Search, cell: Cell, reporter: Reporter) -> Fitted:
         decisions = decisions if decisions is None or order[0] == 0 else -decisions
     elif dataset.target is Target.VALUES:
         last, output = last.regressor_, (output - rows.standardization[0]) / rows.standardization[1]
-    return Fitted(pickle.dumps(model), output, decisions, last.converged_)
+    reporter.deliver(Fitted(pickle.dumps(model), output, decisions, last.converged_))

@@ -8,10 +8,12 @@ import numpy as np
 
 from gpubench.data.split import Fold, Split
 from gpubench.measure.stages import Rules
-from gpubench.runner.job import Reporter
 from gpubench.study.cells import Cell
 from gpubench.study.metrics import Metric, Predictions
 from gpubench.tuning.division import Division
+
+FITTING = "gpubench.tuning.fitting"
+SCORE_TRIALS, REFIT = f"{FITTING}:score_trials", f"{FITTING}:refit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +58,3 @@ class Fitted(NamedTuple):
     output: np.ndarray
     decisions: np.ndarray | None
     converged: bool
-
-
-@dataclass(frozen=True)
-class Trials:
-    """Delivers a list of `Score` for each trial, in order. They all have one preparation.
-
-    A stage is a dict: for the place of each trial at work, the range of its cells that are.
-    """
-
-    trials: list[Trial]
-
-    def __call__(self, search: Search, reporter: Reporter) -> None:
-        from gpubench.tuning.fitting import score_trials
-
-        score_trials(search, self.trials, reporter)
-
-
-@dataclass(frozen=True)
-class Refit:
-    """Delivers a setting as `Fitted` on all training rows."""
-
-    cell: Cell
-
-    def __call__(self, search: Search, reporter: Reporter) -> None:
-        from gpubench.tuning.fitting import refit
-
-        reporter.deliver(refit(search, self.cell, reporter))

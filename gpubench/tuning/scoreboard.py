@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpubench.measure.stages import Stage
 from gpubench.measure.status import Status
-from gpubench.runner.job import Attempt
+from gpubench.runner.job import Attempt, Job
 from gpubench.study.cells import Cell
 from gpubench.study.metrics import METRICS
 from gpubench.study.tasks import TASKS
-from gpubench.tuning.jobs import Score, Search, Trial, Trials
+from gpubench.tuning.jobs import SCORE_TRIALS, Score, Search, Trial
 from gpubench.tuning.space import searched_axes, strength_axis
 
 Piece = tuple[int, int]  # a path and a fold
 
 
 class Scoreboard:
-    """A `Queue` of `Trials`. `advance` is told each finished share of the work.
+    """A `Queue` of jobs that score trials. `advance` is told each finished share of the work.
 
     When a worker ends among several settings, they are tried again apart. When it ends on one, that
     setting is out, in the other folds too. So are the larger values of its path, which take longer.
@@ -45,46 +46,48 @@ class Scoreboard:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def take(self) -> Trials:
+    def take(self) -> Job:
         pieces = self._waiting.popleft()
-        return Trials([Trial(p, fold, self._paths[p], p in self._singly) for p, fold in pieces])
+        trials = [
+            Trial(path, fold, self._paths[path], path in self._singly) for path, fold in pieces
+        ]
+        return Job(SCORE_TRIALS, trials)
 
-    def settle(self, job: Trials, attempt: Attempt | None) -> None:
-        done = 0 if attempt is None else len(attempt.results)
-        for trial, scores in zip(job.trials, attempt.results if attempt else [], strict=False):
+    def settle(self, job: Job, attempt: Attempt | None) -> None:
+        trials: list[Trial] = job.subject
+        results = attempt.results if attempt else []
+        for trial, scores in zip(trials, results, strict=False):
             for cell, score in zip(trial.cells, scores, strict=True):
                 self._scores[cell][trial.fold] = score
             self._advance(1 / len(self._paths) / self._folds)
-        rest = [(trial.path, trial.fold) for trial in job.trials[done:]]
+        rest = [(trial.path, trial.fold) for trial in trials[len(results) :]]
         if not rest:
             return
-        waves = attempt and (attempt.stage or {done: range(1)})
-        if waves and len(waves) > 1:
+        if attempt and len(attempt.stage or ()) > 1:  # a GPU's batch of many paths
             self._waiting.extendleft([piece] for piece in rest)
             return
-        if attempt and waves:
-            ((place, wave),) = waves.items()
-            if len(wave) > 1:
-                self._singly.add(job.trials[place].path)
-            else:
-                stage = "The fit" if attempt.stage else "Preparing the data"
-                cell = job.trials[place].cells[wave.start]
-                self._end_path(
-                    job.trials[place].path, cell, attempt.status, f"{stage} {attempt.reason}"
-                )
+        if attempt:
+            ((place, wave),) = (attempt.stage or {len(results): range(1)}).items()
+            self._blame(trials[place], wave, attempt)
         self._waiting.appendleft(rest)
         self._drop_empty_paths()
 
+    def _blame(self, trial: Trial, wave: range, attempt: Attempt) -> None:
+        if len(wave) > 1:
+            self._singly.add(trial.path)
+            return
+        culprit, cells = trial.cells[wave.start], self._paths[trial.path]
+        stage = Stage.FIT if attempt.stage else Stage.PREPARE
+        self.rule_out(culprit, attempt.status, f"{stage} {attempt.reason}")
+        if culprit in cells:  # unless another fold has ended the path earlier
+            place, value = cells.index(culprit), getattr(culprit, self._axis)
+            cause = f"{self._axis} {value:g} already ended in {attempt.status}."
+            for cell in cells[place + 1 :]:
+                self.rule_out(cell, Status.SKIPPED, cause)
+            self._paths[trial.path] = cells[:place]
+
     def rule_out(self, cell: Cell, status: Status, message: str) -> None:
         self._faults[cell] = status, message
-
-    def _end_path(self, path: int, at: Cell, status: Status, message: str) -> None:
-        self.rule_out(at, status, message)
-        if at in (cells := self._paths[path]):  # unless another fold has ended it earlier
-            cause = f"{self._axis} {getattr(at, self._axis):g} already ended in {status}."
-            for cell in cells[cells.index(at) + 1 :]:
-                self.rule_out(cell, Status.SKIPPED, cause)
-            self._paths[path] = cells[: cells.index(at)]
 
     def _drop_empty_paths(self) -> None:
         before = sum(map(len, self._waiting))
@@ -118,7 +121,7 @@ class Scoreboard:
             "message": [message for _, message in statuses],
         }
         if not np.array_equal(values, unseen, equal_nan=True):
-            columns[f"unseen_{name}"] = pd.DataFrame(unseen).mean(axis=1).round(12)
+            columns[self._metric.unseen_column] = pd.DataFrame(unseen).mean(axis=1).round(12)
         scores = pd.DataFrame(cells)[searched_axes(self._task)].assign(**columns)
         scores = scores.sort_values(
             ["converged", name, self._axis],

@@ -17,7 +17,7 @@ class _Collector(list):
 
 
 def _perform(order, shared):
-    order.job(shared, results := _Collector())
+    order.job.do(shared, results := _Collector())
     return Attempt(results)
 
 
