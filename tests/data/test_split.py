@@ -3,9 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
+from gpubench.data.origin import Target
 from gpubench.data.source import Source, read
 from gpubench.data.split import split
+from gpubench.errors import InputError
 
 
 @pytest.fixture
@@ -68,3 +71,42 @@ def test_a_dataset_is_a_copy_that_survives_pickling(base):
     assert dataset.fingerprint != read(Source((X, y), test_size=0.5)).fingerprint
     X[0, 0] += 1e-9
     assert dataset.fingerprint != read(Source((X, y))).fingerprint
+
+
+@pytest.mark.parametrize("target", Target)
+def test_a_group_is_on_one_side_of_every_split(target):
+    rng = np.random.default_rng(0)
+    ward = rng.integers(40, size=400)
+    table = pd.DataFrame({"ward": ward, "x": rng.normal(size=400), "y": (ward % 4 == 0) * 1})
+    dataset = read(Source(table, groups="ward", target=target))
+    splits = [split(dataset, "all", seed) for seed in range(5)]
+    for rows in splits:
+        assert not {*ward[rows.train_rows]} & {*ward[rows.test_rows]}
+        assert abs(len(rows.y_test) - 100) < 12
+        assert set(rows.y_test) == {0, 1} or target is Target.VALUES
+        np.testing.assert_array_equal(rows.X_test[:, 0], table["x"][rows.test_rows])
+    assert len({tuple(rows.test_rows) for rows in splits}) == 5
+    np.testing.assert_array_equal(split(dataset, 50, 0).X_train, splits[0].X_train[:50])
+
+
+def test_groups_that_cannot_be_kept_apart_are_refused(people, refusal):
+    assert "the training data has too" in refusal(people, test_data=people, groups="town")
+    dataset = read(Source(people.assign(ward=people["outcome"]), groups="ward"))
+    with pytest.raises(InputError, match="more groups"):
+        split(dataset, "all", 0)
+    people.loc[4, "town"] = None
+    assert "row 5 has no value in 'town'" in refusal(people, groups="town")
+
+
+@pytest.mark.parametrize("width", [3, 3000])
+def test_repeated_rows_are_those_that_pandas_finds(width):
+    rng = np.random.default_rng(0)
+    values, y = rng.integers(-3, 4, size=(300, 3)) * 0.5, rng.integers(2, size=300)
+    X = sparse.hstack([values, sparse.csr_matrix((300, width - 3))])
+    dataset, table = read(Source((X, y))), pd.DataFrame(values)
+    assert dataset.facts.repeated_rows == table.duplicated().sum()
+    rows = split(dataset, 100, 0)
+    trained = set(map(tuple, values[rows.train_rows]))
+    assert rows.repeated.tolist() == [tuple(row) in trained for row in values[rows.test_rows]]
+    once = read(Source((X, y), drop_duplicates=True)).examples
+    assert once.rows.tolist() == table.assign(y=y).drop_duplicates().index.tolist()

@@ -58,7 +58,7 @@ def _read(data: Any, source: Source, role: str) -> list[Table | Arrays]:
     if isinstance(data, str) and data in BUNDLED:
         return [frames.read_bundled(data)]
     if str(data).startswith("openml:"):
-        return [frames.read_openml(str(data))]
+        return [frames.read_openml(str(data), source.label is not None)]
     # Unlike their namesakes in pathlib, the functions of os.path take any text without raising.
     return _read_file(Path(os.path.expanduser(data)), source)  # noqa: PTH111
 

@@ -133,13 +133,14 @@ def read_bundled(name: str) -> Table:
     return read_frame(getattr(datasets, f"load_{name}")(as_frame=True, **raw).frame, name)
 
 
-def read_openml(name: str) -> Table | Arrays:
+def read_openml(name: str, has_label: bool) -> Table | Arrays:
     """Download a dataset by name or number. scikit-learn keeps a copy for the next run."""
     key = name.removeprefix("openml:")
     which = {"data_id": int(key)} if key.isdecimal() else {"name": key}
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            found = datasets.fetch_openml(**which, n_retries=1)
+            # The other parser fails on categories that look like numbers, with pandas 3.1.
+            found = datasets.fetch_openml(**which, n_retries=1, parser="liac-arff")
     except ValueError as error:
         raise InputError(
             f"OpenML has no usable dataset {key!r}: {error} Check its name or number at openml.org."
@@ -149,7 +150,18 @@ def read_openml(name: str) -> Table | Arrays:
             f"Cannot download {name}: {error}. Check the network connection, or download the ARFF "
             "file elsewhere and give its path as --data."
         ) from error
-    if found.target is None:
-        return read_frame(found.data, name)
-    notes = [f"OpenML: {quoted(w.message, 400)}" for w in caught if w.category is UserWarning]
-    return replace(read_pair(found.data, found.target, name), notes=tuple(notes))
+    notes = [
+        f"OpenML: {quoted(' '.join(str(w.message).split()), 400)}"
+        for w in caught
+        if w.category is UserWarning
+    ]
+    if sparse.issparse(found.data):
+        return replace(read_pair(found.data, found.target, name), notes=tuple(notes))
+    if np.ndim(found.target) > 1 and not has_label:
+        raise InputError(
+            f"{name} has several targets: {listed(map(quoted, found.target))}. Choose one with "
+            "--label, and --drop the others."
+        )
+    frame = pd.concat([found.data, found.target], axis=1)
+    label = frame.shape[1] - 1 if np.ndim(found.target) == 1 else None
+    return replace(read_frame(frame, name, missing=()), notes=tuple(notes), label=label)
