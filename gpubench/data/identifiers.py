@@ -29,6 +29,8 @@ WHOLE = r"^[-+]?\d*([.,]0*)?$|[eE]\+\d\d$"
 # With no more different values than this, a column may be categories whatever its name.
 MOST_CATEGORIES = 20
 NEARLY_ALL = 0.9
+# The rows that show what kind of values a column has.
+FIRST_ROWS = 1000
 # In fewer rows than this, even a few categories need not repeat.
 FEWEST_TEXTS = 10
 # Whole numbers were handed out in turn if none repeats where chance would give this many repeats,
@@ -45,12 +47,14 @@ def is_named_id(name: str, column: pa.ChunkedArray, is_index: bool) -> bool:
     """Whether the name says ID, and the values agree. `is_index` is for a name of row names."""
     if not is_index and not ID_NAME.search(name):
         return False
-    text = pc.utf8_trim_whitespace(column.cast(pa.string())).drop_null()
-    if _all_match(text, NUMERIC) and not _all_match(text, WHOLE):
+    first = pc.utf8_trim_whitespace(column.drop_null()[:FIRST_ROWS].cast(pa.string()))
+    is_whole, distinct = _all_match(first, WHOLE), len(pc.unique(first))
+    if _all_match(first, NUMERIC) and not is_whole:
         return False  # fractions, such as an inner diameter
-    distinct = len(pc.unique(text))
-    many = distinct > min(MOST_CATEGORIES, NEARLY_ALL * len(text))
-    return many or (is_index and distinct > 1 and _all_match(text, WHOLE))
+    if distinct <= MOST_CATEGORIES:
+        distinct = len(pc.unique(column.drop_null()))
+    many = distinct > min(MOST_CATEGORIES, NEARLY_ALL * (len(column) - column.null_count))
+    return many or (is_index and is_whole and distinct > 1)
 
 
 def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
@@ -65,7 +69,7 @@ def names_rows(
     `values` are numbers or codes of text, in the file's order. `is_declared` text is said by its
     format to be categories.
     """
-    if not is_text and ((values[:100] % 1 > 0).any() or COUNTED_NAME.search(name)):
+    if not is_text and ((values[:FIRST_ROWS] % 1 > 0).any() or COUNTED_NAME.search(name)):
         return None
     values = values[~np.isnan(values)]
     rows = len(values)

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Examples, Matrix
 from gpubench.data.readers.frames import read_frame
-from gpubench.data.readers.table import join_places
-from gpubench.data.readers.values import MISSING, read_categories, read_column
+from gpubench.data.readers.table import MISSING, join_places
+from gpubench.data.readers.values import read_categories, read_column
 from gpubench.errors import InputError
 
 # Categories that `pandas.read_csv` turns into gaps.
@@ -169,8 +169,8 @@ class RawColumns(TransformerMixin, BaseEstimator):
             known.get(text, gap if text in MISSING else known.get(_as_pandas_reads(text)))
             for text in found.categories or ()
         ]
-        lookup = np.array([*(UNKNOWN_CODE if code is None else code for code in codes), gap], float)
-        return lookup[np.nan_to_num(found.values, nan=-1).astype(np.intp)]
+        rows = found.looked_up([UNKNOWN_CODE if code is None else code for code in codes])
+        return np.where(np.isnan(found.values), gap, rows)
 
 
 def _as_pandas_reads(text: str) -> str:

@@ -1,5 +1,6 @@
 """Studies as TOML files: the user's own, and the presets that ship with the package."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ def study_fields(name: str, overrides: dict[str, Any]) -> dict[str, Any]:
             f"{name!r} is neither a study file nor a preset. The presets are: {', '.join(PRESETS)}."
         )
     fields = _locate_files(_read_toml(path), path.parent)
+    if not fields.keys() - {"name", "description"} and not overrides:
+        raise InputError(
+            f'the study {path} sets nothing to measure. Give it at least data = "FILE", or start '
+            "from `gpubench preset quickstart`."
+        )
     tables = fields.get("grid")
     if isinstance(tables, list) and all(isinstance(table, dict) for table in tables):
         kept = [{key: table[key] for key in table if key not in overrides} for table in tables]
@@ -53,7 +59,13 @@ def _locate_files(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         if not isinstance(value, str):
             return value
         file = value.rpartition(":")[0] if key == "backend" else value
-        return str(folder / value) if (folder / file).is_file() else value
+        # A bare name that is a folder, such as wine, still means the bundled set.
+        is_there = (folder / file).is_file() or (Path(file).suffix and (folder / file).is_dir())
+        if not is_there:
+            return value
+        located = str(folder / value)
+        # Path drops a leading ./, without which a file could be taken for a bundled set.
+        return located if os.sep in located or Path(file).suffix else f"./{located}"
 
     if isinstance(table.get("backend"), str):
         table = table | {"backend": as_list(table["backend"])}

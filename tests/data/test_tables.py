@@ -50,6 +50,10 @@ SAME = {
     "separator hint": lambda f: "sep=;\n" + text(f, sep=";"),
     "no header": lambda f: text(f, header=False),
     "index column": lambda f: text(f, index=True),
+    "index with repeats": lambda f: text(f.set_axis(np.arange(40) % 20), index=True),
+    "R's row names": lambda f: text(f, index=True, index_label=False, sep=" "),
+    "doubled tabs": lambda f: text(f, sep="\t").replace("\tsick", "\t\tsick", 3),
+    "empty last column": lambda f: text(f.assign(notes=None)),
     "typography": lambda f: text(f).replace("-", "\u2212").replace("'", "\u2019", 1),
     "split accent": lambda f: text(f).replace("ç", "c\u0327", 1).replace("w Y", "w\xa0Y", 1),
 }
@@ -87,6 +91,49 @@ def test_missing_values_and_rows_without_a_label(saved):
     dataset = read(Source(path))
     assert np.isnan(dataset.examples.X).sum(axis=1).tolist() == [0] * 6 + [2, 2]
     assert "Rows left out for having no label: 1." in account(dataset)
+
+
+@pytest.mark.parametrize("gap", [".", "-", "#DIV/0!"])
+def test_a_mark_among_numbers_is_a_gap(saved, gap):
+    X = read(Source(saved("score,y\n" + f"1,p\n{gap},q\n3,q\n" * 5))).examples.X
+    np.testing.assert_array_equal(X[:3, 0], [1, np.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ("1.1 1.10 1.2", "1.1 1.10 1.2"),
+        ("007 7 8", "007 7 8"),
+        ("+1 1.0 2", "1 2"),
+        ("had hAd hid", "hAd had hid"),
+    ],
+)
+def test_labels_that_look_alike(saved, labels, classes):
+    rows = "".join(f"0.5,{label}\n" for label in labels.split() * 5)
+    assert read(Source(saved("x,kind\n" + rows))).classes == tuple(classes.split())
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_long_quoted_text_is_one_column(people, saved, place):
+    people.insert(place, "review", [f"bad; plot {i}, a film\n" * (40 + i) for i in range(40)])
+    assert_reads_as(saved(text(people)), people.drop(columns="review"))
+
+
+@pytest.mark.parametrize("small_rows", [1, 300])
+def test_thousands_need_the_decimal_mark(saved, refusal, small_rows):
+    path = saved("income;y\n" + "812;p\n" * small_rows + "1.950;q\n12.164;p\n" * 5)
+    assert "--decimal" in refusal(path)
+    assert read(Source(path, decimal=",")).examples.X[-2:, 0].tolist() == [1950, 12164]
+    assert read(Source(path, decimal=".")).examples.X[-2:, 0].tolist() == [1.95, 12.164]
+    path = saved("income,y\n" + '"1,950.25",q\n812,p\n' * 5)
+    assert read(Source(path, decimal=".")).examples.X[:2, 0].tolist() == [1950.25, 812]
+
+
+@pytest.mark.parametrize("first", ["1,1,2,7", "0.5,0.5,3,9"])
+def test_a_first_row_of_numbers_in_which_one_repeats_is_data(saved, first):
+    assert (
+        len(read(Source(saved(first + "\n" + "0.3,7,1.5,0\n0.1,2,0.5,1\n" * 10))).examples.y) == 21
+    )
 
 
 def test_numbers_among_common_words_are_levels(saved):

@@ -1,6 +1,7 @@
 import pytest
 
 from gpubench import Study
+from gpubench.data.source import read
 from gpubench.errors import InputError
 from gpubench.study.files import PRESETS, study_fields
 
@@ -45,6 +46,20 @@ def test_a_data_file_is_found_beside_the_study(tmp_path):
     (tmp_path / "study.toml").write_text('data = ["rows.csv", "iris"]')
     fields = study_fields(str(tmp_path / "study.toml"), {})
     assert fields["data"] == [str(tmp_path / "rows.csv"), "iris"]
+
+
+def test_a_file_named_like_a_bundled_set_is_the_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "wine").write_text("x,class\n" + "0.5,a\n1.5,b\n" * 5)
+    (tmp_path / "study.toml").write_text('data = "./wine"')
+    study = Study.load("study.toml")
+    assert read(study.source(*study.data)).classes == ("a", "b")
+
+
+def test_an_empty_study_is_refused(tmp_path):
+    (tmp_path / "study.toml").write_text('# to do\nname = "mine"')
+    with pytest.raises(InputError, match="sets nothing"):
+        Study.load(tmp_path / "study.toml")
 
 
 def test_what_is_no_study_is_refused(tmp_path):

@@ -13,7 +13,7 @@ import pandas as pd
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
 from gpubench.data.readers.frames import read_frame
-from gpubench.data.readers.table import Table
+from gpubench.data.readers.table import TYPED_MISSING, Table
 from gpubench.errors import InputError
 
 # A quoted value, a comment, a brace, or a bare value. Commas and spaces only separate them.
@@ -46,39 +46,56 @@ def read_arff(text: str, origin: str) -> Table:
     zeros = [kind[1] if kind[0] == "{" else "0" for _, kind in attributes]
     rows, weights = {}, set()
     for number, tokens in lines:
-        weighted = len(tokens) > 3 and tokens[-3] == "{"
-        weights.add(float(tokens[-2]) if weighted else 1.0)
-        rows[number] = tokens[:-3] if weighted else tokens
-        if tokens[0] == "{":
-            pairs, rows[number] = rows[number][1:-1], zeros.copy()
-            for index, value in zip(pairs[::2], pairs[1::2], strict=True):
-                rows[number][int(index)] = value
-    cells = pd.DataFrame(rows.values(), list(rows), dtype=object)
-    columns = [
-        _column(cells.get(i, pd.Series()), name, kind, origin)
-        for i, (name, kind) in enumerate(attributes)
-    ]
-    for number in (number for number, row in rows.items() if len(row) != len(attributes)):
-        raise InputError(
-            f"{origin}, row {number} has {len(rows[number])} values for {len(attributes)} "
-            "attributes. Complete the row, and put quotes around any value with a space or comma."
-        )
+        try:
+            rows[number], weight = _row(tokens, zeros)
+        except (ValueError, IndexError):
+            raise InputError(
+                f"{origin}, row {number} is not values or {{INDEX VALUE, ...}}, with at most a "
+                "{WEIGHT} after them. Correct it."
+            ) from None
+        weights.add(weight)
+        if len(rows[number]) != len(attributes):
+            raise InputError(
+                f"{origin}, row {number} has {len(rows[number])} values for {len(attributes)} "
+                "attributes. Complete it, and put quotes around any value with a space or comma."
+            )
+    cells = pd.DataFrame(rows.values(), list(rows), range(len(attributes)), dtype=object)
+    columns = [_column(cells[i], *attribute, origin) for i, attribute in enumerate(attributes)]
     names = [name for name, _ in attributes]
-    table = read_frame(pd.concat(columns, axis=1, keys=names), origin, missing=())
+    table = read_frame(pd.concat(columns, axis=1, keys=names), origin, TYPED_MISSING)
     notes = (f"The row weights of {origin} are not used.",) if len(weights) > 1 else ()
     label = names.index(outputs[0]) if len(outputs) == 1 else None
     return replace(table, rows=np.array(list(rows)), notes=notes, label=label)
+
+
+def _row(tokens: list[str], zeros: list[str]) -> tuple[list[str], float]:
+    """The values of a dense or sparse row, and its weight."""
+    weight = 1.0
+    if len(tokens) > 3 and tokens[-3] == "{":
+        tokens, weight = tokens[:-3], float(tokens[-2])
+    if tokens[0] != "{":
+        return tokens, weight
+    values = zeros.copy()
+    for index, value in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
+        values[int(index)] = value
+    return values, weight
 
 
 def _unquoted(token: str) -> str:
     return re.sub(r"\\(['\"\\%])", r"\1", token[1:-1]) if token[0] in "'\"" else token
 
 
+def _number(token: str | None) -> float:
+    try:
+        return np.nan if token is None else float(token.strip("'\""))
+    except ValueError:
+        return np.nan
+
+
 def _column(tokens: pd.Series, name: str, kind: list[str], origin: str) -> pd.Series:
-    tokens, word = tokens[~tokens.isin(MISSING)].dropna().reindex(tokens.index), kind[0].lower()
+    tokens, word = tokens.where(~tokens.isin(MISSING), None), kind[0].lower()
     if word.startswith(("numeric", "real", "integer")):  # a range may follow
-        values, wanted = pd.to_numeric(tokens.str.strip("'\""), errors="coerce"), "a number"
-        values = tokens.where(values.notna()).str.strip("'\"").astype(float)  # to the last digit
+        values, wanted = pd.Series(map(_number, tokens), tokens.index, float), "a number"
     elif word == "{":
         levels = dict.fromkeys(_unquoted(token) for token in kind[1:-1])
         values = tokens.map(_unquoted, na_action="ignore")
@@ -87,12 +104,14 @@ def _column(tokens: pd.Series, name: str, kind: list[str], origin: str) -> pd.Se
     elif word == "date":
         wanted = _unquoted(kind[1]) if kind[1:] else "yyyy-MM-dd'T'HH:mm:ss"
         form = re.sub("|".join(DATE_PARTS), lambda part: DATE_PARTS[part[0]], wanted)
-        values = pd.to_datetime(tokens.str.strip("'\""), format=form, errors="coerce", utc=True)
+        values = pd.to_datetime(
+            tokens.map(_unquoted, na_action="ignore"), format=form, errors="coerce", utc=True
+        )
     elif word == "string":
         return tokens.map(_unquoted, na_action="ignore")
     else:
         raise InputError(f"{origin}: {quoted(name)} is of the type {word}, which is not read.")
-    for number in tokens.index[values.isna() & tokens.notna()]:
+    for number in tokens.index[values.isna() & tokens.notna() & (tokens != "NaN")]:
         raise InputError(
             f"{origin}, row {number}: {quoted(tokens[number])} in {quoted(name)} is not {wanted}. "
             "Correct it, or write ? for a missing value."

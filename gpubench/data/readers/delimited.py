@@ -16,12 +16,14 @@ from gpubench.data.origin import Source
 from gpubench.data.readers.files import lines
 from gpubench.data.readers.layout import HEAD_ROWS, Layout, Row, find_layout
 from gpubench.data.readers.table import MISSING, Table
+from gpubench.data.readers.values import MAYBE_THOUSANDS, MOST_LEVELS, is_number
 from gpubench.errors import InputError
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 # The separator is judged from this many whole records, or from fewer if they are this long.
 SAMPLE_RECORDS = 40
 SAMPLE_CHARACTERS = 50_000
+NULLS = [padding + marker for marker in MISSING for padding in ("", " ")]
 # Arrow needs every line to fit in one block: this is enough for 200,000 columns.
 BLOCK_BYTES = 2**22
 
@@ -48,7 +50,12 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
     width = Counter(map(len, body)).most_common(1)[0][0]
     if len(text) > MAX_CELLS:  # A smaller file cannot hold too many.
         require_cells((text.count(b"\n"), width), origin)
-    columns, rows, ragged = _parse(text, separator, width, layout.start)
+    whole_rows = (row for row in body if len(row) == width)
+    types = [_plain_type({*map(str.strip, cells)}) for cells in zip(*whole_rows, strict=True)]
+    try:
+        columns, rows, ragged = _parse(text, separator, types, layout.start)
+    except pa.ArrowInvalid:  # Something else further down. Read as text, its row can be named.
+        columns, rows, ragged = _parse(text, separator, [pa.string()] * width, layout.start)
     if ragged and separator == "\t" and any("\t\t" in row.text for row in ragged):
         return read_delimited(re.sub(b"\t+", b"\t", text), origin, source)  # tabs that align
     if ragged:
@@ -57,8 +64,7 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
             f"others have {width}: {quoted(ragged[0].text)}. Complete or remove the row, and put "
             f"quotes around any value that contains {separator!r}."
         )
-    if b'"' in text:
-        _refuse_swallowed_rows(columns, rows, separator, origin)
+    _refuse_swallowed_rows(columns, rows, separator, origin)
     return Table(origin, _names(layout, body, width, origin), columns, rows, layout.notes)
 
 
@@ -71,6 +77,17 @@ def _sample(text: bytes) -> str:
         if enough and sample.count('"') % 2 == 0:
             break
     return sample
+
+
+def _plain_type(cells: set[str]) -> pa.DataType:
+    """A type of numbers if their spelling cannot matter. Arrow converts those fastest itself."""
+    cells -= {*MISSING}
+    if all(re.fullmatch(r"0|-?[1-9]\d*", cell) for cell in cells):
+        return pa.int64()
+    fractions = [cell for cell in cells if "." in cell and not re.match(MAYBE_THOUSANDS, cell)]
+    return (
+        pa.float64() if len(fractions) > MOST_LEVELS and all(map(is_number, cells)) else pa.string()
+    )
 
 
 def _names(layout: Layout, body: list[Row], width: int, origin: str) -> list[str] | None:
@@ -93,7 +110,7 @@ def _refuse_swallowed_rows(
     columns: list[pa.ChunkedArray], rows: np.ndarray, separator: str, origin: str
 ) -> None:
     """A quote that is never closed makes one value of the rows below it, and no parser minds."""
-    for column in columns:
+    for column in (column for column in columns if column.type == pa.string()):
         for index in np.flatnonzero(pc.match_substring(column, "\n").fill_null(False)):
             value = column[index].as_py()
             counts = [line.count(separator) for line in value.split("\n") if line.strip()]
@@ -105,7 +122,7 @@ def _refuse_swallowed_rows(
 
 
 def _parse(
-    text: bytes, separator: str, width: int, start: int
+    text: bytes, separator: str, types: list[pa.DataType], start: int
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, list[arrow.InvalidRow]]:
     """The columns from row `start` on, their row numbers, and the rows of another width."""
     skipped: list[arrow.InvalidRow] = []
@@ -114,12 +131,12 @@ def _parse(
         skipped.append(row)
         return "skip"
 
-    types = dict.fromkeys(map(str, range(width)), pa.string())
+    typed = {str(i): kind for i, kind in enumerate(types)}
     # Only a single thread knows the number of a row.
     read = arrow.ReadOptions(
         use_threads=False,
         block_size=BLOCK_BYTES,
-        column_names=[*types],
+        column_names=[*typed],
         skip_rows_after_names=start,
     )
     parse = arrow.ParseOptions(
@@ -129,7 +146,7 @@ def _parse(
         invalid_row_handler=skip,
     )
     convert = arrow.ConvertOptions(
-        check_utf8=False, column_types=types, null_values=MISSING, strings_can_be_null=True
+        check_utf8=False, column_types=typed, null_values=NULLS, strings_can_be_null=True
     )
     table = arrow.read_csv(pa.BufferReader(text), read, parse, convert)
     numbers = np.arange(len(table) + len(skipped)) + start + 1

@@ -83,6 +83,8 @@ def as_text(content: bytes, origin: str) -> bytes:
             f"{origin} is not text. Save it as CSV, or give it the ending of its format: "
             ".xlsx, .parquet, .npz, .gz, .bz2, .xz or .zip."
         )
+    if found["encoding"] == "utf-8" and content.isascii() and b"\r" not in content:
+        return content  # as it is, which saves a tenth of the time
     return TextIOWrapper(BytesIO(content), found["encoding"]).read().encode()
 
 

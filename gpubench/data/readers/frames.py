@@ -16,7 +16,7 @@ from sklearn import datasets
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
 from gpubench.data.readers.files import archive
-from gpubench.data.readers.table import Arrays, Table, reading
+from gpubench.data.readers.table import TYPED_MISSING, Arrays, Table, reading
 from gpubench.errors import InputError
 
 # The usual names in an npz file, in lower case: features and labels, then those for testing.
@@ -124,7 +124,7 @@ def read_parquet(place: bytes | Path, origin: str) -> Table:
             if noted["pandas_type"] == "categorical" and noted["name"] in frame:
                 frame[noted["name"]] = frame[noted["name"]].astype("category")
         named = [name for name in frame.index.names if name is not None]
-        return read_frame(frame.reset_index(named) if named else frame, origin, missing=("",))
+        return read_frame(frame.reset_index(named) if named else frame, origin, TYPED_MISSING)
 
 
 def read_bundled(name: str) -> Table:
@@ -164,4 +164,4 @@ def read_openml(name: str, has_label: bool) -> Table | Arrays:
         )
     frame = pd.concat([found.data, found.target], axis=1)
     label = frame.shape[1] - 1 if np.ndim(found.target) == 1 else None
-    return replace(read_frame(frame, name, missing=()), notes=tuple(notes), label=label)
+    return replace(read_frame(frame, name, TYPED_MISSING), notes=tuple(notes), label=label)

@@ -11,7 +11,7 @@ from gpubench.data.facts import Reason
 from gpubench.data.limits import MAX_FEATURES
 from gpubench.data.origin import Source
 from gpubench.data.readers.labels import read_labels
-from gpubench.data.readers.table import Arrays, Places, join_columns, join_places
+from gpubench.data.readers.table import TYPED_MISSING, Arrays, Places, join_columns, join_places
 from gpubench.data.roles import asked_roles, read_groups
 from gpubench.errors import InputError
 
@@ -31,7 +31,7 @@ def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
     rows = [np.arange(part.X.shape[0]) + 1 for part in parts]
     places = join_places([part.origin for part in parts], rows)
     label_column = join_columns([part.labels for part in parts])
-    labels = read_labels("label", label_column, places, source, missing=("",))
+    labels = read_labels("label", label_column, places, source, TYPED_MISSING)
     X, first = _stacked(parts)
     X, width = X if labels.keep.all() else X[labels.keep], X.shape[1]
     positions = range(first, first + width)

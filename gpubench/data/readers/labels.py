@@ -13,7 +13,7 @@ from gpubench.data.dataset import Examples, Matrix
 from gpubench.data.facts import Facts
 from gpubench.data.limits import MAX_CLASSES
 from gpubench.data.origin import Source, Target, WrongTarget
-from gpubench.data.readers.table import MISSING, Places
+from gpubench.data.readers.table import MISSING, TYPED_MISSING, Places
 from gpubench.data.readers.values import (
     STRAY_SHARE,
     Column,
@@ -88,22 +88,24 @@ def read_labels(
     if target is Target.CLASSES:
         _check_several(where, y[places.part == 0], classes)
         _check_test_labels(y, classes, places)
-    if not declared:
+    if not declared and missing != TYPED_MISSING:
         _check_spelling(y, classes, places)
-    first = np.flatnonzero(keep)[np.unique(y, return_index=True)[1]]
-    if not is_text:
-        own = np.array([column[row].as_py() for row in first])
-    elif found.categories:
-        truths = [name.lower() for name in classes]
-        own = np.equal(truths, "true") if truths == ["false", "true"] else np.array(classes)
+    row_of_class = np.empty(len(classes), np.intp)
+    row_of_class[y] = np.flatnonzero(keep)
+    if is_text:
+        own = _as_pandas_reads(classes, found.values[row_of_class], bool(found.categories))
     else:
-        own = (
-            found.values[first]
-            if (found.values[first] % 1).any()
-            else found.values[first].astype(int)
-        )
-    classes = tuple(map(str, own)) if own.dtype == bool and not is_text else classes
+        own = np.array([column[row].as_py() for row in row_of_class])
+        classes = tuple(map(str, own)) if own.dtype == bool else classes
     return Labels(y, keep, places, found, classes, own)
+
+
+def _as_pandas_reads(classes: tuple[str, ...], numbers: np.ndarray, are_words: bool) -> np.ndarray:
+    """The classes of a text file in the type that its user expects."""
+    if not are_words:
+        return numbers if (numbers % 1).any() else numbers.astype(int)
+    is_truth = [name.lower() for name in classes] == ["false", "true"]
+    return np.array([False, True] if is_truth else classes)
 
 
 def _has_twin_numbers(found: Column) -> bool:
@@ -122,9 +124,8 @@ def _number_classes(
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's class as an index, in scikit-learn's order, and the names of the classes."""
     values = np.unique(labels)
-    if objection := _not_classes(
-        values, np.inf if declared else len(labels), guessed and categories is None
-    ):
+    rows = np.inf if declared else len(labels)  # declared classes may have a single row each
+    if objection := _not_classes(values, rows, guessed and categories is None):
         message = f"{where} {objection}"
         if target is Target.OUTLIERS:
             message += " If all rows are normal and have no label, add a column with one value."
@@ -172,11 +173,13 @@ def _check_test_labels(y: np.ndarray, classes: tuple[str, ...], places: Places) 
 
 
 def _check_spelling(y: np.ndarray, classes: tuple[str, ...], places: Places) -> None:
-    """Refuse one class spelt in two ways. Short, common ones such as a and A or Aa are real."""
+    """Refuse one class spelt in two ways. Common ones such as a and A, or had and hAd, are real."""
     counts = np.bincount(y)
     for group in lookalikes(classes):
         rare, *_, usual = sorted(group, key=lambda index: counts[index])
-        if len(classes[rare]) > 2 or counts[rare] < STRAY_SHARE * counts[usual]:
+        pair = classes[rare], classes[usual]
+        is_plain = all(c in (c.lower(), c.upper(), c.title(), c.capitalize()) for c in pair)
+        if (is_plain and len(pair[0]) > 2) or counts[rare] < STRAY_SHARE * counts[usual]:
             raise InputError(
                 f"{places[np.flatnonzero(y == rare)[0]]}: the label {quoted(classes[rare])} is "
                 f"{quoted(classes[usual])} in other rows. Spell them alike if they are one class, "

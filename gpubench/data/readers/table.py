@@ -26,6 +26,8 @@ MISSING: tuple[str, ...] = (
     "#N/A",
 )
 MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+# The same in a format that has types, and a way of its own to mark a gap.
+TYPED_MISSING = ("",)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpubench.data.columns import quoted
-from gpubench.data.readers.table import MISSING, Places
+from gpubench.data.readers.table import MISSING, TYPED_MISSING, Places
 from gpubench.errors import InputError
 
 # Among numbers, these are gaps too. SAS and Stata write the first.
@@ -28,6 +28,8 @@ LEDGER_NEGATIVE = r"^(\([\d.,]+\)|[\d.,]+-)$"
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-")
 # 1,234 and 1.234 may each be a fraction or a thousand.
 MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+# Most questions about a column are settled by this many rows, which saves a pass over all.
+FIRST_ROWS = 100
 # Words that are rarer than this among numbers are mistakes. Commoner, they are levels, as in
 # 1, 2, 3, "more". A label has more rare levels than a feature does.
 STRAY_SHARE = 0.1
@@ -49,6 +51,10 @@ class Column:
     text: pa.ChunkedArray | None = None
     mark: str = "."
 
+    def looked_up(self, by_category: Sequence[float] | np.ndarray) -> np.ndarray:
+        """For each row the entry of its category, or NaN."""
+        return np.append(by_category, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
+
     def with_absence(self) -> "Column":
         """One category among gaps is a tick. Filling the gaps with it would erase the column."""
         if len(self.categories or ()) != 1 or not np.isnan(self.values).any():
@@ -58,12 +64,6 @@ class Column:
 
 def is_number(text: str) -> bool:
     return re.match(NUMBER, text) is not None
-
-
-def cleaned(column: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
-    """The column as text without surrounding spaces, and null where a value is missing."""
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    return pc.if_else(pc.is_in(text, pa.array(missing, pa.string())), None, text)
 
 
 def read_column(
@@ -82,7 +82,13 @@ def read_column(
     elif numbers := _from_digits(name, column.cast(pa.string()), decimal):
         found = numbers
     else:
-        return _from_words(name, cleaned(column, missing), places, is_label)
+        found = read_categories(name, column, missing)
+        if missing != TYPED_MISSING:
+            _refuse_spoilt_numbers(found, places, is_label)
+        truths = [word.lower() for word in found.categories or ()]
+        if {*truths} <= {"true", "false"} and not is_label:
+            return Column(name, found.looked_up(np.equal(np.array(truths, str), "true")))
+        return found
     infinite = np.flatnonzero(np.isinf(found.values))
     if len(infinite):
         raise InputError(
@@ -96,7 +102,11 @@ def _from_digits(name: str, text: pa.ChunkedArray, decimal: str | None) -> Colum
     """The numbers that the text holds, unless it holds anything else."""
     if decimal != "," and (numbers := _floats(text)) is not None:
         return Column(name, numbers, text=text)
-    text = pc.replace_substring(cleaned(text, NUMBER_GAPS), "\N{MINUS SIGN}", "-")
+    first = {*pc.utf8_trim_whitespace(text[:FIRST_ROWS]).to_pylist()} - {None, *NUMBER_GAPS}
+    if not all(re.search(r"(?i)\d|inf|nan", value) for value in first):
+        return None
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
+    text = pc.if_else(pc.is_in(text, pa.array(NUMBER_GAPS)), None, text)
     if decimal:
         thousands = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
         grouped = _matches(text, rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?$")
@@ -108,36 +118,25 @@ def _from_digits(name: str, text: pa.ChunkedArray, decimal: str | None) -> Colum
     return None
 
 
-def _from_words(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> Column:
-    if not is_label and _is_measurement(text, DATE):
-        raise InputError(
-            f"{places.origins[0]}: column {quoted(name)} holds dates. Replace them by numbers, "
-            "such as days since the first, or --drop the column."
-        )
-    _refuse_stray_words(name, text, places, is_label)
-    found = read_categories(name, text, missing=())
-    truths = [category.lower() for category in found.categories or ()]
-    if set(truths) <= {"true", "false"} and not is_label:
-        return Column(name, pc.equal(pc.utf8_lower(text), "true").cast(pa.float64()).to_numpy())
-    return found
-
-
 def _floats(text: pa.ChunkedArray) -> np.ndarray | None:
     try:
-        text[:100].cast(pa.float64())  # Arrow takes long to give up on a whole column of words.
+        text[:FIRST_ROWS].cast(
+            pa.float64()
+        )  # Arrow takes long to give up on a whole column of words.
         return text.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
 
 
 def read_categories(name: str, column: pa.ChunkedArray, missing: Sequence[str]) -> Column:
-    text = cleaned(column, missing)
-    distinct = pc.unique(text).drop_null()
-    spelt = [_plainly_spelt(value) for value in distinct.to_pylist()]
-    categories = sorted(set(spelt))
-    code = {category: index for index, category in enumerate(categories)}
-    codes = pa.array([code[value] for value in spelt], pa.float64())
-    return Column(name, pc.take(codes, pc.index_in(text, distinct)).to_numpy(), tuple(categories))
+    """The column as categories, whatever it holds."""
+    encoded = column.cast(pa.string()).dictionary_encode()
+    distinct = encoded.chunks[-1].dictionary.to_pylist() if encoded.num_chunks else []
+    spelt = list(map(_plainly_spelt, distinct))
+    code = {category: i for i, category in enumerate(sorted({*spelt} - {*missing}))}
+    indexes = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+    codes = pa.array(map(code.get, spelt), pa.float64()).take(indexes)
+    return Column(name, codes.to_numpy(), tuple(code))
 
 
 def _plainly_spelt(value: str) -> str:
@@ -157,28 +156,39 @@ def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
 
 
-def _is_measurement(text: pa.ChunkedArray, pattern: str) -> bool:
-    """Whether most values match, and those differ too much from each other to be levels."""
-    matching, total = text.filter(_matches(text, pattern)), len(text) - text.null_count
-    return 2 * len(matching) > total and len(pc.unique(matching)) > min(MOST_LEVELS, total / 2)
+def _refuse_spoilt_numbers(column: Column, places: Places, is_label: bool) -> None:
+    """Refuse categories that are really dates, or numbers with a unit or a mistake among them."""
+    values = pa.chunked_array([column.categories], pa.string())
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.intp))
+    counts[np.isin(values.to_numpy(), NUMBER_GAPS)] = 0
 
+    def is_measurement(pattern: str) -> bool:
+        """Whether most rows match, and those differ too much from each other to be levels."""
+        matching, total = counts[_matches(values, pattern)], counts.sum()
+        many = len(matching) > min(MOST_LEVELS, total / 2)
+        return many and 2 * matching.sum() > total and not is_label
 
-def _refuse_stray_words(name: str, text: pa.ChunkedArray, places: Places, is_label: bool) -> None:
-    text = cleaned(text, NUMBER_GAPS)
-    is_plain = _matches(text, NUMBER)
-    numbers, words = is_plain.sum(), np.flatnonzero(text.is_valid().to_numpy() & ~is_plain)
-    codes = np.count_nonzero(_matches(text, CODE) & ~_matches(text, CURRENCY))
-    if 2 * codes >= len(words) and not _matches(text.filter(is_plain), "[.,]").any():
+    if is_measurement(DATE):
+        raise InputError(
+            f"{places.origins[0]}: column {quoted(column.name)} holds dates. Replace them by "
+            "numbers, such as days since the first, or --drop the column."
+        )
+    is_plain = _matches(values, NUMBER)
+    is_word = ~is_plain & (counts > 0)
+    numbers, words = counts[is_plain].sum(), counts[is_word].sum()
+    codes = counts[_matches(values, CODE) & ~_matches(values, CURRENCY)].sum()
+    if not words or (2 * codes >= words and not _matches(values, "[.,]")[is_plain].any()):
         return
     share = STRAY_LABEL_SHARE if is_label else STRAY_SHARE
-    rare = len(words) < numbers and len(words) <= max(1, share * (numbers + len(words)))
-    negatives = numbers and _matches(text, LEDGER_NEGATIVE)[words].all()
-    if rare or negatives or (not is_label and _is_measurement(text, f"{NUMBER}|{DRESSED_NUMBER}")):
+    rare = words < numbers and words <= max(1, share * (numbers + words))
+    negatives = numbers and _matches(values, LEDGER_NEGATIVE)[is_word].all()
+    if rare or negatives or is_measurement(f"{NUMBER}|{DRESSED_NUMBER}"):
+        row = int(np.nanargmax(column.looked_up(is_word)))
         raise InputError(
-            f"{places[words[0]]}: column {quoted(name)} holds numbers, but "
-            f"{quoted(text[words[0]])} is not one ({len(words):,} such in all). Write a plain "
-            "number with no unit, leave the value empty to have it imputed, or --drop the column. "
-            "For a thousands separator, name the other mark with --decimal."
+            f"{places[row]}: column {quoted(column.name)} holds numbers, but "
+            f"{quoted(values[int(column.values[row])])} is not one ({words:,} such in all). Write "
+            "a plain number with no unit, leave the value empty to have it imputed, or --drop the "
+            "column. For a thousands separator, name the decimal mark with --decimal."
         )
 
 
@@ -205,7 +215,7 @@ def _marked(column: Column, mark: str) -> np.ndarray:
 
 def _may_be_thousands(column: Column, mark: str) -> bool:
     assert column.text is not None
-    for text in column.text[:100], column.text:  # the first rows rule out most columns
+    for text in column.text[:FIRST_ROWS], column.text:
         marked = text.filter(pc.match_substring(text, mark))
         if not _matches(marked, MAYBE_THOUSANDS).all():
             return False
