@@ -116,5 +116,5 @@ def test_openml_s_answers_that_scikit_learn_stores(monkeypatch, tmp_path, number
     X, y = read_raw(Source(f"openml:{number}", target=target))
     theirs = datasets.fetch_openml(data_id=number, parser="liac-arff")
     assert len(y) == rows and y.tolist() == theirs.target.tolist()
-    numeric = theirs.data.select_dtypes("number").columns
+    numeric = theirs.data.select_dtypes("number").columns.drop("body", errors="ignore")  # an ID
     np.testing.assert_array_equal(X[numeric], theirs.data[numeric].astype(float))

@@ -20,9 +20,11 @@ from gpubench.data.readers.values import MAYBE_THOUSANDS, MOST_LEVELS, is_number
 from gpubench.errors import InputError
 
 SEPARATORS = [",", ";", "\t", "|", " "]
-# The separator is judged from this many whole records, or from fewer if they are this long.
+# The separator is judged from this many records, cut to this length so that wide files stay quick.
 SAMPLE_RECORDS = 40
-SAMPLE_CHARACTERS = 50_000
+SAMPLE_LENGTH = 500
+SAMPLE_VALUES = 20_000
+QUOTED = re.compile(r'(?<![^\s,;|])(?:"[^"]*")+')
 NULLS = [padding + marker for marker in MISSING for padding in ("", " ")]
 # Arrow needs every line to fit in one block: this is enough for 200,000 columns.
 BLOCK_BYTES = 2**22
@@ -69,14 +71,9 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
 
 
 def _sample(text: bytes) -> str:
-    """The first records. One ends at a line's end, unless that is inside quotes."""
-    sample = ""
-    for count, line in enumerate(islice(lines(text), HEAD_ROWS), 1):
-        sample += line
-        enough = count >= SAMPLE_RECORDS or (count > 1 and len(sample) > SAMPLE_CHARACTERS)
-        if enough and sample.count('"') % 2 == 0:
-            break
-    return sample
+    """The first records. Quoted values are shortened to a letter, since they separate nothing."""
+    start = QUOTED.sub('"x"', text[:BLOCK_BYTES].decode(errors="ignore"), count=SAMPLE_VALUES)
+    return "\n".join(line[:SAMPLE_LENGTH] for line in start.split("\n")[:SAMPLE_RECORDS])
 
 
 def _plain_type(cells: set[str]) -> pa.DataType:
