@@ -31,7 +31,8 @@ SAMPLED_ROWS = 64
 PIECES = 16  # of a batch, so that the threads finish together
 THREADED_ROWS = 1500  # a batch of fewer does not pay for waking a thread
 # A batch of few rows gets spare visits, which take a millisecond and make it all but exact.
-FEW_ROWS, SPARE_VISITS = 5000, 40_000
+# Those of rows with more than the third figure's values are fewer in proportion.
+FEW_ROWS, SPARE_VISITS, SHORT_ROW = 5000, 40_000, 200
 # A problem is solved at a relative duality gap of `tol`, as far as the copies' rounding allows.
 LEAST_GAP = 1e-6
 # The decision values' error goes as the gap's root. So under this `tol`, the sweeps aim at a gap
@@ -149,13 +150,15 @@ class CoordinateSteps:
             problems.rows, problems.target, problems.cost, *problems.bounds, problems.ridge
         )
         places = np.flatnonzero(~self._solved)
+        rows = problems.sizes.sum()
+        spare = SPARE_VISITS * (rows <= FEW_ROWS) / max(1, self._values.sum() / rows / SHORT_ROW)
         terms = Terms(
             epsilon=float(problems.epsilon),
             stretches=problems.has_margin and problems.loss == Loss.HINGE,
             goal=AIM * self._goal,
             sweeps=float(sweeps),
             patience=float(patience),
-            spare=SPARE_VISITS / len(problems) * float(problems.sizes.sum() <= FEW_ROWS),
+            spare=float(spare / len(problems)),
         )
 
         def solve(own: np.ndarray) -> None:

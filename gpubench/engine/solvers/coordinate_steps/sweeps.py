@@ -33,6 +33,7 @@ from gpubench.engine.solvers.coordinate_steps.state import (
 
 FAR_GAP, FAR_ACTIVE = 0.3, 0.1  # a relative gap, and a share of the rows
 MAX_MOMENTUM = 0.95
+SLOW = 0.65  # momentum grows while a sweep leaves more of the gap; it hinders a quicker descent
 # A review comes when the active rows' gap is down to this share of what the last one found, or at
 # the latest after so many visits for each row.
 NEXT_REVIEW, REVIEW_VISITS = 0.07, 10
@@ -91,7 +92,7 @@ def descend(
     size, m, w = len(state.rows), vectors.m, vectors.w
     overhead = IDLE_VISITS + 2 * len(w) / (VISIT_VALUES + state.matrix.starts[size] / size)
     level, clearance, random = intercept + w[TOTAL_ALONG], np.inf, uint64(size)
-    visits, most, aim, age = 0.0, terms.sweeps * size, -1.0, 0
+    visits, most, aim, age, last_gap = 0.0, terms.sweeps * size, -1.0, 0, np.inf
     enough = most  # the visits after which a gap within the goal ends it
     while True:
         due, gain, dual = min(visits + REVIEW_VISITS * size, most), 0.0, -np.inf
@@ -105,7 +106,8 @@ def descend(
             count, clearance, gain = swept.kept, max(swept.typical_slope, least), gain + swept.gain
             level += centre.rho * w[TOTAL]
             last, dual = dual, gain - _half_norm(w, centre) - level * w[TOTAL]
-            age = age + 1 if dual >= last else 0  # the momentum starts again when it has overshot
+            age = age + 1 if swept.gap > SLOW * last_gap else max(age - 1, 0)
+            age, last_gap = age * (dual >= last), swept.gap  # it starts again after overshooting
             aim = NEXT_REVIEW * swept.gap if aim < 0 else aim
             settled = abs(w[TOTAL]) * centre.rho <= SETTLED * clearance
             if (swept.gap <= aim and settled) or visits >= due:
