@@ -13,6 +13,7 @@ from gpubench.data.dataset import Dataset, Examples
 from gpubench.data.generators import GENERATED_CLASSES, GENERATORS, parse_generator
 from gpubench.data.normal import choose_normal
 from gpubench.data.origin import Source, Target, WrongTarget
+from gpubench.data.sample_hash import edition
 from gpubench.errors import InputError
 
 __all__ = ["Source", "raw_rows", "read"]
@@ -112,6 +113,7 @@ def _generated(source: Source) -> Dataset:
         one_of_each = np.arange(len(GENERATED_CLASSES))
         normal = choose_normal(source.normal, GENERATED_CLASSES, one_of_each, source.data)
         described += f" normal {normal}"
+    described += edition(source.data.partition(":")[0])
     fingerprint = hashlib.sha256(described.encode()).hexdigest()
     return Dataset(source.data, fingerprint, int(rows), None, source.target, normal)
 
