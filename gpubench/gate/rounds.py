@@ -65,10 +65,10 @@ class Trial:
         is_suspect = self.having(Verdict.UNCONFIRMED) and not self.having(Verdict.WORSE)
         return bool(is_suspect) and len(self.pairs) < MOST_ROUNDS and len(self.sides()) == 2
 
-    def suspicion(self) -> float:
-        """Its largest harm, in multiples of what is allowed."""
+    def urgency(self) -> tuple[int, float]:
+        """What was begun is finished first. Then comes the largest harm beyond what is allowed."""
         suspects = self.having(Verdict.UNCONFIRMED)
-        return max((c.harm / max(c.allowed, 1e-9) for c in suspects), default=0)
+        return len(self.pairs), max((c.harm - c.allowed for c in suspects), default=0)
 
 
 class Rounds:
@@ -76,7 +76,7 @@ class Rounds:
 
     def __init__(self, old: Side, new: Side, tolerances: Tolerances, progress: Progress) -> None:
         self._sides, self._tolerances, self._progress = (old, new), tolerances, progress
-        self._gpu_takes_one = False
+        self._gpu_takes_one = self._is_late = False
         plans = [
             pd.DataFrame([cell for series in side.contents.series for cell in series])
             for side in self._sides
@@ -110,20 +110,21 @@ class Rounds:
         self._judge(trials)
         if suspects := sum(trial.is_open() for trial in trials):
             self._progress.say(f"Measuring {suspects:,} suspect{'s' * (suspects != 1)} again.")
-        while chosen := self._choose(round_s, is_late=time.monotonic() + round_s > deadline):
+        while chosen := self._choose(round_s):
             for side in self._sides:
                 side.end_workers()
             for trial in chosen:
                 self._measure(trial)
-            self._judge(chosen)
+            self._is_late = time.monotonic() + round_s > deadline
+            self._judge([*chosen, *filter(Trial.is_open, trials)] if self._is_late else chosen)
 
-    def _choose(self, seconds: float, is_late: bool) -> list[Trial]:
+    def _choose(self, seconds: float) -> list[Trial]:
         """The worst suspects that fit into one round, in the order of the plan."""
         trials = list(self.trials.values())
-        if is_late and any(trial.having(Verdict.WORSE) for trial in trials):
+        if self._is_late and any(trial.having(Verdict.WORSE) for trial in trials):
             return []
         chosen = set()
-        for trial in sorted(filter(Trial.is_open, trials), key=Trial.suspicion, reverse=True):
+        for trial in sorted(filter(Trial.is_open, trials), key=Trial.urgency, reverse=True):
             chosen.add(trial)
             if (seconds := seconds - trial.cost_s) < 0:
                 break
@@ -164,7 +165,9 @@ class Rounds:
             is_busy = is_machine_busy([old for old, _ in pairs], [new for _, new in pairs])
             for trial in (trial for trial in trials if trial.backend == backend):
                 net = ((without_waits(old), without_waits(new)) for old, new in trial.pairs)
-                trial.findings = judge(net if is_busy else trial.pairs, self._tolerances)
+                trial.findings = judge(
+                    net if is_busy else trial.pairs, self._tolerances, self._is_late
+                )
 
 
 def _typical(records: list[Record]) -> Record:

@@ -29,22 +29,27 @@ LEAST_T = 5
 MOST_ROUNDS = 20
 
 
-def judge(pairs: Iterable[Pair], tolerances: Tolerances) -> dict[str, tuple[Change, Verdict]]:
-    """For each measure, its change in the median round, and what the rounds so far say of it."""
+def judge(
+    pairs: Iterable[Pair], tolerances: Tolerances, is_late: bool
+) -> dict[str, tuple[Change, Verdict]]:
+    """For each measure, its change in the median round, and what the rounds so far say of it.
+
+    Once the gate `is_late`, only what is beyond the tolerance stays a suspect.
+    """
     by_measure = defaultdict(list)
     for old, new in pairs:
         for change in changes_of(old, new, tolerances):
             by_measure[change.measure].append(change)
-    return {
-        measure: (sorted(changes, key=attrgetter("harm"))[len(changes) // 2], _verdict(changes))
-        for measure, changes in by_measure.items()
-    }
+    found = {}
+    for measure, changes in by_measure.items():
+        typical = sorted(changes, key=attrgetter("harm"))[len(changes) // 2]
+        found[measure] = typical, _verdict(changes, is_late or len(changes) >= MOST_ROUNDS)
+    return found
 
 
-def _verdict(changes: list[Change]) -> Verdict:
+def _verdict(changes: list[Change], is_last: bool) -> Verdict:
     harms, rounds = [change.harm for change in changes], len(changes)
     harm, allowed = median(harms), median(change.allowed for change in changes)
-    is_last = rounds >= MOST_ROUNDS
     is_exact = changes[0].measure not in TIMES and min(harms) == max(harms)
     # Noise may have hidden a part of the harm, and less of it with each round.
     if harm <= allowed * (1 if is_last or is_exact else 1 - (1 - AGREEING_SHARE) / rounds):

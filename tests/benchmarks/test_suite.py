@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import json
 import math
+import shutil
 import subprocess
 import sys
 from itertools import product
@@ -14,7 +15,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, OneClassSVM
 
-from benchmarks import gpu_machine, grid
+from benchmarks import gpu_machine, grid, stored_statuses
 from gpubench import Study
 from gpubench.backends.availability import find_gpu
 from gpubench.data.origin import Target
@@ -180,3 +181,35 @@ def test_each_gpu_is_a_machine_of_its_own(monkeypatch, tmp_path):
     assert second.machine.endswith("-NVIDIA-H100-80GB")
     assert second.gpu == "NVIDIA H100 80GB"
     assert ".benchmarks.gpu_machine" in json.loads((ROOT / "asv.conf.json").read_text())["plugins"]
+
+
+def test_an_existing_environment_with_other_code_is_refused(monkeypatch, tmp_path):
+    stale = shutil.copytree(
+        ROOT / "gpubench", tmp_path / "gpubench", ignore=lambda *_: ["__pycache__"]
+    )
+    monkeypatch.setattr(
+        grid, "find_spec", lambda name: SimpleNamespace(origin=stale / "__init__.py")
+    )
+    monkeypatch.setenv("ASV_ENV_TYPE", "existing")
+    assert load_suite(monkeypatch, "smoke").VIEWS
+    (stale / "errors.py").write_text("")
+    with pytest.raises(RuntimeError, match="which is not the code in"):
+        load_suite(monkeypatch, "smoke")
+
+
+def test_stored_statuses_are_read_on_a_scale_that_has_ratios(monkeypatch, tmp_path):
+    from asv.results import Results
+    from asv.runner import BenchmarkResult
+
+    results = Results({"machine": "m"}, {}, "f" * 40, 0, "3.11", "env", {})
+    for name in ("quick.track_status", "quick.track_error_rate"):
+        benchmark = {"name": name, "params": [["1", "2", "3"]], "version": "1-abc"}
+        measured = BenchmarkResult([0, 4, None], [[0, 0], [4, 4], None], [1] * 3, 0, "", None)
+        results.add_result(benchmark, measured, record_samples=True)
+    results.save(tmp_path)
+    monkeypatch.setattr(Results, "load", Results.load)
+    stored_statuses.setup()
+    loaded = Results.load(str(next((tmp_path / "m").glob("*.json"))))
+    values = [loaded.get_result_value(name, [["1", "2", "3"]]) for name in loaded.benchmark_version]
+    assert values == [[1, 8, None], [0, 4, None]]
+    assert list(loaded.benchmark_version.values()) == ["2-abc", "1-abc"]

@@ -129,3 +129,10 @@ def test_a_script_needs_no_main_guard_and_the_import_is_light(tmp_path):
     )
     assert done.stdout == "ok\n", done.stderr
     assert len(load(next((tmp_path / "runs").iterdir()))) == 1
+
+
+def test_a_run_whose_cells_all_failed_is_no_success(command, tmp_path):
+    (tmp_path / "solver.py").write_text("def make(C):\n    raise OSError('planted')\n")
+    code, _, error = command("run", "--data=moons", "--size=50", "--backend=solver.py:make")
+    assert code == 1
+    assert "no cell could be measured" in error
