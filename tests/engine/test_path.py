@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from sklearn import svm
+from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import rbf_kernel
 
 import gpubench
 from gpubench.engine.devices.choice import get_device
@@ -56,3 +58,19 @@ def test_problems_are_finished_together_however_many_attempts_each_takes(task, d
     kind = gpubench.SVC if task == "classification" else gpubench.SVR
     alone = [kind(C=C, gamma=0.3, tol=1e-5, device="cpu").fit(X, y).objective_ for C in costs]
     np.testing.assert_allclose(outcome.objective, alone, rtol=2e-3)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
+def test_many_small_problems_of_wide_rows_share_their_blocks_along_c(loss):
+    X, y = load_digits(return_X_y=True)
+    X, y, X_test = X[:300] / 16, y[:300], X[300:340] / 16
+    estimator = gpubench.SVC(gamma=0.05, tol=1e-4, loss=loss, device="cpu")
+    (stops,) = follow_paths([Path(estimator, COSTS, X, y, X_test)], with_decisions=True)
+    for C, stop in zip(COSTS, stops, strict=True):
+        # A squared hinge is a hard margin on K with a ridge.
+        K, cap = rbf_kernel(X, gamma=0.05), C if loss == "hinge" else 1e9
+        K += np.eye(len(X)) / (2 * C) * (loss != "hinge")
+        theirs = svm.SVC(C=cap, kernel="precomputed", tol=1e-6, decision_function_shape="ovo")
+        expected = theirs.fit(K, y).decision_function(rbf_kernel(X_test, X, gamma=0.05))
+        assert stop.converged
+        np.testing.assert_allclose(stop.decisions, expected, atol=5e-3)

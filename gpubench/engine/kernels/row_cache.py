@@ -77,6 +77,8 @@ class RowCache:
             self.stored_at_once = self._capacity == n and few and device.name == "cpu"
             if self._capacity == n and (few or device.name == "gpu"):
                 self._store(device.xp.arange(n))
+        self.keeps_blocks = reused and n <= WHOLE_ROWS and device.name == "cpu"
+        self._kept_blocks: dict[bytes, Array] = {}
 
     @property
     def value_cost(self) -> float:
@@ -143,6 +145,15 @@ class RowCache:
         if missing:
             device.launch(cpu_blocks.complete_blocks, len(rows), slots, order, blocks)
         return blocks
+
+    def kept_blocks(self, rows: Array) -> Array:
+        """Return `blocks` of whole problems, which every value of C asks for. Do not change them.
+
+        Those of all class pairs take about twice the room of K.
+        """
+        if (key := rows.tobytes()) not in self._kept_blocks:
+            self._kept_blocks[key] = self.blocks(rows)
+        return self._kept_blocks[key]
 
     def _values(self, weights: Array, targets: Array) -> int:
         """Counting the sources of weight 0 would stall a GPU, so there they count as used."""

@@ -27,6 +27,7 @@ SPOT_ROWS = 32  # of each of two kinds; an eighth of that where float32 is known
 # A squared hinge that is not convex can have no optimum. A slack of this size shows that.
 RUNAWAY_SLACK = 1e4
 DENSITY_ROWS = 64  # on which the first guess at one class's outliers is made
+MANY_PROBLEMS, SMALL_PROBLEM = 10, 512  # in a batch, and rows of each
 FLOAT32_EPS = float(np.finfo(np.float32).eps)
 
 
@@ -62,7 +63,11 @@ class WorkingSets:
             cap = 2 * RUNAWAY_SLACK * problems.cost
             lower, upper = xp.maximum(lower, -cap), xp.minimum(upper, cap)
         self._on_path = start is not None
-        self._close = self._on_path  # whether the free rows are about those of the solution
+        # Pivots take the problems one at a time, in Python. On many small ones of wide rows, whose K
+        # is well conditioned, SMO has finished sooner.
+        many_small = len(problems) >= MANY_PROBLEMS and problems.width <= SMALL_PROBLEM
+        # Whether to pivot at once, since the free rows are about those of the solution.
+        self._close = self._on_path and not (many_small and cache.keeps_blocks)
         if start is None and problems.has_total:
             start = Start(_likely_outliers(exact, problems))
         state = Rows(

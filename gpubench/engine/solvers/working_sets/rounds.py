@@ -145,12 +145,15 @@ class Rounds:
         chosen, movable, sources = self._choose(survey, size)
         change = xp.empty(chosen.shape)
         self.cache.expect(sources)
+        whole = self.cache.keeps_blocks and sources is state.rows and not self._shrinkings
+        # SMO adds any ridge to its blocks.
+        blocks = self.cache.kept_blocks if whole and not state.ridge.any() else self.cache.blocks
 
         def optimise(span: slice) -> None:
             device.launch(
                 smo.optimise_sets,
                 span.stop - span.start,
-                self.cache.blocks(sources[span]),
+                blocks(sources[span]),
                 chosen[span],
                 movable[span],
                 state.beta[span],
