@@ -7,6 +7,7 @@ import typer
 
 from gpubench.cli import verdict
 from gpubench.cli.axes import Option, takes_study
+from gpubench.cli.stopping import stopped_like_ctrl_c
 from gpubench.errors import InputError
 from gpubench.results.tolerances import Tolerances
 from gpubench.study.model import Study
@@ -55,7 +56,7 @@ def gate(
 
         tolerances = Tolerances(threshold, accuracy_drop, study.metric)
         after = environments.current() if new is None else environments.named(new)
-        with Progress(Console(stderr=True)) as progress:
+        with stopped_like_ctrl_c(), Progress(Console(stderr=True)) as progress:
             if old is not None and old_ref is None:
                 before = environments.named(old)
             elif old_ref is not None and old is None:

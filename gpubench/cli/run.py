@@ -1,12 +1,12 @@
 """`gpubench run`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gpubench.cli.axes import takes_study
+from gpubench.cli.stopping import stopped_like_ctrl_c
 from gpubench.measure.status import Status
 from gpubench.study.model import Study
 
@@ -37,12 +37,8 @@ def run(
     if dry_run:
         runner.dry_run(study, client=scheduler, all_gpus=all_gpus)
         return
-    # Slurm's signal ends the run like Ctrl-C, which says how to continue it.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with stopped_like_ctrl_c():
         frame = runner.run(study, out, client=scheduler, all_gpus=all_gpus)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
     from rich.console import Console
 
