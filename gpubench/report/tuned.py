@@ -34,7 +34,7 @@ def print_tuning(result: Tuning, console: Console) -> None:
         [f"{finding.verdict} {finding.evidence}".strip() for finding in found],
         source if len(source) <= MOST_PRINTED_LINES else [],
     ]
-    headings = [], ["Next best:"], [], [f"The model, as in {PIPELINE}:", ""]
+    headings: list[list[str]] = [[], ["Next best:"], [], [f"The model, as in {PIPELINE}:", ""]]
     for heading, lines in zip(headings, paragraphs, strict=True):
         if lines:
             text = "\n".join(map(printable, [*heading, *lines, ""]))

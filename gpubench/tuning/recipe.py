@@ -74,8 +74,9 @@ def _table_steps(dataset: Dataset) -> list[Step]:
     assert dataset.examples is not None
     remarks = "Picks the features, and reads their values.", "Fills gaps, and one-hot encodes text."
     steps = []
-    for made, remark in zip((RawColumns, Encoder), remarks, strict=True):
-        values = made.of(dataset.examples).get_params()
+    both = RawColumns.of(dataset.examples), Encoder.of(dataset.examples)
+    for made, remark in zip(both, remarks, strict=True):
+        values = made.get_params()
         arguments = {k: v for k, v in values.items() if v or (k, v) == ("label", 0)}
-        steps.append(Step(made.__module__, made.__name__, arguments, remark))
+        steps.append(Step(made.__module__, type(made).__name__, arguments, remark))
     return steps

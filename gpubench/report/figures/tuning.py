@@ -24,7 +24,13 @@ NEAR_THE_BEST = [
     (1, "#1d5ba6"),
 ]
 MARGIN = 0.1  # of the scores' range, above and below a line, for its values
-STAR = {"symbol": "star", "size": 12, "color": COLOURS[1], "line": {"color": "white", "width": 1}}
+STAR_SIZE = 12
+STAR = {
+    "symbol": "star",
+    "size": STAR_SIZE,
+    "color": COLOURS[1],
+    "line": {"color": "white", "width": 1},
+}
 
 
 def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
@@ -180,7 +186,7 @@ def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
 def _star(part: pd.DataFrame, y: str) -> dict:
     marked = part[part["mark"]].to_dict("records")
     # An arrow's offset is the one way to set a marker off its point, and so clear of the value.
-    marker = STAR | {"angle": 0, "standoff": STAR["size"] * (y == "row")}
+    marker = STAR | {"angle": 0, "standoff": STAR_SIZE * (y == "row")}
     return line(
         marked, "label", y, "", "", mode="markers", line={}, marker=marker, hoverinfo="skip"
     )

@@ -63,8 +63,8 @@ class WorkingSets:
             cap = 2 * RUNAWAY_SLACK * problems.cost
             lower, upper = xp.maximum(lower, -cap), xp.minimum(upper, cap)
         self._on_path = start is not None
-        # Pivots take the problems one at a time, in Python. On many small ones of wide rows, whose K
-        # is well conditioned, SMO has finished sooner.
+        # Pivots take the problems one at a time, in Python. On many small ones of wide rows, whose
+        # K is well conditioned, SMO has finished sooner.
         many_small = len(problems) >= MANY_PROBLEMS and problems.width <= SMALL_PROBLEM
         # Whether to pivot at once, since the free rows are about those of the solution.
         self._close = self._on_path and not (many_small and cache.keeps_blocks)
