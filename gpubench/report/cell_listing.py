@@ -36,10 +36,11 @@ def cell_listing(frame: pd.DataFrame, findings: Iterable[Finding]) -> Listing:
         for heading, (name, per_unit) in COSTS.items()
     ]
     judged, others = _score_columns(frame)
+    axes = [*varying(frame, ["run"]), *without(AXES, "size")]
     columns = [
         Column("status", frame["status"], alarming={*frame["status"].unique()} - {Status.OK}),
         Column("flag", flags, Kind.FLAGS),
-        *(Column(axis, frame[axis]) for axis in [*varying(frame, ["run"]), *without(AXES, "size")]),
+        *(Column(axis.replace("_", " "), frame[axis]) for axis in axes),
         Column("rows", frame["n_train"]),
         *judged,
         *costs,

@@ -11,6 +11,7 @@ from gpubench.report.cell_listing import cell_listing
 from gpubench.report.contents import Contents, read_contents
 from gpubench.report.document import Document
 from gpubench.report.findings import findings
+from gpubench.report.recommendation import RECOMMENDATION
 from gpubench.report.references import shown_speedups
 from gpubench.report.runs import days
 from gpubench.report.sections import sections
@@ -52,8 +53,9 @@ def write_page(contents: Contents, path: Path) -> Path:
         study.get("name") or data,
         description=study.get("description", ""),
         facts=[data if study.get("name") else "", *_facts(frame)],
+        answer=found.get(RECOMMENDATION, []),
         runs=[*run_tables(frame)],
-        findings=found,
+        findings={heading: own for heading, own in found.items() if heading != RECOMMENDATION},
         tables=[*overview_tables(frame, pairs)],
         sections=sections(frame, pairs),
         listing=cell_listing(frame, chain.from_iterable(found.values())),
@@ -67,12 +69,13 @@ def notebook_view(frame: pd.DataFrame) -> str:
     if frame.empty or not {*AXES, "status"} <= {*frame}:  # it was changed in place
         return table
     frame = comparable(frame)
-    pairs = shown_speedups(frame)
+    pairs, found = shown_speedups(frame), findings(frame)
     document = Document(
         listed(frame["data"].unique()),
         facts=_facts(frame),
+        answer=found.pop(RECOMMENDATION, []),
         runs=[*run_tables(frame)],
-        findings=findings(frame),
+        findings=found,
         tables=detail_tables(frame, pairs, NOTEBOOK_WIDTH),
     )
     return f"{document.fragment()}<details><summary>The DataFrame</summary>{table}</details>"

@@ -1,5 +1,9 @@
 """What a reader would see in a page, measured in the browser."""
 
+from gpubench.report.contents import Contents
+from gpubench.report.page import write_page
+from gpubench.results.settings import comparable
+
 WIDE, PHONE = 1366, 390
 
 DRAWN = """() => [...document.querySelectorAll(".chart")].every((chart) =>
@@ -14,7 +18,7 @@ FLAWS = """() => {
     const flaw = (what) => flaws.push(`${chart.parentNode.querySelector("h2").innerText}: ${what}`);
     const frame = box(chart);
     // The boxes of slanted labels overlap where their letters do not.
-    const isSlanted = (text) => /rotate\\(-?(30|45)/.test(text.getAttribute("transform"));
+    const isSlanted = (text) => Math.abs(text.getCTM().a * text.getCTM().b) > 0.1;
     const texts = [...chart.querySelectorAll("text")].filter((text) => box(text).width);
     const boxes = texts.map(box);
     texts.forEach((text, i) => {
@@ -46,6 +50,12 @@ def flaws(page, width):
 
 def drawn_figures(page):
     return page.locator(".figure:has(.main-svg .trace, .main-svg .hm) h2").all_inner_texts()
+
+
+def page_of(frame, path):
+    """The page of made-up results."""
+    headers = {run: {"study": {}, "machine": {}} for run in frame["run"].unique()}
+    return write_page(Contents(comparable(frame), headers, None, None), path)
 
 
 def listed_rows(page):

@@ -6,6 +6,7 @@ from gpubench.report.figures.accuracy import accuracy_curves, accuracy_maps
 from gpubench.report.figures.shares import share_charts
 from gpubench.report.figures.timing import cost_curves, speedup_charts
 from gpubench.report.figures.tuning import tuning_map
+from gpubench.results.scores import judged_by
 from tests.frames import cell, grid, results
 
 
@@ -17,6 +18,21 @@ def test_every_setting_is_on_a_heat_map_with_its_own_accuracy():
     drawn = np.concatenate([chart.figure().data[0].z for chart in charts], axis=None)
     assert sorted(drawn) == [row["accuracy"] for row in cells]
     assert charts[0].title == "blobs, C 1, 1,000 rows"
+
+
+def test_a_heat_map_goes_by_the_chosen_metric_and_has_a_row_for_each_class_weight():
+    rare = {"majority_accuracy": 0.97, "baseline_balanced_accuracy": 0.5}
+    frame = results(
+        cell(0.97, class_weight="none", balanced_accuracy=0.5, **rare),
+        cell(0.98, class_weight="balanced", balanced_accuracy=0.8, **rare),
+    )
+    figure = next(accuracy_maps(frame)).figure()
+    assert figure.data[0].y == ("none, class weight none", "none, class weight balanced")
+    assert figure.data[0].z == ([0.5], [0.8])
+    assert "Test balanced accuracy" in figure.layout.annotations[0].text
+    # One point above a baseline of 97% is a third of what there is to gain, so it gets the blue.
+    (heat,) = next(accuracy_maps(judged_by(frame, "accuracy"))).figure().data
+    assert (heat.z, heat.zmin, heat.zmax) == (([0.97], [0.98]), 0.97, 0.98)
 
 
 def test_a_curve_runs_along_one_axis_with_training_accuracy_beside_it():

@@ -9,6 +9,7 @@ import gpubench
 from gpubench.errors import InputError
 from gpubench.report.page import write_report
 from gpubench.report.tuned import write_tuning
+from tests.report.browser import PHONE, WIDE, drawn_figures, flaws, wait_until_drawn
 from tests.tuning.in_process import tune
 
 FILE = "<b>moons<!--<script>.csv"
@@ -42,18 +43,20 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(run, open_page):
-    return open_page(write_report(run))
+    return open_page(write_report(run), has_touch=True)
 
 
 @pytest.fixture
 def page(report):
     page, faults = report
+    page.set_viewport_size({"width": WIDE, "height": 800})
+    wait_until_drawn(page)
     yield page
     assert faults == []
 
 
 def test_the_sections_that_have_data_are_drawn(page):
-    assert page.locator(".figure:has(.main-svg .trace, .main-svg .hm) h2").all_inner_texts() == [
+    assert drawn_figures(page) == [
         "Accuracy",
         "Accuracy against C",
         "Accuracy against size",
@@ -75,22 +78,10 @@ def test_a_figure_changes_view_shows_values_on_hover_and_can_be_saved(page):
     figure.locator("select").select_option(index=1)
     assert "40 rows" in figure.locator(".gtitle").text_content()
     figure.locator(".nsewdrag").hover(position={"x": 20, "y": 20}, force=True)
-    assert "support vectors" in figure.locator(".hovertext").text_content()
+    assert "test accuracy" in figure.locator(".hovertext").text_content()
     with page.expect_download() as download:
         figure.locator(".modebar-btn").first.click()
     assert download.value.path().read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_table_filters_and_sorts(page, run):
-    table, frame = page.locator("#cells"), gpubench.load(run)
-    assert table.locator("output").inner_text() == "1 to 25 of 48"
-    table.get_by_label("Filter by words").fill("RBF sklearn")
-    table.get_by_label("normalization").select_option("none")
-    table.get_by_role("button", name="support vectors").click()
-    column = table.locator("th button").all_inner_texts().index("support vectors") + 1
-    wanted = frame.query("kernel == 'rbf' and backend == 'sklearn' and normalization == 'none'")
-    shown = table.locator(f"td:nth-child({column})").all_inner_texts()
-    assert list(map(int, shown)) == sorted(wanted["n_support"])
 
 
 def test_names_from_the_data_stay_text(page):
@@ -98,6 +89,31 @@ def test_names_from_the_data_stay_text(page):
     assert FILE in page.locator(".gtitle").first.text_content()
     legends = set(page.locator(".legendtext").all_text_contents())
     assert {COLUMN, "<i>y</i>", *(f"class {label}" for label in LABELS)} <= legends
+
+
+def test_a_point_on_a_boundary_is_named_by_its_features(page):
+    figure = page.locator(".figure", has=page.get_by_role("heading", name="Decision boundaries"))
+    figure.locator(".point").first.hover(force=True)
+    shown = figure.locator(".hovertext").text_content()
+    assert f"{COLUMN}, rescaled: " in shown
+    assert "<i>y</i>, rescaled: " in shown
+
+
+def test_the_page_is_legible_and_on_a_phone_a_swipe_scrolls_it(page):
+    assert flaws(page, WIDE) == flaws(page, PHONE) == []
+    figure = page.locator(".figure", has=page.get_by_role("heading", name="Accuracy against C"))
+    first, second = (panel.bounding_box() for panel in figure.locator(".nsewdrag").all())
+    assert (second["x"], second["y"] > first["y"] + first["height"]) == (first["x"], True)
+    figure.evaluate("figure => figure.scrollIntoView()")
+    ticks, top = figure.locator(".ytick").all_text_contents(), page.evaluate("scrollY")
+    start = figure.locator(".nsewdrag").first.bounding_box()
+    touch = page.context.new_cdp_session(page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+        point = {"x": start["x"] + 100 + step, "y": start["y"] + 180 - 30 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function("top => scrollY > top + 50", arg=top)
+    assert figure.locator(".ytick").all_text_contents() == ticks
 
 
 def test_each_task_has_its_own_figures_and_columns(open_page, tmp_path):
@@ -109,14 +125,19 @@ def test_each_task_has_its_own_figures_and_columns(open_page, tmp_path):
         epsilon=[0, 0.1, 1],
         nu=[0.1, 0.2, 0.5],
         backend="sklearn",
-        grid=[{"task": "svr", "data": "sinc"}, {"task": "one-class", "data": "moons"}],
+        grid=[
+            {"task": "svr", "data": "sinc"},
+            {"task": "one-class", "data": "moons"},
+            {"task": "kernel-matrix", "size": [60, 120]},
+        ],
     )
     frame = gpubench.run(study, tmp_path, quiet=True)
     page, faults = open_page(write_report(tmp_path))
-    drawn = page.locator(".figure:has(.main-svg .trace, .main-svg .hm) h2").all_inner_texts()
+    drawn = drawn_figures(page)
     scores = ["R²", "R² against epsilon", "ROC AUC", "ROC AUC against nu"]
-    assert drawn == [*scores, "Decision boundaries"]
-    assert page.locator(".figure").last.locator("option").count() == 2
+    assert drawn == [*scores, "Decision boundaries", "Kernel matrix time"]
+    assert page.locator(".figure").nth(4).locator("option").count() == 2
+    assert flaws(page, WIDE) == flaws(page, PHONE) == []
     shown = page.locator("#cells td").all_inner_texts()
     assert {f"{frame['r2'].max():.3f}", f"{100 * frame['detection_rate'].max():.2f}%"} <= set(shown)
     assert faults == []

@@ -6,8 +6,11 @@ takes longer than all the rest of a report.
 
 import html
 import json
+import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -54,8 +57,11 @@ PANELS_ACROSS = 4
 KEY_MARK = " \N{MIDDLE DOT} "
 # In pixels: what tick labels and an axis title take below a panel.
 AXIS_HEIGHT = 48
+LEGEND_LINE = 30  # in pixels
 # In pixels: a legend's room in an SVG file, the key before each name, and an average letter.
 LEGEND_WIDTH, KEY_WIDTH, LETTER_WIDTH = 820, 45, 6
+# In characters: what the titles of a row of panels may take, and one title on a phone.
+TITLES_WIDTH, PHONE_TITLE_WIDTH = 116, 36
 FRAME_MARGIN = 20  # in pixels, around a figure in a notebook
 
 
@@ -140,7 +146,7 @@ def panel_chart(
         at_bottom, at_left = index + across >= len(panels), index % across == 0
         layout[f"xaxis{number}"] = AXIS | x | panel.x | _axis_title(x, at_bottom)
         layout[f"yaxis{number}"] = AXIS | y | panel.y | _axis_title(y, at_left)
-        titles.append(_panel_title(panel.title, number))
+        titles.append(_panel_title(panel.title, number, across))
         for trace in panel.traces:
             name = trace.get("legendgroup", trace.get("name", ""))
             legend = {"legendgroup": name, "showlegend": name not in in_legend}
@@ -150,12 +156,16 @@ def panel_chart(
                 traces[-1].setdefault("hovertemplate", _hover_template(trace, x, y))
     # A Plotly axis must not be told to match itself.
     layout["yaxis"].pop("matches", None)
-    title_height = 18 * max(len(panel.title.splitlines()) for panel in panels)
-    frame = _frame(rows, across, panel_height, title_height, _legend_rows(in_legend - {""}))
+    title_height = (
+        18 * max(t["text"].count("<br>") + 1 for t in titles) * any(p.title for p in panels)
+    )
+    legend_height = LEGEND_LINE * _legend_rows(in_legend - {""})
+    frame = _frame(rows, across, panel_height, title_height, legend_height)
     arrangement = {
         "panels": len(panels),
         "panelHeight": panel_height,
         "titleHeight": title_height,
+        "legendHeight": legend_height,
         "gap": _gap(title_height),
         "square": square,
         "titles": {"x": x.get("title", ""), "y": y.get("title", "")},
@@ -190,10 +200,12 @@ def _gap(title_height: int) -> int:
     return AXIS_HEIGHT + title_height + 12
 
 
-def _frame(rows: int, across: int, panel_height: int, title_height: int, legend_rows: int) -> dict:
+def _frame(
+    rows: int, across: int, panel_height: int, title_height: int, legend_height: int
+) -> dict:
     gap = _gap(title_height)
     height = rows * (panel_height + gap) - gap
-    top = 36 + title_height + 30 * legend_rows
+    top = 36 + title_height + legend_height
     spacing = {"xgap": 0.05 * across + 0.02, "ygap": gap / (panel_height + gap)}
     above_titles = 1 + (10 + title_height) / height
     return {
@@ -209,10 +221,23 @@ def _axis_title(options: dict[str, Any], shown: bool) -> dict[str, Any]:
     return {"title": {"text": text, "font": {"size": 11, "color": MUTED}, "standoff": 8}}
 
 
-def _panel_title(title: str, number: str) -> dict[str, Any]:
-    first, newline, rest = title.partition("\n")
+@lru_cache(maxsize=1024)
+def _wrapped(text: str, width: int) -> str:
+    """Broken into lines after commas, and within a phrase only if that is too long for one."""
+    lines: list[str] = []
+    for phrase in re.split(r"(?<=,) ", text):
+        if lines and len(lines[-1]) + len(phrase) < width:
+            lines[-1] += " " + phrase
+        else:
+            lines += textwrap.wrap(phrase, width)
+    return literal("\n".join(lines))
+
+
+def _panel_title(title: str, number: str, across: int) -> dict[str, Any]:
+    width = min(TITLES_WIDTH // across, PHONE_TITLE_WIDTH)
+    first, *rest = (_wrapped(line, width) for line in title.split("\n"))
     return {
-        "text": f"<b>{literal(first)}</b>{literal(newline + rest)}",
+        "text": "<br>".join([f"<b>{first}</b>", *rest]),
         "showarrow": False,
         "align": "left",
         "xref": f"x{number} domain",

@@ -17,6 +17,7 @@ from gpubench.results.settings import KERNEL_PARAMETERS, fitting, slices, varyin
 KERNEL_AXES = ["kernel", *KERNEL_PARAMETERS, "loss"]
 MOST_PANELS = 8
 MOST_TICKS = 6
+FLAT_SPAN = 0.05  # of a flat line's value, the part of its axis that is shown below it
 
 Points = list[dict[Any, Any]]
 Traces = list[dict[str, Any]]
@@ -51,7 +52,16 @@ def line_charts(
                 for title, own in titles.items()
             ]
             title = shared(part, titled - lines - across)
-            yield panel_chart(title, panels, x, y | {"matches": "y"}, key=key)
+            yield panel_chart(title, panels, x, _if_flat(panels) | y | {"matches": "y"}, key=key)
+
+
+def _if_flat(panels: list[Panel]) -> dict[str, Any]:
+    """Around a single value, Plotly's axis would reach 1 either way, as to an accuracy of 190%."""
+    values = {y for panel in panels for trace in panel.traces for y in trace["y"] if pd.notna(y)}
+    if len(values) != 1:
+        return {}
+    (value,) = values
+    return {"autorangeoptions": {"include": value - FLAT_SPAN * (abs(value) or 1)}}
 
 
 def line_colours(names: Iterable[str]) -> dict[str, str]:

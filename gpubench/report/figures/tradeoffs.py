@@ -15,7 +15,7 @@ from gpubench.report.runs import with_conditions_in_run
 from gpubench.report.wording import NAMED, count, describe, duration, marked_backends, precise_score
 from gpubench.results.accuracy import SCORED
 from gpubench.results.scores import with_scores
-from gpubench.results.settings import comparable, grouped, in_order, is_convex, varying
+from gpubench.results.settings import comparable, grouped, in_order, is_convex, without
 from gpubench.study.metrics import METRICS
 
 LEAST_GAP = 1e-9  # a gap can be 0, or below it by rounding, and a log axis has no place for that
@@ -34,12 +34,12 @@ def gap_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     Yields
     ------
     Chart
-        One for each view. There is none unless `tol` or the backend varies.
+        One for each view. There is none unless a setting has several `tol`s, backends or runs.
     """
     frame = comparable(frame)
     checked = frame["status"].isin([Status.OK, Status.UNCONVERGED]) & is_convex(frame)
     table = _points(frame[checked & frame["duality_gap"].astype(float).lt(float("inf"))])
-    if not varying(table, ["tol", *LINES]):
+    if not _has_rivals(table):
         return
     table["gap"] = table["duality_gap"].clip(lower=LEAST_GAP)
     x = log_axis("duality gap", pd.Series([CLASS_GAP, *table["gap"]])) | {"tickformat": ".0e"}
@@ -62,14 +62,19 @@ def score_time_charts(frame: pd.DataFrame) -> Iterator[Chart]:
     Yields
     ------
     Chart
-        One for each view. There is none unless `tol` or the backend varies.
+        One for each view. There is none unless a setting has several `tol`s, backends or runs.
     """
     frame = comparable(frame)
     table = _points(frame[frame["status"].isin([*SCORED, Status.APPROXIMATE])])
     for _, own in grouped(table[table["score"].notna()], ["task", "metric"]):
-        if varying(own, ["tol", *LINES]):
+        if _has_rivals(own):
             x, draw = log_axis("seconds to fit", own["fit_s"]), partial(_line, x="fit_s", y="score")
             yield from line_charts(own, "tol", LINES, draw, x, score_axis(own))
+
+
+def _has_rivals(points: pd.DataFrame) -> bool:
+    """Whether any setting has two points to compare."""
+    return bool(points.duplicated(without(TIMED_NAMED, "tol", "run")).any())
 
 
 def _points(fits: pd.DataFrame) -> pd.DataFrame:

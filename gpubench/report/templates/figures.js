@@ -3,6 +3,7 @@
 
 // In pixels.
 const WIDE = 820;
+const SAVED_WIDTH = 1000;
 const LEAST_PANEL = 230;
 const LEAST_MAP_COLUMN = 62;
 const LETTER = 6.8;
@@ -13,11 +14,14 @@ const suffix = (panel) => (panel ? panel + 1 : "");
 const longestLine = (texts) =>
   Math.max(...texts.flatMap((text) => String(text).split("<br>")).map((line) => line.length));
 
-function wrapped(text, width) {
+const mostLines = (texts) => Math.max(...texts.map((text) => text.split("<br>").length));
+const titleWidth = (layout) => LETTER * layout.title.text.length + 160; // with the margins
+
+function wrapped(text, width, separator = " ") {
   const lines = [];
-  for (const word of text.split(" ")) {
+  for (const word of text.split(separator)) {
     const fits = lines.length && (lines.at(-1).length + 1 + word.length) * LETTER <= width;
-    lines.push(fits ? `${lines.pop()} ${word}` : word);
+    lines.push(fits ? lines.pop() + separator + word : word);
   }
   return lines;
 }
@@ -26,6 +30,9 @@ function wrapped(text, width) {
 function splitMap({ data, layout, arrangement }, width) {
   const [map] = data;
   if (data.length > 1 || !map.texttemplate) return;
+  map.y = map.y.map((label) => wrapped(String(label), width / 3, ", ").join(",<br>"));
+  const rowHeight = TITLE_LINE * mostLines(map.y) + 10;
+  arrangement.panelHeight = Math.max(arrangement.panelHeight, rowHeight * map.y.length);
   const column = Math.max(LEAST_MAP_COLUMN, LETTER * longestLine(map.x) + 6);
   const room = Math.max(1, Math.floor((width - LETTER * longestLine(map.y) - 24) / column));
   const panels = Math.ceil(map.x.length / room);
@@ -38,14 +45,14 @@ function splitMap({ data, layout, arrangement }, width) {
     layout[`xaxis${suffix(panel)}`] = { ...layout.xaxis, range: [-0.5, each - 0.5], tickangle: 0 };
     layout[`yaxis${suffix(panel)}`] = { ...layout.yaxis };
   }
-  // Only the first has a title, but each has all the lines of its labels below it.
-  const lines = Math.max(...map.x.map((label) => String(label).split("<br>").length));
-  Object.assign(arrangement, { panels: data.length, gap: TITLE_LINE * lines + 24 });
+  // Only the first has a title, and none has a title below its labels.
+  Object.assign(arrangement, { panels: data.length, gap: TITLE_LINE + 24 });
 }
 
-function stackPanels({ data, layout, arrangement }, width, legendHeight) {
+function stackPanels({ data, layout, arrangement }, width, extra) {
   for (const trace of data) trace.name &&= wrapped(trace.name, width - 120).join("<br>");
-  const { panels, panelHeight, titleHeight, gap, titles } = arrangement;
+  const { panels, panelHeight, titleHeight, titles } = arrangement;
+  const gap = arrangement.gap + extra.ticks;
   const across = Math.min(layout.grid.columns, Math.max(1, Math.floor(width / LEAST_PANEL)));
   const rows = Math.ceil(panels / across);
   const each = arrangement.square ? Math.min(panelHeight, width / across) : panelHeight;
@@ -61,10 +68,10 @@ function stackPanels({ data, layout, arrangement }, width, legendHeight) {
   }
   const lines = wrapped(layout.title.text, width - 40);
   Object.assign(layout.title, { text: lines.join("<br>"), xref: "container", pad: { t: 14 } });
-  const top = 20 + TITLE_LINE * lines.length + legendHeight + titleHeight;
+  const top = 20 + TITLE_LINE * lines.length + extra.legend + titleHeight;
   const aboveTitles = 1 + (8 + titleHeight) / height;
   Object.assign(layout.legend, { y: aboveTitles, maxheight: 1000 });
-  Object.assign(layout.margin, { l: 44, r: 10, t: top });
+  Object.assign(layout.margin, { l: 44, r: 20, t: top, b: layout.margin.b + extra.ticks });
   const bar = layout.coloraxis?.colorbar;
   if (bar) {
     const below = { y: 0, yref: "container", yanchor: "bottom" };
@@ -76,22 +83,28 @@ function stackPanels({ data, layout, arrangement }, width, legendHeight) {
 
 async function plot(chart, spec, config) {
   const width = chart.clientWidth;
-  const draw = (legendHeight) => {
+  const draw = (extra) => {
     const figure = structuredClone(spec);
-    if (width < WIDE) {
+    if (extra) {
       splitMap(figure, width);
-      stackPanels(figure, width, legendHeight);
+      stackPanels(figure, width, extra);
     }
     // A swipe must scroll the page, and Plotly would take it for a zoom.
     if (width < WIDE || matchMedia("(any-pointer: coarse)").matches) figure.layout.dragmode = false;
     chart.style.height = `${figure.layout.height}px`;
     return Plotly.newPlot(chart, figure.data, { ...figure.layout, width }, config);
   };
+  const heightOf = (parts) =>
+    Math.max(0, ...[...chart.querySelectorAll(parts)].map((p) => p.getBoundingClientRect().height));
+
   chart.ariaBusy = true;
-  await draw(0);
-  // How many lines a legend takes is known only once it is drawn.
-  const legend = chart.querySelector(".legend .bg");
-  if (width < WIDE && legend) await draw(Number(legend.getAttribute("height")) + 8);
+  const isTight = width < WIDE || titleWidth(spec.layout) > width;
+  const expected = { legend: spec.arrangement.legendHeight, ticks: 0 };
+  await draw(isTight && expected);
+  // The lines of a legend, and the height of labels that Plotly slants, are known once it has drawn.
+  const legend = heightOf(".legend .bg");
+  const ticks = Math.max(0, heightOf(".xtick text") - TITLE_LINE);
+  if (ticks > 0 || legend > expected.legend) await draw({ legend, ticks });
   chart.ariaBusy = false;
 }
 
@@ -101,7 +114,8 @@ function save(heading, spec) {
   const { title, height } = layout;
   title.text = `<b>${heading.innerHTML}</b>: ${title.text}`;
   const filename = heading.textContent.toLowerCase().replaceAll(" ", "-");
-  const options = { filename, format: "png", width: 1000, height, scale: 2 };
+  const width = Math.max(SAVED_WIDTH, titleWidth(layout));
+  const options = { filename, format: "png", width, height, scale: 2 };
   return Plotly.downloadImage({ data, layout }, options);
 }
 

@@ -68,7 +68,11 @@ function columnFilter(column, wanted) {
   return textFilter(column, (text) => choicesIn(column, text).includes(wanted));
 }
 
-const wordsOf = (text) => text.toLowerCase().split(/,?\s+|,(?!\d{3})/).filter(Boolean);
+// A comma parts words, unless it stands in a number. The findings write "×50" for "scale 50".
+function wordsOf(text) {
+  const plain = text.toLowerCase().replaceAll("_", " ").replaceAll("×", " scale ");
+  return plain.replace("undistorted", "distortion none").split(/\s|,(?!\d{3})/).filter(Boolean);
+}
 
 // The choices of a column that these words name: "rbf", "gamma 1" or "1000 rows".
 function choicesNamed(column, words) {
@@ -83,21 +87,22 @@ function choicesNamed(column, words) {
 }
 
 // A setting as the findings word it, such as "rbf, gamma 1". The longest run of words that names a
-// value counts first, so "C 10" is not a 10 in any column. Other words may be part of any text.
+// value counts first, so "C 10" is not a 10 in any column, and then the first column, so "none" is
+// the normalization. Words that name no value may be part of any text.
 function wordFilters(columns, words) {
   if (!words.length) return [];
   const texts = columns.filter((column) => !isNumeric(column));
   const anyOf = (tests) => (row) => tests.some((test) => test(row));
   const menus = texts.filter((column) => column.kind !== "note");
   for (let length = words.length; length > 0; length--) {
-    const tests = menus.flatMap((column) =>
-      choicesNamed(column, words.slice(0, length)).map((choice) => columnFilter(column, choice)),
-    );
-    if (tests.length) return [anyOf(tests), ...wordFilters(columns, words.slice(length))];
+    for (const column of menus) {
+      const tests = choicesNamed(column, words.slice(0, length)).map((c) => columnFilter(column, c));
+      if (tests.length) return [anyOf(tests), ...wordFilters(columns, words.slice(length))];
+    }
   }
   const [first, second, ...rest] = words;
   const isAxis = menus.some((column) => column.name.toLowerCase() === first);
-  if (isAxis && Number.isFinite(asNumber(second ?? ""))) return [() => false];
+  if (isAxis && !Number.isNaN(asNumber(second ?? ""))) return [() => false];
   const holds = (text) => text.toLowerCase().includes(first);
   const anywhere = anyOf(texts.map((column) => textFilter(column, holds)));
   return [anywhere, ...wordFilters(columns, second ? [second, ...rest] : [])];
@@ -114,7 +119,7 @@ function sorted(rows, column, sign) {
 }
 
 function showListing(section) {
-  const { noun, columns, findings } = JSON.parse(section.querySelector("script").textContent);
+  const { columns, findings } = JSON.parse(section.querySelector("script").textContent);
   const allRows = [...(columns[0].codes ?? columns[0].values).keys()];
   // An axis with one value is said once, above the table.
   const isFixed = (column) =>
@@ -213,7 +218,7 @@ function showListing(section) {
   section.style.setProperty("--columns", shown.filter(({ kind }) => kind !== "note").length);
   const fixed = columns.filter(isFixed).map((column) => `${column.name} ${choicesOf(column)}`);
   section.querySelector(".caption").textContent =
-    (fixed.length ? `In every ${noun} that has them: ${fixed.join(", ")}. ` : "") +
+    (fixed.length ? `The same wherever they apply: ${fixed.join(", ")}. ` : "") +
     "Click a heading to sort. Filter numbers as in >90, <=0.5 or 1..5.";
   for (const [name, control] of controls) {
     control.addEventListener("input", () => change({ [name]: control.value }));
