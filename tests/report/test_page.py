@@ -154,7 +154,7 @@ def test_the_tuning_page_is_drawn(open_page, tmp_path):
     expected = result.scores.sort_values("C")["accuracy"]
     assert values.all_text_contents() == [f"{100 * score:.1f}" for score in expected]
     assert FILE in page.locator("h1").text_content()
-    assert faults == []
+    assert flaws(page, WIDE) == flaws(page, PHONE) == faults == []
 
 
 def test_a_run_with_no_records_is_a_clear_error(run, tmp_path):

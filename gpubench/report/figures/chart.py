@@ -62,6 +62,7 @@ LEGEND_LINE = 30  # in pixels
 LEGEND_WIDTH, KEY_WIDTH, LETTER_WIDTH = 820, 45, 6
 # In characters: what the titles of a row of panels may take, and one title on a phone.
 TITLES_WIDTH, PHONE_TITLE_WIDTH = 116, 36
+AXIS_TITLE_WIDTH = 36  # in characters
 FRAME_MARGIN = 20  # in pixels, around a figure in a notebook
 
 
@@ -168,7 +169,7 @@ def panel_chart(
         "legendHeight": legend_height,
         "gap": _gap(title_height),
         "square": square,
-        "titles": {"x": x.get("title", ""), "y": y.get("title", "")},
+        "titles": {"x": _shortened(x.get("title", "")), "y": _shortened(y.get("title", ""))},
     }
     heading = TITLE | {"text": literal(KEY_MARK.join(filter(None, [title, key])))}
     layout = LOOK | frame | {"title": heading, "annotations": titles} | layout
@@ -216,8 +217,14 @@ def _frame(
     }
 
 
+def _shortened(title: str) -> str:
+    """An axis's `literal` title, without its middle if it is too long. Hovering shows it whole."""
+    plain, end = html.unescape(title), AXIS_TITLE_WIDTH // 2
+    return literal(f"{plain[:end]}…{plain[-end:]}") if len(plain) > AXIS_TITLE_WIDTH else title
+
+
 def _axis_title(options: dict[str, Any], shown: bool) -> dict[str, Any]:
-    text = options.get("title", "") if shown else ""
+    text = _shortened(options.get("title", "")) if shown else ""
     return {"title": {"text": text, "font": {"size": 11, "color": MUTED}, "standoff": 8}}
 
 

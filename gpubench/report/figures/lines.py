@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from math import ceil, floor
+from math import ceil, floor, isclose
 from typing import Any
 
 import numpy as np
@@ -57,11 +57,11 @@ def line_charts(
 
 def _if_flat(panels: list[Panel]) -> dict[str, Any]:
     """Around a single value, Plotly's axis would reach 1 either way, as to an accuracy of 190%."""
-    values = {y for panel in panels for trace in panel.traces for y in trace["y"] if pd.notna(y)}
-    if len(values) != 1:
+    values = [y for panel in panels for trace in panel.traces for y in trace["y"] if pd.notna(y)]
+    if not values or not isclose(min(values), max(values)):
         return {}
-    (value,) = values
-    return {"autorangeoptions": {"include": value - FLAT_SPAN * (abs(value) or 1)}}
+    below = FLAT_SPAN * (abs(values[0]) or 1)
+    return {"range": [values[0] - below, values[0] + below / 10]}
 
 
 def line_colours(names: Iterable[str]) -> dict[str, str]:
