@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Examples, Matrix
+from gpubench.data.examples.values import read_categories, read_column
 from gpubench.data.readers.frames import read_frame
-from gpubench.data.readers.table import MISSING, join_places
-from gpubench.data.readers.values import read_categories, read_column
+from gpubench.data.readers.spelling import MISSING
+from gpubench.data.readers.table import join_places
 from gpubench.errors import InputError
 
 # Categories that `pandas.read_csv` turns into gaps.

@@ -14,7 +14,7 @@ def row_hashes(X: np.ndarray | sparse.csr_matrix) -> np.ndarray:
     """Equal for equal rows, where NaN equals NaN."""
     weights = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
     if not isinstance(X, np.ndarray):
-        sums = np.cumsum(np.append(np.uint64(0), _scrambled(X.data) * weights[X.indices]))
+        sums = np.cumsum(np.append(np.uint64(0), _scrambled(X.data) * np.take(weights, X.indices)))
         return np.diff(sums[X.indptr])
     step = max(1, BLOCK_VALUES // X.shape[1])
     return np.concatenate([_scrambled(X[i : i + step]) @ weights for i in range(0, len(X), step)])

@@ -45,7 +45,7 @@ def read(source: Source) -> Dataset:
         return _generated(source)
     if isinstance(data, str) and data in BUNDLED and source.label is None:
         _require_target(source, BUNDLED[data])
-    from gpubench.data.readers.formats import read_examples  # pandas and Arrow take a while
+    from gpubench.data.examples.from_source import read_examples  # pandas takes a while
 
     examples = read_examples(source)
     if source.drop_duplicates:

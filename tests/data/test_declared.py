@@ -9,7 +9,8 @@ from sklearn.datasets.tests.test_openml import _monkey_patch_webbased_functions 
 
 from gpubench.data.account import account
 from gpubench.data.origin import Target
-from gpubench.data.source import Source, read, read_raw
+from gpubench.data.source import Source, read
+from tests.data.raw_table import read_raw
 
 ARFF = r"""% a comment
 @RELATION 'two words'

@@ -8,8 +8,9 @@ import pytest
 from scipy import sparse
 
 from gpubench.data.raw import RawColumns
-from gpubench.data.source import Source, read, read_raw
+from gpubench.data.source import Source, read
 from gpubench.errors import InputError
+from tests.data.raw_table import read_raw
 
 ROWS = [
     f"{i}, {['yes', 'no'][i % 2]}, {['Oslo', '?', 'Rio', 'Rio'][i % 4]},{' ' if i == 7 else i / 8},"

@@ -54,6 +54,7 @@ SAME = {
     "R's row names": lambda f: text(f, index=True, index_label=False, sep=" "),
     "doubled tabs": lambda f: text(f, sep="\t").replace("\tsick", "\t\tsick", 3),
     "empty last column": lambda f: text(f.assign(notes=None)),
+    "full-width digits": lambda f: text(f).replace("7", "\uff17"),
     "typography": lambda f: text(f).replace("-", "\u2212").replace("'", "\u2019", 1),
     "split accent": lambda f: text(f).replace("ç", "c\u0327", 1).replace("w Y", "w\xa0Y", 1),
 }

@@ -1,1 +1,1 @@
-"""Readers: each turns one way of storing data into `Examples`."""
+"""From a file, a service or a Python value to a table or arrays, with nothing interpreted yet."""

@@ -13,7 +13,8 @@ import pandas as pd
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
 from gpubench.data.readers.frames import read_frame
-from gpubench.data.readers.table import TYPED_MISSING, Table
+from gpubench.data.readers.spelling import TYPED_MISSING
+from gpubench.data.readers.table import Table
 from gpubench.errors import InputError
 
 # A quoted value, a comment, a brace, or a bare value. Commas and spaces only separate them.

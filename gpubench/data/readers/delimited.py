@@ -15,16 +15,16 @@ from gpubench.data.limits import MAX_CELLS, require_cells
 from gpubench.data.origin import Source
 from gpubench.data.readers.files import lines
 from gpubench.data.readers.layout import HEAD_ROWS, Layout, Row, find_layout
-from gpubench.data.readers.table import MISSING, Table
-from gpubench.data.readers.values import MAYBE_THOUSANDS, MOST_LEVELS, is_number
+from gpubench.data.readers.spelling import MAYBE_THOUSANDS, MISSING, MOST_LEVELS, is_number
+from gpubench.data.readers.table import Table
 from gpubench.errors import InputError
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 # The separator is judged from this many records, cut to this length so that wide files stay quick.
 SAMPLE_RECORDS = 40
 SAMPLE_LENGTH = 500
-SAMPLE_VALUES = 20_000
-QUOTED = re.compile(r'(?<![^\s,;|])(?:"[^"]*")+')
+SAMPLE_VALUES = 5_000
+QUOTED = re.compile(r'"(?<![^\s,;|]")[^"]*"(?:"[^"]*")*')  # where a field starts
 NULLS = [padding + marker for marker in MISSING for padding in ("", " ")]
 # Arrow needs every line to fit in one block: this is enough for 200,000 columns.
 BLOCK_BYTES = 2**22

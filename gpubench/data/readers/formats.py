@@ -7,14 +7,11 @@ from typing import Any
 import pandas as pd
 
 from gpubench.data.bundled import BUNDLED
-from gpubench.data.dataset import Examples
 from gpubench.data.generators import GENERATORS
 from gpubench.data.origin import Source
 from gpubench.data.readers import arff, frames
 from gpubench.data.readers.delimited import read_delimited
 from gpubench.data.readers.files import as_text, read_bytes
-from gpubench.data.readers.from_arrays import examples_from_arrays
-from gpubench.data.readers.from_tables import examples_from_tables
 from gpubench.data.readers.libsvm import is_libsvm, read_libsvm
 from gpubench.data.readers.table import Arrays, Table, reading
 from gpubench.data.readers.workbook import read_workbook
@@ -25,23 +22,14 @@ UNREAD = (".json", ".jsonl", ".npy", ".mat", ".pkl", ".h5", ".tar", ".tgz")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_examples(source: Source) -> Examples:
-    """Read the data and the test data, whatever their formats."""
+def read_parts(source: Source) -> list[Table | Arrays]:
+    """The data, and the test data if there is any."""
     parts = _read(source.data, source, "data")
     if source.test_data is not None:
         parts += _read(source.test_data, source, "test data")
     if len(parts) > 2:
         raise InputError(f"{parts[0].origin} is split already. Leave out --test-data.")
-    tables = [part for part in parts if isinstance(part, Table)]
-    arrays = [part for part in parts if isinstance(part, Arrays)]
-    if tables and arrays:
-        raise InputError(
-            f"{tables[0].origin} is a table and {arrays[0].origin} is not. Give the data and the "
-            "test data in the same format."
-        )
-    if arrays:
-        return examples_from_arrays(arrays, source)
-    return examples_from_tables(tables, source)
+    return parts
 
 
 def _read(data: Any, source: Source, role: str) -> list[Table | Arrays]:

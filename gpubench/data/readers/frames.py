@@ -16,7 +16,8 @@ from sklearn import datasets
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
 from gpubench.data.readers.files import archive
-from gpubench.data.readers.table import TYPED_MISSING, Arrays, Table, reading
+from gpubench.data.readers.spelling import TYPED_MISSING
+from gpubench.data.readers.table import Arrays, Table, reading
 from gpubench.errors import InputError
 
 # The usual names in an npz file, in lower case: features and labels, then those for testing.

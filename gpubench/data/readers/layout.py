@@ -7,8 +7,7 @@ from statistics import median
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.origin import Source
-from gpubench.data.readers.table import MISSING
-from gpubench.data.readers.values import is_number
+from gpubench.data.readers.spelling import MISSING, is_number
 from gpubench.errors import InputError
 
 # Rows that the layout is judged from: enough for the values of a text column to repeat.

@@ -9,25 +9,8 @@ import pyarrow as pa
 
 from gpubench.data.columns import quoted
 from gpubench.data.dataset import Matrix
+from gpubench.data.readers.spelling import MISSING
 from gpubench.errors import InputError
-
-# What stands for a missing value in text. Those with # are a spreadsheet's errors.
-MISSING: tuple[str, ...] = (
-    "",
-    "?",
-    "NA",
-    "N/A",
-    "n/a",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "#N/A",
-)
-MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
-# The same in a format that has types, and a way of its own to mark a gap.
-TYPED_MISSING = ("",)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,18 +10,18 @@ import pyarrow.compute as pc
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Examples, Matrix
-from gpubench.data.facts import Facts
-from gpubench.data.limits import MAX_CLASSES
-from gpubench.data.origin import Source, Target, WrongTarget
-from gpubench.data.readers.table import MISSING, TYPED_MISSING, Places
-from gpubench.data.readers.values import (
+from gpubench.data.examples.values import (
     STRAY_SHARE,
     Column,
-    is_number,
     lookalikes,
     read_categories,
     read_column,
 )
+from gpubench.data.facts import Facts
+from gpubench.data.limits import MAX_CLASSES
+from gpubench.data.origin import Source, Target, WrongTarget
+from gpubench.data.readers.spelling import MISSING, TYPED_MISSING, is_number
+from gpubench.data.readers.table import Places
 from gpubench.errors import InputError
 
 # Distinct values beyond which numbers are taken for a measurement: fractions always, and whole

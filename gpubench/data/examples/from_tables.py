@@ -8,14 +8,15 @@ import pyarrow.compute as pc
 
 from gpubench.data.columns import find_column, listed, quoted
 from gpubench.data.dataset import Examples, RawShape
+from gpubench.data.examples.decimals import check_decimal_marks
+from gpubench.data.examples.identifiers import is_free_text, is_named_id, numbers_rows
+from gpubench.data.examples.labels import Labels, read_labels
+from gpubench.data.examples.roles import asked_roles, guess_label, read_groups
+from gpubench.data.examples.values import Column, read_categories, read_column
 from gpubench.data.facts import Reason
-from gpubench.data.identifiers import INDEX_NAME, is_named_id, names_rows
 from gpubench.data.limits import MAX_ONE_HOT
 from gpubench.data.origin import Source, Target
-from gpubench.data.readers.labels import read_labels
 from gpubench.data.readers.table import Table, join_columns, join_places
-from gpubench.data.readers.values import Column, check_decimal_marks, read_categories, read_column
-from gpubench.data.roles import asked_roles, guess_label, read_groups
 from gpubench.errors import InputError
 
 # How spreadsheets open a row that sums up the others.
@@ -27,41 +28,25 @@ STACKED_ROWS = 2048
 def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     """Read training and test rows together, so that a column means the same in both."""
     tables = [_trimmed(table) for table in tables]
-    train = tables[0]
-    given = train.names or [""] * len(train.columns)
-    names = [name or f"column {i + 1}" for i, name in enumerate(given)]
+    train, names = tables[0], _names(tables[0])
     label = train.label if source.label is None else find_column(source.label, names, "--label")
-    roles, guessed = asked_roles(source, names, None, label), False
-    if label is None:
-        label, guessed = guess_label(names, train.columns, roles)
-
-    def joined(i: int) -> pa.ChunkedArray:
-        return join_columns([train.columns[i], *(_matched(t, train, i) for t in tables[1:])])
-
+    roles, is_unnamed = asked_roles(source, names, None, label), label is None
+    label, guessed = guess_label(names, train.columns, roles) if label is None else (label, False)
     places = join_places([table.origin for table in tables], [table.rows for table in tables])
-    unnamed = source.label is None and train.label is None
-    labels = read_labels(names[label], joined(label), places, source, train.missing, unnamed)
-    places, left_out = labels.places, {names[i]: Reason.ASKED for i in roles.dropped}
-    features: dict[int, Column] = {}
-    for i in (i for i in roles.features(len(names)) if i != label):
-        is_index = bool(train.names and INDEX_NAME.fullmatch(given[i])) and (i == 0 or given[i])
-        if i not in roles.kept and is_named_id(given[i], train.columns[i], bool(is_index)):
-            left_out[names[i]] = Reason.ID
-            continue
-        stored = labels.of_labelled(joined(i))
-        column = read_column(names[i], stored, places, train.missing, source.decimal)
-        trained = column.values[: len(column.values) - places.test_rows]
-        kinds = bool(column.categories), pa.types.is_dictionary(stored.type), not (i or given[i])
-        if np.isnan(trained).all():
-            left_out[names[i]] = Reason.EMPTY
-        elif i not in roles.kept and (reason := names_rows(names[i], trained, *kinds)):
-            left_out[names[i]] = reason
-        else:
-            features[i] = column.with_absence()
+    column = _joined(tables, label)
+    labels = read_labels(names[label], column, places, source, train.missing, is_unnamed)
+
+    found: dict[int, Column | Reason] = dict.fromkeys(roles.dropped, Reason.ASKED)
+    for i in roles.features(len(names)):
+        if i != label:
+            found[i] = _read_feature(tables, i, names[i], labels, source, i in roles.kept)
+    features = {i: column for i, column in found.items() if isinstance(column, Column)}
+    left_out = {names[i]: reason for i, reason in found.items() if isinstance(reason, Reason)}
     columns = list(features.values())
     _check_features(columns, left_out, train.origin)
     numbers = [*columns, labels.column] if source.target is Target.VALUES else columns
-    marks = () if source.decimal else check_decimal_marks(numbers, places)
+    marks = () if source.decimal else check_decimal_marks(numbers, labels.places)
+
     unused = tuple(i for i in range(len(names)) if i not in features)
     examples = labels.examples(
         _matrix(columns),
@@ -73,16 +58,47 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     ).with_facts(label=names[label], label_guessed=guessed, left_out=left_out)
     if roles.groups is None:
         return examples
-    stored = labels.of_labelled(joined(roles.groups))
-    codes = read_categories("", stored, train.missing).values
-    return read_groups(examples, names[roles.groups], codes, places.__getitem__)
+    groups = read_categories("", labels.of_labelled(_joined(tables, roles.groups)), train.missing)
+    return read_groups(examples, names[roles.groups], groups.values, labels.places)
+
+
+def _names(table: Table) -> list[str]:
+    given = table.names or [""] * len(table.columns)
+    return [name or f"column {i + 1}" for i, name in enumerate(given)]
+
+
+def _joined(tables: list[Table], i: int) -> pa.ChunkedArray:
+    """A column of the training table, with the test table's values below it."""
+    train, *tests = tables
+    return join_columns([train.columns[i], *(_matched(test, train, i) for test in tests)])
+
+
+def _read_feature(
+    tables: list[Table], i: int, name: str, labels: Labels, source: Source, is_kept: bool
+) -> Column | Reason:
+    """A column's values in the labelled rows, or why its training rows make it no feature."""
+    train = tables[0]
+    heading = train.names[i] if train.names else None
+    if not is_kept and heading is not None and is_named_id(heading, i, train.columns[i]):
+        return Reason.ID
+    stored = labels.of_labelled(_joined(tables, i))
+    column = read_column(name, stored, labels.places, train.missing, source.decimal)
+    trained = column.values[: len(column.values) - labels.places.test_rows]
+    if np.isnan(trained).all():
+        return Reason.EMPTY
+    if not is_kept and column.categories:
+        if is_free_text(trained, is_declared=pa.types.is_dictionary(stored.type)):
+            return Reason.TEXT
+    elif not is_kept and numbers_rows(heading, i, trained):
+        return Reason.ID
+    return column.with_absence()
 
 
 def _matrix(columns: list[Column]) -> np.ndarray:
     X = np.empty((len(columns[0].values), len(columns)))
     for start in range(0, len(X), STACKED_ROWS):
         block = slice(start, start + STACKED_ROWS)
-        np.stack([column.values[block] for column in columns], axis=1, out=X[block])
+        X[block] = np.array([column.values[block] for column in columns]).T
     return X
 
 
@@ -138,10 +154,10 @@ def _matched(test: Table, train: Table, i: int) -> pa.ChunkedArray:
 
 def _check_features(columns: list[Column], left_out: dict[str, Reason], origin: str) -> None:
     if not columns:
-        unusable = listed(quoted(n) for n, why in left_out.items() if why in ("id", "text"))
-        cause = f"only IDs or free text: {unusable}. Add numbers or categories, or use --keep."
-        remedy = f" It has {cause}" if unusable else " Add one, or --drop fewer."
-        raise InputError(f"{origin} has no feature beside the label.{remedy}")
+        ids = [quoted(name) for name, why in left_out.items() if why in (Reason.ID, Reason.TEXT)]
+        only = f", only IDs or free text: {listed(ids)}" if ids else ""
+        remedy = "Add numbers or categories, or use --keep" if ids else "Add one, or --drop fewer"
+        raise InputError(f"{origin} has no feature beside the label{only}. {remedy}.")
     width = sum(len(column.categories or ()) for column in columns)
     if width > MAX_ONE_HOT:
         widest = max(columns, key=lambda column: len(column.categories or ()))

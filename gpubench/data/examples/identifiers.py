@@ -10,15 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpubench.data.facts import Reason
-
 ID_NAME = re.compile(
     r"[a-z]I[dD]$|^I[dD][A-Z][a-z]|(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
     r"|^(customer|user|client|patient|subject|sample|record|row|order|account|employee|serial)"
     r"[\W_]?(id|no|nr|num|number|code|code[\W_]number)\.?$|^(index|idx|phone|ticket)$)"
 )
-# What pandas and R call the column of row names that they write, or find without a name.
-INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)?)?")
+# What pandas calls its own index when it reads a file back. In the file, that has no name.
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?")
 # Measurements that do go up by one from row to row.
 COUNTED_NAME = re.compile(
     r"(?i:(^|[\W_])(t|time|timestamp|date|year|month|week|day|hour|minute|second|age|rank)s?"
@@ -43,8 +41,9 @@ MOST_RESTARTS = 4
 SERIAL_RANGE = (1e4, 1e8)
 
 
-def is_named_id(name: str, column: pa.ChunkedArray, is_index: bool) -> bool:
-    """Whether the name says ID, and the values agree. `is_index` is for a name of row names."""
+def is_named_id(name: str, position: int, column: pa.ChunkedArray) -> bool:
+    """Whether a column's name says that it is an ID or an index, and its values agree."""
+    is_index = bool(INDEX_NAME.fullmatch(name)) or (position == 0 and not name)
     if not is_index and not ID_NAME.search(name):
         return False
     first = pc.utf8_trim_whitespace(column.drop_null()[:FIRST_ROWS].cast(pa.string()))
@@ -61,33 +60,33 @@ def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(text, pattern)).as_py())
 
 
-def names_rows(
-    name: str, values: np.ndarray, is_text: bool, is_declared: bool, is_nameless_first: bool
-) -> Reason | None:
-    """Why the values alone show that a column is no feature, if they do.
+def is_free_text(codes: np.ndarray, is_declared: bool) -> bool:
+    """Whether most rows have a value of their own, which teaches nothing about any other row.
 
-    `values` are numbers or codes of text, in the file's order. `is_declared` text is said by its
-    format to be categories.
+    It takes nearly all if there are few rows, or if the format declares the values as categories.
     """
-    if not is_text and ((values[:FIRST_ROWS] % 1 > 0).any() or COUNTED_NAME.search(name)):
-        return None
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    rows = counts.sum()
+    share = NEARLY_ALL if is_declared or rows < 2 * MOST_CATEGORIES else 0.5
+    return rows >= FEWEST_TEXTS and np.count_nonzero(counts == 1) > share * rows
+
+
+def numbers_rows(name: str | None, position: int, values: np.ndarray) -> bool:
+    """Whether numbers, in the file's order, were handed out to the rows and not measured."""
+    first = values[:FIRST_ROWS]
+    if (first % 1 > 0).any() or COUNTED_NAME.search(name or ""):
+        return False
+    rows = np.count_nonzero(~np.isnan(values))
+    span = np.fmax.reduce(values) - np.fmin.reduce(values) + 1
+    if rows < MOST_CATEGORIES or MOST_RESTARTS * span < rows or (values % 1 > 0).any():
+        return False
     values = values[~np.isnan(values)]
-    rows = len(values)
-    if rows < (FEWEST_TEXTS if is_text else MOST_CATEGORIES):
-        return None
-    if is_text:
-        # A category of one row teaches nothing about any other.
-        alone = np.count_nonzero(np.bincount(values.astype(np.intp)) == 1)
-        doubtful = is_declared or rows < 2 * MOST_CATEGORIES
-        return Reason.TEXT if alone > (NEARLY_ALL if doubtful else 0.5) * rows else None
-    span = np.ptp(values) + 1
-    if MOST_RESTARTS * span < rows or (values % 1).any():
-        return None
     steps = np.diff(values)
-    counts_up = np.mean(steps == 1) >= NEARLY_ALL  # also where it starts again in a joined file
-    packed = rows >= FILLED_SHARE * span and rows**2 / (2 * span) >= EXPECTED_REPEATS
-    serial = is_nameless_first and SERIAL_RANGE[0] <= values.min() <= values.max() < SERIAL_RANGE[1]
-    serial = serial and np.mean(steps >= 0) >= NEARLY_ALL
-    needed = NEARLY_ALL * rows if serial else rows
-    is_id = counts_up or ((packed or serial) and len(np.unique(values)) >= needed)
-    return Reason.ID if is_id else None
+    if np.mean(steps == 1) >= NEARLY_ALL:  # a count, which may start again in a joined file
+        return True
+    if rows >= FILLED_SHARE * span and rows**2 / (2 * span) >= EXPECTED_REPEATS:
+        return len(np.unique(values)) == rows
+    # Serial numbers open a file that has no header, and nearly always rise.
+    is_serial = SERIAL_RANGE[0] <= values.min() and values.max() < SERIAL_RANGE[1]
+    is_serial = is_serial and name is None and position == 0 and np.mean(steps >= 0) >= NEARLY_ALL
+    return is_serial and len(np.unique(values)) >= NEARLY_ALL * rows

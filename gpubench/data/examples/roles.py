@@ -1,6 +1,6 @@
 """Which column is the label, which holds the groups, and which may be features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from gpubench.data.columns import find_column, quoted
 from gpubench.data.dataset import Examples
 from gpubench.data.origin import Source
+from gpubench.data.readers.table import Places
 from gpubench.errors import InputError
 
 # From the surest to the least sure.
@@ -83,13 +84,11 @@ def guess_label(
     return last if last in named else named[0], len(named) > 1
 
 
-def read_groups(
-    examples: Examples, name: str, values: np.ndarray, place: Callable[[int], str]
-) -> Examples:
-    """The examples with the groups that `values` stand for. `place` names a row."""
+def read_groups(examples: Examples, name: str, values: np.ndarray, places: Places) -> Examples:
+    """The examples with the groups that `values` stand for."""
     if np.isnan(values).any():
         raise InputError(
-            f"{place(int(np.isnan(values).argmax()))} has no value in {quoted(name)}. Give each "
+            f"{places[int(np.isnan(values).argmax())]} has no value in {quoted(name)}. Give each "
             "row a group."
         )
     distinct, groups = np.unique(values, return_inverse=True)
@@ -97,7 +96,7 @@ def read_groups(
     shared = np.flatnonzero(np.isin(groups[trained:], groups[:trained]))
     if len(shared):
         raise InputError(
-            f"{place(trained + shared[0])} is of a group in {quoted(name)} that the training data "
+            f"{places[trained + shared[0]]} is of a group in {quoted(name)} that the training data "
             "has too. Put each group in one file, or leave out --groups."
         )
     return replace(examples, groups=groups).with_facts(groups=name, n_groups=len(distinct))

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpubench.data.columns import quoted
-from gpubench.data.readers.table import MISSING, TYPED_MISSING, Places
+from gpubench.data.readers.spelling import MISSING, MOST_LEVELS, NUMBER, TYPED_MISSING
+from gpubench.data.readers.table import Places
 from gpubench.errors import InputError
 
 # Among numbers, these are gaps too. SAS and Stata write the first.
 NUMBER_GAPS = (*MISSING, ".", "-", "--")
-NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 # A number with digit groups, a currency or a unit: 1,234.5, $5, 12 kg, 40%.
 DRESSED_NUMBER = r"^[-+(]?\p{Sc}? ?-?\d[\d.,;'\p{Zs}-]*\d?(%|\p{Sc}|\)|[\pL°/]{1,4})?$"
 # Capitals before a whole number make a code, such as a ticket's, unless they are a currency.
@@ -26,16 +26,12 @@ DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]|$)"
 # How accountants write a negative number: (3) or 3-.
 LEDGER_NEGATIVE = r"^(\([\d.,]+\)|[\d.,]+-)$"
 TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-")
-# 1,234 and 1.234 may each be a fraction or a thousand.
-MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # Most questions about a column are settled by this many rows, which saves a pass over all.
 FIRST_ROWS = 100
 # Words that are rarer than this among numbers are mistakes. Commoner, they are levels, as in
 # 1, 2, 3, "more". A label has more rare levels than a feature does.
 STRAY_SHARE = 0.1
 STRAY_LABEL_SHARE = 0.01
-# With more distinct numbers than this a column is a measurement, whatever else it holds.
-MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +58,6 @@ class Column:
         return Column(self.name, np.nan_to_num(self.values + 1), ("", *(self.categories or ())))
 
 
-def is_number(text: str) -> bool:
-    return re.match(NUMBER, text) is not None
-
-
 def read_column(
     name: str,
     column: pa.ChunkedArray,
@@ -78,17 +70,12 @@ def read_column(
     if pa.types.is_dictionary(column.type):
         return read_categories(name, column, missing=())
     if pa.types.is_primitive(column.type):
-        found = Column(name, column.cast(pa.float64(), safe=False).to_numpy())
+        chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+        found = Column(name, np.concatenate([[], *chunks], dtype=float, casting="unsafe"))
     elif numbers := _from_digits(name, column.cast(pa.string()), decimal):
         found = numbers
     else:
-        found = read_categories(name, column, missing)
-        if missing != TYPED_MISSING:
-            _refuse_spoilt_numbers(found, places, is_label)
-        truths = [word.lower() for word in found.categories or ()]
-        if {*truths} <= {"true", "false"} and not is_label:
-            return Column(name, found.looked_up(np.equal(np.array(truths, str), "true")))
-        return found
+        return _from_words(read_categories(name, column, missing), places, missing, is_label)
     infinite = np.flatnonzero(np.isinf(found.values))
     if len(infinite):
         raise InputError(
@@ -109,7 +96,7 @@ def _from_digits(name: str, text: pa.ChunkedArray, decimal: str | None) -> Colum
     text = pc.if_else(pc.is_in(text, pa.array(NUMBER_GAPS)), None, text)
     if decimal:
         thousands = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
-        grouped = _matches(text, rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?$")
+        grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?$")
         text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
     for mark in decimal or ".,":
         numbers = _floats(pc.replace_substring(text, mark, ".") if mark == "," else text)
@@ -118,11 +105,21 @@ def _from_digits(name: str, text: pa.ChunkedArray, decimal: str | None) -> Colum
     return None
 
 
+def _from_words(found: Column, places: Places, missing: Sequence[str], is_label: bool) -> Column:
+    """Categories, unless they are True and False, or digits in another typeface."""
+    words = pa.chunked_array([found.categories], pa.string())
+    if matches(words, NUMBER).all() and (numbers := _floats(words)) is not None:
+        return Column(found.name, found.looked_up(numbers))
+    if matches(words, "(?i)^(true|false)$").all() and not is_label:
+        return Column(found.name, found.looked_up(matches(words, "(?i)true")))
+    if missing != TYPED_MISSING:
+        _refuse_spoilt_numbers(found, places, is_label)
+    return found
+
+
 def _floats(text: pa.ChunkedArray) -> np.ndarray | None:
     try:
-        text[:FIRST_ROWS].cast(
-            pa.float64()
-        )  # Arrow takes long to give up on a whole column of words.
+        text[:FIRST_ROWS].cast(pa.float64())  # Arrow is slow to give up on a whole column.
         return text.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
@@ -152,7 +149,7 @@ def lookalikes(values: Sequence[str]) -> list[list[int]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
 
 
@@ -164,7 +161,7 @@ def _refuse_spoilt_numbers(column: Column, places: Places, is_label: bool) -> No
 
     def is_measurement(pattern: str) -> bool:
         """Whether most rows match, and those differ too much from each other to be levels."""
-        matching, total = counts[_matches(values, pattern)], counts.sum()
+        matching, total = counts[matches(values, pattern)], counts.sum()
         many = len(matching) > min(MOST_LEVELS, total / 2)
         return many and 2 * matching.sum() > total and not is_label
 
@@ -173,15 +170,15 @@ def _refuse_spoilt_numbers(column: Column, places: Places, is_label: bool) -> No
             f"{places.origins[0]}: column {quoted(column.name)} holds dates. Replace them by "
             "numbers, such as days since the first, or --drop the column."
         )
-    is_plain = _matches(values, NUMBER)
+    is_plain = matches(values, NUMBER)
     is_word = ~is_plain & (counts > 0)
     numbers, words = counts[is_plain].sum(), counts[is_word].sum()
-    codes = counts[_matches(values, CODE) & ~_matches(values, CURRENCY)].sum()
-    if not words or (2 * codes >= words and not _matches(values, "[.,]")[is_plain].any()):
+    codes = counts[matches(values, CODE) & ~matches(values, CURRENCY)].sum()
+    if not words or (2 * codes >= words and not matches(values, "[.,]")[is_plain].any()):
         return
     share = STRAY_LABEL_SHARE if is_label else STRAY_SHARE
     rare = words < numbers and words <= max(1, share * (numbers + words))
-    negatives = numbers and _matches(values, LEDGER_NEGATIVE)[is_word].all()
+    negatives = numbers and matches(values, LEDGER_NEGATIVE)[is_word].all()
     if rare or negatives or is_measurement(f"{NUMBER}|{DRESSED_NUMBER}"):
         row = int(np.nanargmax(column.looked_up(is_word)))
         raise InputError(
@@ -190,42 +187,3 @@ def _refuse_spoilt_numbers(column: Column, places: Places, is_label: bool) -> No
             "a plain number with no unit, leave the value empty to have it imputed, or --drop the "
             "column. For a thousands separator, name the decimal mark with --decimal."
         )
-
-
-def check_decimal_marks(columns: list[Column], places: Places) -> tuple[str, ...]:
-    """Refuse fractions that may be thousands. Returns a note if commas are decimal marks."""
-    commas = [column for column in columns if column.mark == ","]
-    # Commas are decimal marks if one of them cannot be anything else and no point contradicts it.
-    proven = not all(_may_be_thousands(column, ",") for column in commas)
-    doubts = [(column, ",") for column in commas if not proven or _marked(column, ".").any()]
-    points = [c for c in columns if c.text is not None and _may_be_thousands(c, ".")]
-    doubts += [(column, ".") for column in points if commas or _has_unmarked_hundreds(column)]
-    for column, mark in doubts:
-        row = np.flatnonzero(_marked(column, mark))[0]
-        raise InputError(
-            f"{places[row]}: in column {quoted(column.name)}, the {mark!r} may be a decimal mark "
-            "or a thousands separator. Name the decimal mark, with --decimal . or --decimal ,"
-        )
-    return ("Read commas as decimal marks.",) if commas else ()
-
-
-def _marked(column: Column, mark: str) -> np.ndarray:
-    return pc.match_substring(column.text, mark).fill_null(False).to_numpy()
-
-
-def _may_be_thousands(column: Column, mark: str) -> bool:
-    assert column.text is not None
-    for text in column.text[:FIRST_ROWS], column.text:
-        marked = text.filter(pc.match_substring(text, mark))
-        if not _matches(marked, MAYBE_THOUSANDS).all():
-            return False
-    return len(marked) > 0
-
-
-def _has_unmarked_hundreds(column: Column) -> bool:
-    """As 812 beside 1.950. Whoever writes 812 for 812.000 would write 1.95."""
-    sizes, marked = np.abs(column.values), _marked(column, ".")
-    whole = sizes[~marked & (sizes > 0)]
-    if not len(whole) or whole.max() >= 1000:
-        return False
-    return bool(_matches(column.text, r"\.\d\d0$").any() or np.median(whole) > sizes[marked].max())

@@ -7,12 +7,13 @@ from scipy import sparse
 
 from gpubench.data.columns import quoted
 from gpubench.data.dataset import Examples, Matrix, RawShape
+from gpubench.data.examples.labels import read_labels
+from gpubench.data.examples.roles import asked_roles, read_groups
 from gpubench.data.facts import Reason
 from gpubench.data.limits import MAX_FEATURES
 from gpubench.data.origin import Source
-from gpubench.data.readers.labels import read_labels
-from gpubench.data.readers.table import TYPED_MISSING, Arrays, Places, join_columns, join_places
-from gpubench.data.roles import asked_roles, read_groups
+from gpubench.data.readers.spelling import TYPED_MISSING
+from gpubench.data.readers.table import Arrays, Places, join_columns, join_places
 from gpubench.errors import InputError
 
 # Dense arithmetic is faster unless the data is both wide and mostly zeros. A matrix that would
@@ -52,7 +53,7 @@ def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
     if roles.groups is None:
         return examples
     codes = sparse.csr_matrix(X[:, [roles.groups]]).toarray().ravel()
-    return read_groups(examples, names[roles.groups], codes, labels.places.__getitem__)
+    return read_groups(examples, names[roles.groups], codes, labels.places)
 
 
 def _stacked(parts: list[Arrays]) -> tuple[Matrix, int]:
