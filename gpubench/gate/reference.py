@@ -89,10 +89,11 @@ def _site_packages(prefix: Path) -> Path:
 
 def _stand_on_this_environment(site: Path, checkout: Checkout) -> None:
     """After its own packages come this process's, with the commit in place of the working tree."""
-    lines = []
-    for folder in (Path(entry).resolve() for entry in sys.path):
-        lines.append(f"import site; site.addsitedir({str(checkout.counterpart(folder))!a})\n")
-    (site / "current.pth").write_text("".join(lines))
+    folders = [str(checkout.counterpart(Path(entry).resolve())) for entry in sys.path]
+    # Editable installs come last: they lead to the working tree.
+    lines = [f"import sys; sys.path += {folders!a}"]
+    lines += [f"import site; site.addsitedir({folder!a})" for folder in folders]
+    (site / "current.pth").write_text("\n".join(lines))
 
 
 def _is_package(source: Path) -> bool:

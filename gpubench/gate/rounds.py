@@ -162,7 +162,9 @@ class Rounds:
             pairs = [
                 p for trial in self.trials.values() if trial.backend == backend for p in trial.pairs
             ]
-            is_busy = is_machine_busy([old for old, _ in pairs], [new for _, new in pairs])
+            is_busy = is_machine_busy(
+                [old for old, _ in pairs], [new for _, new in pairs], in_turns=True
+            )
             for trial in (trial for trial in trials if trial.backend == backend):
                 net = ((without_waits(old), without_waits(new)) for old, new in trial.pairs)
                 trial.findings = judge(

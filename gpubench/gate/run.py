@@ -1,5 +1,6 @@
 """A gate from start to end: start the sides, measure them in turns, and compare their runs."""
 
+import shutil
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,10 +15,11 @@ from gpubench.gate.rounds import Rounds
 from gpubench.gate.side import Side
 from gpubench.gate.stored import compare_runs
 from gpubench.results.changes import Change, Verdict
-from gpubench.results.comparison import Comparison, cell_keys, worst_first
+from gpubench.results.comparison import Comparison, cell_keys, changed_data, worst_first
 from gpubench.results.outcome import Outcome
 from gpubench.results.tolerances import Tolerances
 from gpubench.runner.progress import Progress
+from gpubench.store.reader import read_header
 from gpubench.store.writer import DEFAULT_PARENT, new_directory, writing
 from gpubench.study.model import Study
 
@@ -33,7 +35,9 @@ def gate(
     """Measure `study` in both environments, into the runs ``old`` and ``new`` under `out`."""
     out, start = _empty_directory(out), time.monotonic()
     packages = old.checkout.packages if old.checkout else []
-    with ExitStack() as stack:
+    with ExitStack() as unmeasured, ExitStack() as stack:
+        for name in ("old", "new"):  # so that a gate that is refused can be given the same --out
+            unmeasured.callback(shutil.rmtree, out / name, ignore_errors=True)
         before, after = (
             stack.enter_context(Side(name, each, study, packages, out / name, progress.notice))
             for name, each in {"old": old, "new": new}.items()
@@ -41,6 +45,8 @@ def gate(
         before.wait_until_ready()
         after.wait_until_ready()
         refuse_accidents(before, after)
+        _require_common_data(before, after)
+        unmeasured.pop_all()
         rounds = Rounds(before, after, tolerances, progress)
         rounds.run(start_up_s=time.monotonic() - start)
         Side.finish(before, after)
@@ -65,6 +71,14 @@ def _empty_directory(out: Path | None) -> Path:
     return out
 
 
+def _require_common_data(old: Side, new: Side) -> None:
+    headers = read_header(old.directory), read_header(new.directory)
+    if len(changed := changed_data(*headers)) == len(headers[0]["data"]):
+        raise InputError(
+            f"the two sides get different rows from {', '.join(changed)}, so no cell is the same."
+        )
+
+
 def _with_findings(found: Comparison, rounds: Rounds) -> Comparison:
     """Put what the rounds have shown in place of what two stored runs can show."""
     changes = found.changes.copy()
@@ -73,18 +87,19 @@ def _with_findings(found: Comparison, rounds: Rounds) -> Comparison:
     for row, key, measure in keys:
         trial = rounds.trials.get(key)
         if trial and measure in trial.findings:
-            judged[row] = (*trial.findings[measure][0], trial.findings[measure][1])
+            change, verdict = trial.findings[measure]
+            judged[row] = *change, verdict
     table = pd.DataFrame(judged.values(), list(judged), [*Change._fields, "verdict"])
     is_better = changes.loc[table.index, "verdict"] == Verdict.BETTER
     table = table[~is_better | (table["verdict"] != Verdict.SAME)]
     changes.loc[table.index, list(table)] = table
+    confirmed, threshold = changes["verdict"] == Verdict.WORSE, found.tolerances.threshold
     groups = {
         stage: [
             group._replace(ratio=changes["change"][group.rows].median(), unseen=threshold)
-            for group in groups
-            if (changes["verdict"][group.rows] == Verdict.WORSE).any()
+            for group in own
+            if confirmed[group.rows].any()
         ]
-        for stage, groups in found.groups.items()
-        if (threshold := found.tolerances.threshold)
+        for stage, own in found.groups.items()
     }
     return replace(found, changes=worst_first(changes.assign(unseen=float("nan"))), groups=groups)

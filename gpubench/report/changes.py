@@ -109,7 +109,7 @@ def _remarks(outcome: Outcome) -> Iterator[str]:
     if max(found.waiting) > BUSY_SHARE:
         line = "Fits waited for a core for {:.0%} of their time in the old run, {:.0%} in the new. "
         if found.busy:
-            line += "Where both waited alike, the times here leave that out."
+            line += "The times here leave out what other jobs have caused."
         else:
             line += "That counts as their time, since a library with too many threads waits too."
         yield line.format(*found.waiting)

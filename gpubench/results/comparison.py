@@ -28,7 +28,7 @@ from gpubench.study.tasks import TASKS
 
 # Of the many columns of a record, those that a comparison reads.
 READ = [
-    *("task", "status", *MEMORY.values()),
+    *("task", "status", "threads", "fit_cores", *MEMORY.values()),
     *(column for metric in METRICS.values() for column in (metric.name, metric.baseline_column)),
     *(f"{stage}_{ending}" for stage in TIMES for ending in ("s", "samples", "waits")),
 ]
@@ -145,7 +145,7 @@ def compare(
     before, after = ([*map(_row, run.reindex(columns=READ).to_numpy(object))] for run in (old, new))
     waiting, busy = (waiting_share(before), waiting_share(after)), []
     for backend, rows in old.groupby("backend").indices.items():
-        if is_machine_busy([before[row] for row in rows], [after[row] for row in rows]):
+        if is_machine_busy([before[r] for r in rows], [after[r] for r in rows], in_turns=False):
             busy.append(str(backend))
             for row in rows:
                 before[row], after[row] = without_waits(before[row]), without_waits(after[row])
@@ -159,7 +159,8 @@ def compare(
     approximate = statuses.eq(Status.APPROXIMATE).any(axis=1)
     changes = changes.join(old[list(AXES)].assign(approximate=approximate), on="cell")
     groups = {stage: _allow_for_noise(changes, stage) for stage in TIMES}
-    near = changes["cell"].isin(shared[_near_limit(old, new, tolerances.threshold)])
+    busier = max(1, (1 - waiting[0]) / (1 - waiting[1])) if busy else 1
+    near = changes["cell"].isin(shared[_near_limit(old, new, busier * tolerances.threshold)])
     changes.loc[near & (changes["measure"] == "status"), "verdict"] = Verdict.WITHIN_NOISE
 
     has_result = shared.isin(changes.loc[changes["measure"] == "fit", "cell"])

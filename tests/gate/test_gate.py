@@ -73,6 +73,7 @@ def test_what_is_no_old_side_is_refused(gate, shallow, options, cause):
     code, out, error = gate("--backend", "solver.py:make", *options)
     assert (code, out) == (2, "")
     assert cause in error
+    assert not list(Path().glob("runs/*/*"))
 
 
 def test_the_first_release_serves_as_a_side(gate, tmp_path, monkeypatch):

@@ -93,13 +93,15 @@ def test_one_much_slower_cell_is_found_among_many():
 
 @pytest.mark.parametrize("busy", [0, 1])
 def test_a_library_that_makes_itself_wait_for_a_core_is_slower(busy):
-    found = compare(run(seed=0, waiting=busy), run(seed=1, waiting=3))
+    crowded = [row | {"threads": 2, "fit_cores": 1.6} for row in CELLS]
+    found = compare(run(seed=0, waiting=busy), run(crowded, seed=1, waiting=3))
     assert found.cells("worse") == len(CELLS)
     assert found.waiting == pytest.approx((busy / 2, 0.75))
 
 
 def test_waiting_in_both_runs_is_no_slowdown_and_hides_none():
-    assert compare(run(waiting=1), run(waiting=1.8)).cells("worse") == 0
+    starved = [row | {"threads": 2, "fit_cores": 0.4} for row in CELLS]
+    assert compare(run(waiting=1), run(starved, waiting=4)).cells("worse") == 0
     assert compare(run(waiting=2), run(slow=lambda cell: 1.5, waiting=1)).cells("worse")
 
 
