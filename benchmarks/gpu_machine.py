@@ -1,10 +1,8 @@
 """An asv plugin that files results under the host and its GPU, which asv does not record."""
 
-import ctypes
+import os
 import platform
 import re
-
-LONGEST_NAME = 256
 
 
 def setup() -> None:
@@ -20,14 +18,13 @@ def setup() -> None:
 
 def gpu_name() -> str:
     """The first visible GPU. The driver is asked, since CuPy may be only where asv installs it."""
+    import pynvml
+
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
+        pynvml.nvmlInit()
+        if first.isdigit():
+            return pynvml.nvmlDeviceGetName(pynvml.nvmlDeviceGetHandleByIndex(int(first)))
+        return pynvml.nvmlDeviceGetName(pynvml.nvmlDeviceGetHandleByUUID(first))
+    except pynvml.NVMLError:
         return ""
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(LONGEST_NAME)
-    error = (
-        driver.cuInit(0)
-        or driver.cuDeviceGet(ctypes.byref(device), 0)
-        or driver.cuDeviceGetName(name, LONGEST_NAME, device)
-    )
-    return "" if error else name.value.decode()

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from gpubench import host
 from gpubench.backends.probe import Findings
 from gpubench.backends.registry import BACKENDS
 from gpubench.errors import InputError
@@ -24,7 +25,7 @@ class Obstacle:
 def child_environment(changes: Mapping[str, str | None]) -> dict[str, str]:
     """The environment of a Python that imports what this one does. None unsets a variable."""
     defaults = {"CUPY_NVRTC_USE_PCH": "1"}  # CuPy parses its headers once, and not for each kernel
-    merged = {**defaults, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **changes}
+    merged = {**defaults, **host.variables(), "PYTHONPATH": os.pathsep.join(sys.path), **changes}
     return {name: value for name, value in merged.items() if value is not None}
 
 

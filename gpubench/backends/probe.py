@@ -3,11 +3,11 @@
 The CUDA context ends with that process, so it holds no device memory during a run.
 """
 
-import ctypes
 import json
-import shutil
-import subprocess
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+
+import pynvml
 
 EXCLUSIVE_PROCESS = 3  # among CUDA's compute modes
 
@@ -29,9 +29,8 @@ class Findings:
 
 
 def probe() -> Findings:
-    found = Findings(driver_cuda=_driver_cuda())
-    # Asked first, so that this process is not yet among them.
-    users = _ask_nvidia_smi("--query-compute-apps=gpu_bus_id,pid,process_name")
+    found = Findings()
+    users = _ask_driver(found)  # first, so that this process is not yet among them
     try:
         import cupy
     except Exception as error:
@@ -51,10 +50,7 @@ def probe() -> Findings:
     except Exception as error:
         found.library_error = _headline(error)
     found.cuml_error = _cuml_error()
-    found.driver = next((row[0] for row in _ask_nvidia_smi("--query-gpu=driver_version")), "")
-    found.other_processes = [
-        f"{row[-1]} (process {row[1]})" for row in users if row[0].lower().endswith(found.bus)
-    ]
+    found.other_processes = [user for bus, user in users if bus.endswith(found.bus)]
     return found
 
 
@@ -65,13 +61,26 @@ def card_is_exclusive() -> bool:
     return cupy.cuda.Device().attributes["ComputeMode"] == EXCLUSIVE_PROCESS
 
 
-def _driver_cuda() -> int:
-    version = ctypes.c_int(0)
-    try:
-        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
-    except OSError:
-        return 0
-    return version.value
+def _ask_driver(found: Findings) -> list[tuple[str, str]]:
+    """Fill in the driver's versions. Return the bus of each card with each process on it."""
+    users = []
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        found.driver_cuda = pynvml.nvmlSystemGetCudaDriverVersion()
+        found.driver = pynvml.nvmlSystemGetDriverVersion()
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with suppress(pynvml.NVMLError):  # a job may not see the cards of others
+                card = pynvml.nvmlDeviceGetHandleByIndex(index)
+                bus = pynvml.nvmlDeviceGetPciInfo(card).busId.lower()
+                processes = pynvml.nvmlDeviceGetComputeRunningProcesses(card)
+                users += [(bus, _describe(process.pid)) for process in processes]
+    return users
+
+
+def _describe(pid: int) -> str:
+    with suppress(pynvml.NVMLError):  # it may be outside this container
+        return f"{pynvml.nvmlSystemGetProcessName(pid)} (process {pid})"
+    return f"process {pid}"
 
 
 def _cuml_error() -> str:
@@ -80,15 +89,6 @@ def _cuml_error() -> str:
     except Exception as error:
         return _headline(error)
     return ""
-
-
-def _ask_nvidia_smi(query: str) -> list[list[str]]:
-    if not shutil.which("nvidia-smi"):
-        return []
-    answer = subprocess.run(
-        ["nvidia-smi", query, "--format=csv,noheader"], capture_output=True, text=True
-    )
-    return [] if answer.returncode else [line.split(", ") for line in answer.stdout.splitlines()]
 
 
 def _headline(error: Exception) -> str:

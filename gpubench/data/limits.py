@@ -1,7 +1,6 @@
 """How much data is too much. Past a limit the answer is a refusal with the figure, not a crash."""
 
-import psutil
-
+from gpubench import host
 from gpubench.errors import InputError
 
 # Values in a table or dense array: 4 GB as float64.
@@ -30,12 +29,12 @@ def require_cells(shape: tuple[int, ...], what: str) -> None:
 
 def fits_in_memory(rows: int, columns: int) -> bool:
     """Whether a dense float64 array fits in free memory with its working copies."""
-    return COPIES * 8 * rows * columns <= psutil.virtual_memory().available
+    return COPIES * 8 * rows * columns <= host.free_bytes()
 
 
 def require_memory(rows: int, columns: int, what: str, remedy: str) -> None:
     if not fits_in_memory(rows, columns):
-        size, free = 8 * rows * columns, psutil.virtual_memory().available
+        size, free = 8 * rows * columns, host.free_bytes()
         raise InputError(
             f"{what} needs {size / 1e9:,.1f} GB of memory for {rows:,} rows by {columns:,} dense "
             f"columns, {COPIES * size / 1e9:,.1f} GB with working copies, and {free / 1e9:,.1f} GB "

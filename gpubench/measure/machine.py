@@ -1,7 +1,6 @@
 """What a run is measured on: hardware, library versions, and gpubench's own source."""
 
 import hashlib
-import os
 import platform
 import socket
 from collections.abc import Mapping
@@ -10,8 +9,7 @@ from importlib import metadata
 from itertools import islice
 from pathlib import Path
 
-import psutil
-
+from gpubench import host
 from gpubench.backends.availability import Obstacle, find_gpu, obstacles
 from gpubench.backends.probe import Findings
 from gpubench.measure.processor import cpu_model
@@ -51,13 +49,14 @@ class Machine:
 
 def survey(environment: Mapping[str, str | None], with_gpu: bool) -> Machine:
     """Describe this machine. Looking for a GPU takes a second, so a CPU study leaves it out."""
-    variables = {**os.environ, **environment}
+    variables = {**host.variables(), **environment}
     limits = {name: value for name in THREAD_VARIABLES if (value := variables.get(name))}
+    memory = host.total_bytes() / 2**30
     hardware = {
         "cpu": cpu_model(),
-        "threads": str(min([_cores(), *(int(n) for n in limits.values() if n.isdigit())])),
+        "threads": str(min([host.cores(), *(int(n) for n in limits.values() if n.isdigit())])),
         "thread_limits": " ".join(f"{name}={n}" for name, n in limits.items()) or "none",
-        "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        "memory": f"{memory:.0f} GiB" if memory >= 10 else f"{memory:.2g} GiB",
         "system": f"{platform.system()} {platform.machine()}",
     }
     gpu = find_gpu(environment) if with_gpu else Findings()
@@ -75,10 +74,6 @@ def source_hash() -> str:
     for path in sorted(package.rglob("*.py")):
         digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()[:16]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _versions() -> dict[str, str]:

@@ -5,7 +5,6 @@ same processes and time limits as in a local run. The pool is leased: when the c
 Dask drops the lease, and that ends the pool's processes, also in the middle of a cell.
 """
 
-import os
 import threading
 import time
 import uuid
@@ -15,6 +14,7 @@ from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
+from gpubench import host
 from gpubench.backends.outside import Outside
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
@@ -169,7 +169,7 @@ class _Remote:
     """The worker pool on one Dask worker, and the data that was sent to it."""
 
     def __init__(self, client: Any, address: str) -> None:
-        self.environment = {name: os.environ.get(name) for name in CLIENT_VARIABLES}
+        self.environment = {name: host.variables().get(name) for name in CLIENT_VARIABLES}
         self.lost = False
         self._client = client
         self._address = address
@@ -189,7 +189,9 @@ class _Remote:
         return self.call(_perform, self._token, order, self._send(shared))
 
     def call(self, function: Any, *arguments: Any) -> Any:
-        future = self._submit(function, *arguments)
+        return self._result(self._submit(function, *arguments))
+
+    def _result(self, future: Any) -> Any:
         # Dask would wait for ever for the one worker that the task may run on.
         while not self.lost:
             try:
@@ -224,8 +226,10 @@ class _Remote:
 
     def _start_pool(self) -> None:
         if self._lease is None:
-            self._lease = self._submit(_Lease, self._token, self.environment)
-            self.call(bool, self._lease)  # waits for it, and leaves it on the worker
+            # Dask would spill a plain result to disk when memory is short, and so drop the lease.
+            self._lease = self._submit(_Lease, self._token, self.environment, actor=True)
+            self._result(self._lease)
 
-    def _submit(self, function: Any, *arguments: Any) -> Any:
-        return self._client.submit(function, *arguments, workers=[self._address], pure=False)
+    def _submit(self, function: Any, *arguments: Any, actor: bool = False) -> Any:
+        place = [self._address]
+        return self._client.submit(function, *arguments, workers=place, pure=False, actor=actor)

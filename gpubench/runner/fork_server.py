@@ -10,6 +10,7 @@ CuPy's precompiled headers take 260 MB.
 
 import gc
 import os
+import pickle
 import shutil
 import signal
 import sys
@@ -29,19 +30,21 @@ _ending = threading.Lock()  # so that one thread does not kill the other halfway
 
 
 def main() -> None:
-    """Answer ("fork", (backend, threads)) with a process id, and ("reap", id) with an exit code.
+    """Answer ("fork", purpose) with a process id, and ("reap", id) with an exit code.
 
-    Without a backend the worker is one for jobs. Without an id the answer is None. The arguments
-    are the control's descriptor, the temporary folder, and the modules that the workers need.
+    The purpose is a pickle of a backend and its threads. Without a backend the worker is one for
+    jobs. Without an id the answer is None. The arguments are the control's descriptor, the
+    temporary folder if there is one, and the modules that the workers need.
     """
-    control, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
+    control, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2] or os.devnull)
     threading.Thread(target=_end_with_the_run, args=[scratch]).start()
     try:
-        _load_libraries(sys.argv[3:])
+        if sys.platform != "darwin":  # whose system libraries do not survive a fork
+            _load_libraries(sys.argv[3:], scratch)
         while True:
             request, subject = control.recv()
             if request == "fork":
-                control.send(_fork(control, scratch, *subject))
+                control.send(_fork(control, scratch, subject))
             else:
                 control.send(subject and _reap(subject, scratch))
     except BaseException as error:
@@ -61,11 +64,13 @@ def _end(scratch: Path) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _load_libraries(modules: list[str]) -> None:
+def _load_libraries(modules: list[str], scratch: Path) -> None:
     from numba.core.registry import cpu_target
 
+    from gpubench.engine.devices import cpu_cache
     from gpubench.engine.devices.choice import get_device
 
+    cpu_cache.for_this_run = scratch  # else each new worker would compile again
     for module in modules:
         import_module(module)
     get_device("cpu")
@@ -73,14 +78,16 @@ def _load_libraries(modules: list[str]) -> None:
     gc.freeze()  # the workers' collections need not walk through all this
 
 
-def _fork(control: Connection, scratch: Path, backend: Any, threads: int | None) -> int:
+def _fork(control: Connection, scratch: Path, purpose: bytes) -> int:
     with Connection(recv_handle(control)) as channel:
         if pid := os.fork():
             return pid
         try:
             control.close()
-            (own := scratch / str(os.getpid())).mkdir(parents=True, exist_ok=True)
-            os.environ["TMPDIR"] = tempfile.tempdir = str(own)
+            with suppress(OSError):
+                (own := scratch / str(os.getpid())).mkdir(parents=True, exist_ok=True)
+                os.environ["TMPDIR"] = tempfile.tempdir = str(own)
+            backend, threads = pickle.loads(purpose)
             _serve(backend, threads, channel)
         except BaseException as error:
             _report(error)

@@ -1,7 +1,7 @@
 """Measure cells and do jobs on this machine, in worker processes that can be killed."""
 
 import os
-import select
+import pickle
 import shutil
 import signal
 import subprocess
@@ -12,10 +12,11 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import psutil
 
@@ -27,11 +28,14 @@ from gpubench.measure.record import Record, new_record
 from gpubench.measure.stages import Rules, Stage, cut_short
 from gpubench.measure.status import Status
 from gpubench.runner.job import Attempt, Order
+from gpubench.runner.watch import Watch
 from gpubench.study.cells import Cell
 
-WATCH_INTERVAL_MS = 100
-MEMORY_SHARE = 0.95  # of what is left for it; beyond that the host starts to swap or to kill
+MOST_ATTEMPTS = 6  # at work that is suspended again and again
+SUSPENDED = f"The job was suspended in each of {MOST_ATTEMPTS} attempts."
 FOR_MEASURING = ("gpubench.runner.worker", "gpubench.backends.engine", "gpubench.backends.sklearn")
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass
@@ -88,8 +92,8 @@ class WorkerPool:
         try:
             worker = self._wake(backend.name, None)
             worker.channel.send((None, rules, None))
-            _receive(worker)  # that it has begun
-            found = _receive(worker)[1]
+            Watch().receive(worker.pid, worker.channel)  # that it has begun
+            found = Watch().receive(worker.pid, worker.channel)[1]
             self._reap(backend.name)
         except (MemoryError, EOFError, OSError, psutil.NoSuchProcess):
             reason = _cause_of_death(self._reap(backend.name), rules.limit(Stage.LOAD))[1]
@@ -99,12 +103,16 @@ class WorkerPool:
 
     def measure(self, cell: Cell, dataset: Dataset, rules: Rules) -> Record:
         """The cell's record, whatever becomes of the worker."""
-        record, crashed = self._attempt(cell, dataset, rules)
-        if crashed:  # perhaps by another's hand, so it gets a second chance
-            record, _ = self._attempt(cell, dataset, rules)
+        attempt = partial(self._attempt, cell, dataset, rules)
+        record, spoilt = _undisturbed(attempt, lambda record: True)
+        if spoilt:  # as a failure, it runs again when the run is continued
+            record = new_record(cell, rules.timeout, device=record["device"])
+            record.update(status=Status.FAILED, message=SUSPENDED)
         return record
 
-    def _attempt(self, cell: Cell, dataset: Dataset, rules: Rules) -> tuple[Record, bool]:
+    def _attempt(
+        self, cell: Cell, dataset: Dataset, rules: Rules, watch: Watch
+    ) -> tuple[Record, bool]:
         device = self._backends[cell.backend].device
         stage, record = Stage.WARM_UP, new_record(cell, rules.timeout, device=device)
         try:
@@ -112,7 +120,7 @@ class WorkerPool:
             worker.channel.send((cell, rules, None if worker.given is dataset else dataset))
             worker.given = dataset
             while True:
-                kind, content = _receive(worker)
+                kind, content = watch.receive(worker.pid, worker.channel)
                 if kind == "notice":
                     self._notify(content)
                 elif kind == "exclusive":
@@ -133,12 +141,10 @@ class WorkerPool:
 
     def perform(self, order: Order, shared: object) -> Attempt:
         """What came of a job, whatever becomes of the worker. Each worker takes one thread."""
-        attempt, crashed = self._try(order, shared)
-        if crashed:  # as for a cell
-            attempt, _ = self._try(order, shared)
-        return attempt
+        attempt = partial(self._try, order, shared)
+        return _undisturbed(attempt, lambda outcome: outcome.status != Status.OK)[0]
 
-    def _try(self, order: Order, shared: object) -> tuple[Attempt, bool]:
+    def _try(self, order: Order, shared: object, watch: Watch) -> tuple[Attempt, bool]:
         name, stage, limit_s = f"for jobs {order.worker}", None, 0.0
         results: list[Any] = []
         try:
@@ -146,7 +152,7 @@ class WorkerPool:
             worker.channel.send((order, None if worker.given is shared else shared))
             worker.given = shared
             while True:
-                kind, content = _receive(worker)
+                kind, content = watch.receive(worker.pid, worker.channel)
                 if kind == "notice":
                     self._notify(content)
                 elif kind == "stage":
@@ -177,7 +183,7 @@ class WorkerPool:
                 os.kill(other.pid, signal.SIGSTOP)
         if backend not in self._workers:
             self._fork(backend, self._backends[backend], threads)
-        elif self._awake != backend:
+        else:
             os.kill(self._workers[backend].pid, signal.SIGCONT)
         self._awake = backend
         return self._workers[backend]
@@ -186,7 +192,7 @@ class WorkerPool:
         ours, theirs = Pipe()
         with self._control_lock:
             with theirs:
-                self._control.send(("fork", (backend, threads)))
+                self._request("fork", pickle.dumps((backend, threads)))
                 send_handle(self._control, theirs.fileno(), self._fork_server.pid)
             worker = self._workers[name] = _Worker(self._control.recv(), ours, threads)
         return worker
@@ -201,7 +207,7 @@ class WorkerPool:
         with self._control_lock:
             worker = self._workers.pop(name, None)
             with suppress(EOFError, OSError):
-                self._control.send(("reap", worker and worker.pid))
+                self._request("reap", worker and worker.pid)
                 return self._control.recv()
             self._kill_all()
             if self._closed:
@@ -209,11 +215,17 @@ class WorkerPool:
             self._start_fork_server()
             return None
 
+    def _request(self, *request: object) -> None:
+        self._fork_server.send_signal(signal.SIGCONT)  # stopped, it would never answer
+        self._control.send(request)
+
     def _start_fork_server(self) -> None:
         # Not `multiprocessing`, whose children import the user's script again.
         program = "from gpubench.runner.fork_server import main; main()"
         self._control, theirs = Pipe()
-        scratch = tempfile.mkdtemp(prefix="gpubench-")
+        scratch = ""
+        with suppress(OSError):  # only a GPU's workers need one
+            scratch = tempfile.mkdtemp(prefix="gpubench-")
         arguments = str(theirs.fileno()), scratch, *self._modules
         with theirs:
             self._fork_server = subprocess.Popen(
@@ -228,17 +240,22 @@ class WorkerPool:
         self._workers: dict[str, _Worker] = {}
 
 
-def _receive(worker: _Worker) -> Any:
-    arrival = select.poll()  # `Connection.poll` builds a selector, for each of a cell's messages
-    arrival.register(worker.channel, select.POLLIN)
-    while not arrival.poll(WATCH_INTERVAL_MS):
-        process = psutil.Process(worker.pid)
-        if process.status() == psutil.STATUS_ZOMBIE and not arrival.poll(0):
-            raise EOFError  # a child of the worker holds the pipe open
-        used = process.memory_info().rss
-        if used > MEMORY_SHARE * (used + psutil.virtual_memory().available):
-            raise MemoryError(f"ran out of host memory at {used / 2**30:.1f} GiB")
-    return worker.channel.recv()
+def _undisturbed(
+    attempt: Callable[[Watch], tuple[Outcome, bool]], spoilt: Callable[[Outcome], bool]
+) -> tuple[Outcome, bool]:
+    """Return an attempt's outcome, and whether pauses have `spoilt` every one.
+
+    A worker that has crashed, perhaps by another's hand, gets a second chance.
+    """
+    crashes = 0
+    for _ in range(MOST_ATTEMPTS):
+        outcome, crashed = attempt(watch := Watch())
+        if watch.paused and spoilt(outcome):
+            continue
+        crashes += crashed
+        if not crashed or crashes > 1:
+            return outcome, False
+    return outcome, watch.paused
 
 
 def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[Status, str]:
@@ -252,7 +269,7 @@ def _cause_of_death(exit_code: int | None, limit_s: float) -> tuple[Status, str]
 
 
 def _kill_group(fork_server: subprocess.Popen[bytes], scratch: str) -> None:
-    with suppress(ProcessLookupError):
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group that has ended
         os.killpg(fork_server.pid, signal.SIGKILL)
     fork_server.communicate()
     shutil.rmtree(scratch, ignore_errors=True)

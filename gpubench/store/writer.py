@@ -1,5 +1,6 @@
 """Add to a run directory: one run at a time, and only where the results belong together."""
 
+import errno
 import fcntl
 import json
 import os
@@ -16,6 +17,8 @@ from gpubench.store.provenance import stamp
 from gpubench.store.reader import FORMAT, HEADER, RECORDS, count_records, read_header, read_records
 
 DEFAULT_PARENT = Path("runs")
+NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP  # as on some mounts of NFS and Lustre
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Writer:
@@ -67,6 +70,9 @@ class Writer:
             raise InputError(
                 f"another run is writing to {self.directory}. Wait for it, or give another --out."
             ) from None
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
 
     def _replace_header(self, header: dict[str, Any]) -> None:
         draft = self.directory / f"{HEADER}.new"
@@ -86,9 +92,10 @@ def writing(directory: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = "Make room" if error.errno in NO_ROOM else "Mend that"
         raise InputError(
             f"cannot write to {directory}: {error.strerror}. Cells stored there are kept. "
-            "Make room and continue with the same --out, or give another."
+            f"{remedy} and continue with the same --out, or give another."
         ) from None
 
 

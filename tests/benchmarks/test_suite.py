@@ -1,6 +1,5 @@
 """The suite as asv's runner sees it. Running asv itself is a step of the CI script."""
 
-import ctypes
 import importlib
 import json
 import math
@@ -163,20 +162,20 @@ def test_history_ends_only_when_a_hidden_setting_changes():
 def test_each_gpu_is_a_machine_of_its_own(monkeypatch, tmp_path):
     from asv.machine import Machine
 
-    def machine_with(gpu):
-        def get_name(buffer, length, device):
-            buffer.value = gpu
+    cards = {1: "NVIDIA L4", "GPU-7a": "NVIDIA H100 80GB"}
+    monkeypatch.setattr("pynvml.nvmlInit", lambda: None)
+    monkeypatch.setattr("pynvml.nvmlDeviceGetHandleByIndex", cards.get)
+    monkeypatch.setattr("pynvml.nvmlDeviceGetHandleByUUID", cards.get)
+    monkeypatch.setattr("pynvml.nvmlDeviceGetName", str)
 
-        driver = SimpleNamespace(
-            cuInit=lambda flags: 0, cuDeviceGet=lambda device, index: 0, cuDeviceGetName=get_name
-        )
-        monkeypatch.setattr(ctypes, "CDLL", lambda name: driver)
+    def machine_with(visible):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
         gpu_machine.setup()
         return Machine.load()
 
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(Machine, "hardcoded_machine_name", None)
-    first, second = machine_with(b"NVIDIA L4"), machine_with(b"NVIDIA H100 80GB")
+    first, second = machine_with("1,0"), machine_with("GPU-7a")
     assert first.machine.endswith("-NVIDIA-L4")
     assert second.machine.endswith("-NVIDIA-H100-80GB")
     assert second.gpu == "NVIDIA H100 80GB"

@@ -1,7 +1,4 @@
-from types import SimpleNamespace
-
 import numpy as np
-import psutil
 import pytest
 from scipy import sparse
 from sklearn.svm import SVC
@@ -109,7 +106,7 @@ def test_wide_sparse_data_stays_sparse_with_narrow_indices(wide, distortion, nor
 
 
 def test_a_normalization_that_cannot_stay_sparse_names_its_memory(wide, monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**9))
+    monkeypatch.setattr("gpubench.host.free_bytes", lambda: 10**9)
     validate(wide, [100], ["none"], ["standard"])
     with pytest.raises(InputError, match=r"0\.8 GB.*maxabs"):
         validate(wide, ["all"], ["none"], ["standard"])

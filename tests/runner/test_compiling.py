@@ -17,7 +17,7 @@ def measure(pool, backend, timeout):
 
 
 def compiled(folder):
-    return " ".join(path.name for path in folder.rglob("*.nbi"))
+    return " ".join(path.name for path in folder.glob("*/*/*"))
 
 
 def test_compiling_is_only_what_is_needed_and_is_in_no_sample_or_limit(tmp_path):
@@ -31,11 +31,29 @@ def test_compiling_is_only_what_is_needed_and_is_in_no_sample_or_limit(tmp_path)
     assert len(record["fit_waits"]) == len(record["fit_samples"])
 
 
-def test_no_folder_for_machine_code_is_no_error_and_no_promise():
+def matrix(**variables):
     program = "import gpubench; print(gpubench.kernel_matrix([[2.0]], kernel='linear'))"
-    only_unset = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    done = subprocess.run(
-        [sys.executable, "-c", program], env=os.environ | only_unset, capture_output=True, text=True
+    environment = os.environ | {"NUMBA_CACHE_DIR": ""} | variables
+    return subprocess.run(
+        [sys.executable, "-c", program], env=environment, capture_output=True, text=True
     )
+
+
+def test_no_folder_for_machine_code_is_no_error_and_no_promise():
+    done = matrix(HOME=os.devnull, XDG_CACHE_HOME="")
     assert done.stdout == "[[4.]]\n"
     assert "set NUMBA_CACHE_DIR" in done.stderr and "are kept" not in done.stderr
+
+
+def test_machine_code_is_kept_in_the_users_cache_and_damage_is_mended(tmp_path):
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": ""}
+    assert "are kept" in matrix(**home).stderr
+    (path,) = tmp_path.rglob("pack_*")
+    path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    again, at_last = matrix(**home), matrix(**home)
+    assert again.stdout == at_last.stdout == "[[4.]]\n"
+    assert "Compiling" in again.stderr and not at_last.stderr
+
+
+def test_a_numba_that_is_switched_off_is_named():
+    assert "Unset NUMBA_DISABLE_JIT" in matrix(NUMBA_DISABLE_JIT="1").stderr

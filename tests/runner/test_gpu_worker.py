@@ -1,7 +1,5 @@
 """The GPU side of a run, with the emulator in the worker processes."""
 
-import os
-import shutil
 import tempfile
 from importlib.util import find_spec
 
@@ -18,19 +16,26 @@ from tests.emulator.settings import CARD_NAME
 
 pytestmark = pytest.mark.emulator
 needs_cuml = pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")
+NVML = """
+from types import SimpleNamespace as Fields
+
+NVMLError, USERS = LookupError, {3: [Fields(pid=77)], 9: [Fields(pid=78)]}
+nvmlInit = lambda: None
+nvmlSystemGetCudaDriverVersion = lambda: 13000
+nvmlSystemGetDriverVersion = lambda: "580.1"
+nvmlSystemGetProcessName = {77: "trainer", 78: "far"}.get
+nvmlDeviceGetCount = lambda: 10
+nvmlDeviceGetHandleByIndex = int
+nvmlDeviceGetPciInfo = lambda card: Fields(busId=f"00000000:0{card}:00.0")
+nvmlDeviceGetComputeRunningProcesses = lambda card: USERS[card]
+"""
 
 
 @pytest.fixture
 def gpu_host(tmp_path, monkeypatch):
-    """Cards 3 and 5, of 64 MiB, and an nvidia-smi that reports other users on cards 3 and 9."""
-    tool = tmp_path / "nvidia-smi"
-    tool.write_text(
-        f"#!{shutil.which('sh')}\n"
-        'case "$1" in --query-gpu*) echo 580.1 ;;\n'
-        '*) echo "00000000:03:00.0, 77, trainer"; echo "00000000:09:00.0, 78, far" ;; esac\n'
-    )
-    tool.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    """Cards 3 and 5, of 64 MiB, and a driver that reports other users on cards 3 and 9."""
+    (tmp_path / "pynvml.py").write_text(NVML)
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     monkeypatch.setenv("EMULATOR_BYTES", str(2**26))
 

@@ -10,7 +10,6 @@ import pytest
 
 from gpubench import Study
 from gpubench.measure.stages import Rules
-from gpubench.runner import pool as pool_module
 from gpubench.runner.pool import WorkerPool
 from gpubench.study.plan import make_plan
 from tests.runner.processes import has_ended, wait_until
@@ -86,7 +85,7 @@ def test_a_fault_is_a_record(pool, fault, status, words):
 def test_a_worker_that_takes_the_last_memory_is_stopped(pool, monkeypatch):
     measure(pool)
     full = psutil.virtual_memory()._replace(available=2**20)
-    monkeypatch.setattr(pool_module.psutil, "virtual_memory", lambda: full)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: full)
     assert measure(pool, C=SLOW)["status"] == "out-of-memory"
 
 

@@ -1,7 +1,4 @@
-from types import SimpleNamespace
-
 import numpy as np
-import psutil
 import pytest
 from scipy import sparse
 
@@ -80,7 +77,7 @@ def test_files_of_one_name_and_several_arrays_are_told_apart(tmp_path):
 
 
 def test_a_default_that_cannot_stay_sparse_is_left_out_but_a_named_one_refused(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**9))
+    monkeypatch.setattr("gpubench.host.free_bytes", lambda: 10**9)
     data = sparse.eye(2_000, 50_000, format="csr"), np.arange(2_000) % 2
     result = planned(data=data)
     assert {cell.normalization for cell in result.cells} == {"none", "minmax"}

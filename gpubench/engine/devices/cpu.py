@@ -8,15 +8,15 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
+from gpubench import host
 from gpubench.engine.devices import routines
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.cpu_compiler import compiled
@@ -60,7 +60,7 @@ class Cpu:
         pass
 
     def free_bytes(self) -> int:
-        return int(psutil.virtual_memory().available)
+        return host.free_bytes()
 
     def tile_values(self) -> int:
         return TILE_VALUES
@@ -72,9 +72,9 @@ class Cpu:
             if not self._users:
                 # `limit` would describe the libraries first, for longer than a small prediction.
                 self._before = {each: each.num_threads for each in self._blas.lib_controllers}
-                self._threads = min(self._before.values(), default=0) or os.cpu_count() or 1
+                self._threads = min([host.cores(), *self._before.values()])
                 for library in self._before:
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._users += 1
         try:
             with np.errstate(all="ignore"):
@@ -84,7 +84,7 @@ class Cpu:
                 self._users -= 1
                 if not self._users:
                     for library, threads in self._before.items():
-                        library.set_num_threads(threads)
+                        _set_threads(library, threads)
                     self._threads = 1
 
     def _idle_threads(self) -> int:
@@ -119,7 +119,9 @@ class Cpu:
                 queue.clear()  # after an error or Ctrl-C the other threads stop too
                 self._local.sharing = False
 
-        helpers = [self._pool.submit(drain) for _ in range(threads - 1)]
+        helpers = []
+        with suppress(RuntimeError):  # once the main thread has returned, no pool takes work
+            helpers += (self._pool.submit(drain) for _ in range(threads - 1))
         drain()
         for helper in helpers:
             if not helper.cancel():
@@ -173,6 +175,14 @@ def aligned(count: int, dtype: Any, boundary: int = CACHE_LINE) -> np.ndarray:
     room = np.empty(size + boundary, np.uint8)
     start = -room.ctypes.data % boundary
     return room[start : start + size].view(dtype)
+
+
+def _set_threads(library: Any, threads: int) -> None:
+    """threadpoolctl lets only one thread at a time set OpenBLAS's limit, and any thread may fit."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(threads)
+    release(force=True)
 
 
 def _pop(queue: list[Any]) -> Any:

@@ -1,6 +1,5 @@
 """Compiles routines for the CPU with Numba, in forms that LLVM turns into SIMD loops."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from functools import cache
@@ -13,6 +12,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
+from gpubench.engine.devices import cpu_cache
 from gpubench.engine.devices.cpu_compiling import compile_notice
 from gpubench.engine.devices.routines import INDEX_BITS, real, specialise, typed_words
 
@@ -120,12 +120,6 @@ _WORDS = {
 }
 
 
-@cache
-def _source_digest(files: frozenset[str]) -> str:
-    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
-    return hashlib.sha256(sources).hexdigest()[:12]
-
-
 _callees: dict[tuple[Any, ...], Any] = {}
 
 
@@ -144,25 +138,18 @@ def _callee(function: Any, options: dict[str, Any]) -> Any:
 @cache
 def compiled(routine: Any, real: Any, formula: Any) -> Callable[..., None]:
     """Return the routine as machine code, which is kept on disk for later processes."""
-    # Numba would notice a change to a routine's own file, but not to what the routine calls.
-    files = {__file__, specialise.__code__.co_filename}
-
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("gpubench's engine must be compiled. Unset NUMBA_DISABLE_JIT.")
     # Counting references to arrays can cost more than a short loop's own work.
     counted = not hasattr(routine, "allocates_nothing")
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counted}
-
-    def callee(function: Any) -> Any:
-        files.add(function.__code__.co_filename)
-        return _callee(function, options)
-
-    function = specialise(routine, _WORDS | typed_words(real, formula), callee)
-    function.__qualname__ += (
-        f"_{real.__name__}{formula.__name__}_{_source_digest(frozenset(files))}"
-    )
+    words = _WORDS | typed_words(real, formula)
+    function = specialise(routine, words, lambda callee: _callee(callee, options))
+    own = cpu_cache.digest(Path(each.__code__.co_filename) for each in (routine, formula))
+    function.__qualname__ += f"_{real.__name__}{formula.__name__}_{own}"
     relaxed = {"contract", "reassoc", "nsz", "nnan"}
     dispatcher = numba.njit(fastmath=relaxed, nogil=True, **options)(function)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:  # no folder can be written
-        compile_notice.kept = False
+    compile_notice.kept = cpu_cache.lasting_folder() is not None
+    if folder := cpu_cache.lasting_folder() or cpu_cache.for_this_run:
+        dispatcher._cache = cpu_cache.MachineCode(folder, function.__qualname__)
     return dispatcher
