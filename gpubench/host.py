@@ -81,6 +81,14 @@ def variables() -> dict[str, str]:
     return {k: v for k, v in now.items() if not (k in added and v == str(imposed.get(k)))}
 
 
+def for_cupy() -> dict[str, str]:
+    """Return the variables without which CuPy cannot be imported where no home can be written."""
+    home = os.path.expanduser("~")  # noqa: PTH111, since `Path.home` raises if there is none
+    if "CUPY_CACHE_DIR" in os.environ or (Path(home).is_dir() and os.access(home, os.W_OK)):
+        return {}
+    return {"CUPY_CACHE_IN_MEMORY": "1", "CUPY_CACHE_DIR": os.sep}  # which only has to exist
+
+
 def _limits() -> _Limits:
     """Finding them takes a twentieth of a small fit's time, so they hold for a second."""
     return _find_limits(int(monotonic()))

@@ -25,6 +25,7 @@ class Obstacle:
 def child_environment(changes: Mapping[str, str | None]) -> dict[str, str]:
     """The environment of a Python that imports what this one does. None unsets a variable."""
     defaults = {"CUPY_NVRTC_USE_PCH": "1"}  # CuPy parses its headers once, and not for each kernel
+    defaults |= host.for_cupy()
     merged = {**defaults, **host.variables(), "PYTHONPATH": os.pathsep.join(sys.path), **changes}
     return {name: value for name, value in merged.items() if value is not None}
 

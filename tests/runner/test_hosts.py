@@ -36,7 +36,7 @@ class Waiting(SVC):
 
 def test_a_suspension_beyond_the_time_limit_is_no_timeout(tmp_path):
     (tmp_path / "mine.py").write_text(WAITING)
-    options = "--size 777 --kernel linear --normalization none --backend mine.py:Waiting"
+    options = "--size 777 --kernel linear --normalization standard --backend mine.py:Waiting"
     command = [sys.executable, "-m", "gpubench", "run", *options.split(), "--timeout=2", "--out=r"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as job:
         wait_until((tmp_path / "in-fit").exists)

@@ -1,8 +1,12 @@
 """Chooses a device by name. Its libraries are imported only then."""
 
+import os
+import sys
 from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
 from typing import Any
 
+from gpubench import host
 from gpubench.engine.devices.arrays import Array, on_gpu
 from gpubench.engine.devices.device import Device
 
@@ -10,6 +14,8 @@ DEVICES = ("auto", "cpu", "gpu")
 
 
 def gpu_available() -> bool:
+    if "cupy" not in sys.modules and find_spec("cupy"):
+        os.environ.update(host.for_cupy())
     try:
         import cupy
 

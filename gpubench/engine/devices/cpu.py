@@ -7,7 +7,7 @@ itself is held to one thread meanwhile. They sleep when idle, and the pool survi
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -119,7 +119,7 @@ class Cpu:
                 queue.clear()  # after an error or Ctrl-C the other threads stop too
                 self._local.sharing = False
 
-        helpers = []
+        helpers: list[Future[None]] = []
         with suppress(RuntimeError):  # once the main thread has returned, no pool takes work
             helpers += (self._pool.submit(drain) for _ in range(threads - 1))
         drain()

@@ -131,8 +131,8 @@ def _group(u: Array, rows: Array, direct: bool, group: Array, features: Array) -
         features[kept] = k
         kept += used
     for place in range(kept):
-        k, out = np.uint64(features[place]), group[place]
-        out[0], out[1], out[2], out[3], out[4], out[5] = a[k], b[k], c[k], d[k], e[k], f[k]
+        j, out = np.uint64(features[place]), group[place]
+        out[0], out[1], out[2], out[3], out[4], out[5] = a[j], b[j], c[j], d[j], e[j], f[j]
     return np.int64(kept)
 
 
