@@ -21,11 +21,10 @@ import numpy as np
 from gpubench.backends.adapter import Problem
 from gpubench.check.duals import Dual
 from gpubench.check.entries import Entries
+from gpubench.check.gaps import CLASS_GAP, VALUE_GAP
 from gpubench.check.spaces import ROUNDING
 from gpubench.check.textbook import BLOCK_VALUES
 
-CLASS_GAP = 0.01  # good LIBSVM fits stay under 4e-3, and those above this are really off
-VALUE_GAP = 0.0049  # so that the objectives of two fits that pass agree within 0.5%
 # C magnifies tiny shortfalls of the margin that change no label, so a classifier's primal is the
 # least over these multiples of (w, b).
 STRETCHES = np.append(1, 1 + np.geomspace(1e-5, 0.3, 14))

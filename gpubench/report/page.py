@@ -1,5 +1,6 @@
 """The page of one run or several."""
 
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from gpubench.report.runs import days
 from gpubench.report.sections import sections
 from gpubench.report.summary import detail_tables, overview_tables
 from gpubench.report.tables.runs import run_tables
-from gpubench.report.wording import count, listed, span, value_text
+from gpubench.report.wording import Finding, count, listed, span, value_text
 from gpubench.results.runs import commits
 from gpubench.results.settings import comparable, hardware_models
 from gpubench.study.axes import AXES
@@ -45,40 +46,42 @@ def write_report(directory: str | Path) -> Path:
 def write_page(contents: Contents, path: Path) -> Path:
     frame, headers = contents.frame, list(contents.headers.values())
     pairs = shown_speedups(frame, contents.reference, contents.reference_run)
-    data = listed(frame["data"].unique())
     study = _in_common([header["study"] for header in headers])
-    machine = _in_common([header["machine"] for header in headers])
     found = findings(frame, contents.reference, contents.reference_run)
-    return Document(
-        study.get("name") or data,
+    document = replace(
+        _opening(frame, found, study.get("name")),
         description=study.get("description", ""),
-        facts=[data if study.get("name") else "", *_facts(frame)],
-        answer=found.get(RECOMMENDATION, []),
-        runs=[*run_tables(frame)],
-        findings={heading: own for heading, own in found.items() if heading != RECOMMENDATION},
         tables=[*overview_tables(frame, pairs)],
         sections=sections(frame, pairs),
         listing=cell_listing(frame, chain.from_iterable(found.values())),
-        machine=machine,
-    ).write(path)
+        machine=_in_common([header["machine"] for header in headers]),
+    )
+    return document.write(path)
 
 
 def notebook_view(frame: pd.DataFrame) -> str:
     """The findings and scores of some results as HTML, and below them the table itself."""
-    table = pd.DataFrame._repr_html_(frame) or ""  # type: ignore[operator]
+    table = pd.DataFrame._repr_html_(frame) or ""
     if frame.empty or not {*AXES, "status"} <= {*frame}:  # it was changed in place
         return table
     frame = comparable(frame)
-    pairs, found = shown_speedups(frame), findings(frame)
-    document = Document(
-        listed(frame["data"].unique()),
-        facts=_facts(frame),
-        answer=found.pop(RECOMMENDATION, []),
-        runs=[*run_tables(frame)],
-        findings=found,
-        tables=detail_tables(frame, pairs, NOTEBOOK_WIDTH),
-    )
+    tables = detail_tables(frame, shown_speedups(frame), NOTEBOOK_WIDTH)
+    document = replace(_opening(frame, findings(frame)), tables=tables)
     return f"{document.fragment()}<details><summary>The DataFrame</summary>{table}</details>"
+
+
+def _opening(
+    frame: pd.DataFrame, found: dict[str, list[Finding]], name: str | None = None
+) -> Document:
+    """What ran and what was found. A study with no name goes by its data."""
+    data = listed(frame["data"].unique())
+    return Document(
+        name or data,
+        facts=[data if name else "", *_facts(frame)],
+        answer=found.get(RECOMMENDATION, []),
+        runs=[*run_tables(frame)],
+        findings={heading: own for heading, own in found.items() if heading != RECOMMENDATION},
+    )
 
 
 def _facts(frame: pd.DataFrame) -> list[str]:

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -155,6 +157,11 @@ def test_the_tuning_page_is_drawn(open_page, tmp_path):
     assert values.all_text_contents() == [f"{100 * score:.1f}" for score in expected]
     assert FILE in page.locator("h1").text_content()
     assert flaws(page, WIDE) == flaws(page, PHONE) == faults == []
+
+
+def test_a_report_loads_no_solver():
+    program = "import sys, gpubench.report.page; print({'sklearn', 'numba'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 def test_a_run_with_no_records_is_a_clear_error(run, tmp_path):

@@ -39,12 +39,12 @@ def line_charts(
     lines = {line_axes[0], *fitting(table, without(line_axes, along), len(COLOURS))}
     distinct = table[[*lines]].drop_duplicates().to_dict("records")
     colours = line_colours(row_label(values, lines) for values in distinct)
-    cells = table.to_numpy(object)
+    columns, cells = list(table), table.to_numpy(object)
     for sized in slices(table[named].reset_index(drop=True), without(APART, along)):
         across = {"kernel", *fitting(sized, without(KERNEL_AXES, along), MOST_PANELS)}
         for part in slices(sized, without(axes, *lines, *across)):
             titles: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(list))
-            points = [dict(zip(table.columns, row, strict=True)) for row in cells[part.index]]
+            points = [dict(zip(columns, row, strict=True)) for row in cells[part.index]]
             for point in points:
                 titles[describe(point, across)][row_label(point, lines)].append(point)
             panels = [

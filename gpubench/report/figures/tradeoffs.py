@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from gpubench.check.tasks import CLASS_GAP
+from gpubench.check.gaps import CLASS_GAP
 from gpubench.measure.status import Status
 from gpubench.report.figures.accuracy import score_axis
 from gpubench.report.figures.chart import MUTED, Chart, literal
