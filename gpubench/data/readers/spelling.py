@@ -20,6 +20,7 @@ MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 # The same in a format that has types, and a way of its own to mark a gap.
 TYPED_MISSING = ("",)
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
+_NUMBER = re.compile(NUMBER)
 # 1,234 and 1.234 may each be a fraction or a thousand.
 MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # With more distinct numbers than this a column is a measurement, whatever else it holds.
@@ -27,4 +28,4 @@ MOST_LEVELS = 20
 
 
 def is_number(text: str) -> bool:
-    return re.match(NUMBER, text) is not None
+    return _NUMBER.match(text) is not None
