@@ -85,7 +85,7 @@ class Facts:
             remedy = "" if self.dropped_duplicates else " --drop-duplicates uses each row once."
             lines.append(
                 f"Rows with the same features as an earlier one: {self.repeated_rows:,} of "
-                f"{self.rows:,}. A test row can so be a copy of a training row.{remedy}"
+                f"{self.rows:,}. So test rows can be copies of training rows.{remedy}"
             )
         if self.groups:
             lines.append(

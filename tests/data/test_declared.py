@@ -73,6 +73,17 @@ def test_parquet_keeps_classes_categories_and_embeddings(tmp_path, refusal):
         assert y.tolist() == table["label"][order].tolist() and X["k"].dtype == "category"
     table.assign(e=[{"a": 1}] * 30).to_parquet(tmp_path / "a.parquet")
     assert "column 'e' holds records" in refusal(tmp_path / "a.parquet")
+    for name in "a.parquet", "parts":
+        assert read(Source(tmp_path / name, drop=["e"])).examples.names == ["k"]
+
+
+def test_times_are_milliseconds_and_bins_are_categories():
+    days = pd.Series(pd.date_range("1970-01-01", periods=30))
+    table = pd.DataFrame({"at": days, "on": days.dt.date, "for": days - days[0]})
+    table = table.assign(bin=pd.cut(np.arange(30), 2), y=[0, 1] * 15)
+    examples = read(Source(table)).examples
+    np.testing.assert_array_equal(examples.X[:, :3], [[day * 86_400_000] * 3 for day in range(30)])
+    assert len(examples.categories[3]) == 2
 
 
 def test_merged_cells_hold_for_their_rows_and_errors_are_gaps(tmp_path):

@@ -137,6 +137,11 @@ def test_a_first_row_of_numbers_in_which_one_repeats_is_data(saved, first):
     )
 
 
+def test_columns_aligned_by_spaces_and_a_last_one_after_a_tab(saved):
+    rows = "".join(f'{18 + i / 4}   8   {i % 7}\t"make {i % 2}"\n' for i in range(40))
+    assert read(Source(saved(rows))).examples.X[1].tolist() == [18.25, 8, 1]
+
+
 def test_numbers_among_common_words_are_levels(saved):
     path = saved("doors,open,y\n" + "2,True,p\n4,false,q\nmore,TRUE,q\n" * 9)
     examples = read(Source(path)).examples

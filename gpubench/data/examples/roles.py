@@ -39,7 +39,12 @@ def asked_roles(
     """The roles that the options give. `label` is its column, if that is known."""
 
     def find(option: str, columns: Sequence[str | int]) -> list[int]:
-        return sorted({find_column(column, names, option, positions) for column in columns})
+        found = set()
+        for column in columns:  # a column of lists has become NAME[0], NAME[1], ...
+            places = [i for i, name in enumerate(names) if name.startswith(f"{column}[")]
+            is_lists = f"{column}[0]" in names and column not in names
+            found.update(places if is_lists else [find_column(column, names, option, positions)])
+        return sorted(found)
 
     groups = find("--groups", [] if source.groups is None else [source.groups])
     dropped, kept = find("--drop", source.drop), find("--keep", source.keep)

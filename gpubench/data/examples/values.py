@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from gpubench.data.columns import quoted
 from gpubench.data.readers.spelling import MISSING, MOST_LEVELS, NUMBER, TYPED_MISSING
-from gpubench.data.readers.table import Places
+from gpubench.data.readers.table import NESTED, Places
 from gpubench.errors import InputError
 
 # Among numbers, these are gaps too. SAS and Stata write the first.
@@ -67,6 +67,12 @@ def read_column(
     is_label: bool = False,
 ) -> Column:
     """Interpret a column. Raises InputError, with the row, for a stray word or an infinity."""
+    if column.type == NESTED:
+        raise InputError(
+            f"{places.origins[0]}: column {quoted(name)} holds records, or lists that are not "
+            f"numbers of one length, such as {quoted(column[0].as_py().decode())}. Save each of "
+            "their values as a column, or --drop it."
+        )
     if pa.types.is_dictionary(column.type):
         return read_categories(name, column, missing=())
     if pa.types.is_primitive(column.type):

@@ -20,6 +20,7 @@ from gpubench.errors import InputError
 # A quoted value, a comment, a brace, or a bare value. Commas and spaces only separate them.
 TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%]+""")
 OPENING = re.compile(rb"(\s*%[^\r\n]*[\r\n])*\s*@relation", re.IGNORECASE)
+NUMERIC = ("numeric", "real", "integer")  # A range may follow.
 MISSING = ("?", "<null>")
 # Java's names for the parts of a date, and Python's. The longer of two alike comes first.
 DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "dd": "%d"}
@@ -39,6 +40,11 @@ def read_arff(text: str, origin: str) -> Table:
             break
         if keyword.lower() == "@attribute":
             attributes.append((_unquoted(rest[0]), rest[1:]))
+            if not "".join(rest[1:2]).lower().startswith((*NUMERIC, "{", "date", "string")):
+                raise InputError(
+                    f"{origin}: the attribute {quoted(' '.join(rest))} is not numeric, nominal, "
+                    "string or date. Other types are not read."
+                )
         outputs += rest if keyword.lower().startswith("@output") else []
     else:
         raise InputError(f"Cannot read {origin} as ARFF: it has no @data line.")
@@ -95,7 +101,7 @@ def _number(token: str | None) -> float:
 
 def _column(tokens: pd.Series, name: str, kind: list[str], origin: str) -> pd.Series:
     tokens, word = tokens.where(~tokens.isin(MISSING), None), kind[0].lower()
-    if word.startswith(("numeric", "real", "integer")):  # a range may follow
+    if word.startswith(NUMERIC):
         values, wanted = pd.Series(map(_number, tokens), tokens.index, float), "a number"
     elif word == "{":
         levels = dict.fromkeys(_unquoted(token) for token in kind[1:-1])
@@ -108,10 +114,8 @@ def _column(tokens: pd.Series, name: str, kind: list[str], origin: str) -> pd.Se
         values = pd.to_datetime(
             tokens.map(_unquoted, na_action="ignore"), format=form, errors="coerce", utc=True
         )
-    elif word == "string":
-        return tokens.map(_unquoted, na_action="ignore")
     else:
-        raise InputError(f"{origin}: {quoted(name)} is of the type {word}, which is not read.")
+        return tokens.map(_unquoted, na_action="ignore")
     for number in tokens.index[values.isna() & tokens.notna() & (tokens != "NaN")]:
         raise InputError(
             f"{origin}, row {number}: {quoted(tokens[number])} in {quoted(name)} is not {wanted}. "

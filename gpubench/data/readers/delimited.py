@@ -42,7 +42,8 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
             f"{origin} has no columns that can be told apart. It needs features and a label, "
             "separated by commas, semicolons, tabs or spaces."
         )
-    if separator == " ":  # any run of spaces and tabs is one separator
+    if separator == " " or (separator == "\t" and re.search(r"\d  +-?\d.*\t", sample)):
+        separator = " "  # for any run of spaces and tabs
         text = b"\n".join(b" ".join(line.split()) for line in text.splitlines())
     elif f'{separator} "' in sample:  # the space would keep the quote from opening a field
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())

@@ -1,8 +1,8 @@
 """Data that knows its own types: DataFrames, arrays, and the files and services that hold them."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
 from gpubench.data.readers.files import archive
 from gpubench.data.readers.spelling import TYPED_MISSING
-from gpubench.data.readers.table import Arrays, Table, reading
+from gpubench.data.readers.table import NESTED, Arrays, Table, reading
 from gpubench.errors import InputError
 
+MILLISECOND = pd.Timedelta(1, "ms")
 # The usual names in an npz file, in lower case: features and labels, then those for testing.
 NPZ_NAMES = [
     ("x_train y_train", "x_test y_test"),
@@ -36,33 +37,33 @@ NPZ_NAMES = [
 def read_frame(frame: pd.DataFrame, origin: str, missing: tuple[str, ...] = ("", "?")) -> Table:
     """pandas has marked the gaps, except for those that are `missing` here."""
     require_cells(frame.shape, origin)
-    pairs = [pair for name, column in frame.items() for pair in _arrow(str(name), column, origin)]
+    pairs = [pair for name, column in frame.items() for pair in _arrow(str(name), column)]
     names = None if isinstance(frame.columns, pd.RangeIndex) else [name for name, _ in pairs]
     return Table(origin, names, [c for _, c in pairs], np.arange(len(frame)) + 1, missing=missing)
 
 
-def _arrow(name: str, column: pd.Series, origin: str) -> Iterator[tuple[str, pa.ChunkedArray]]:
+def _arrow(name: str, column: pd.Series) -> list[tuple[str, pa.ChunkedArray]]:
     """The column as numbers, text or categories. Lists of numbers give a column for each place."""
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     first = next(iter(column.dropna()), None) if column.dtype.kind == "O" else None
     if isinstance(first, list | tuple | np.ndarray | dict):
         try:
-            places = np.array([[np.nan] * len(first) if v is None else v for v in column], float)
+            lists = np.array([[np.nan] * len(first) if v is None else v for v in column], float)
         except (TypeError, ValueError):
-            raise InputError(
-                f"{origin}: column {quoted(name)} holds records, or lists that are not numbers of "
-                f"one length, such as {quoted(first)}. Save each of their values as a column."
-            ) from None
-        for i, values in enumerate(places.reshape(len(column), -1).T):
-            yield f"{name}[{i}]", pa.chunked_array([values])
-        return
-    if column.dtype.kind == "M":  # milliseconds since 1970, as Weka has them
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-        column = (column * 1000).round()
-    elif column.dtype.kind not in "biuf" and not isinstance(column.dtype, pd.CategoricalDtype):
+            return [(name, pa.chunked_array([column.map(repr).tolist()], NESTED))]
+        places = enumerate(lists.reshape(len(column), -1).T)
+        return [(f"{name}[{i}]", pa.chunked_array([values])) for i, values in places]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        if isinstance(first, pd.Interval):
+            column = column.cat.rename_categories(str)
+    elif column.dtype.kind == "m":
+        column = column / MILLISECOND
+    elif column.dtype.kind == "M" or isinstance(first, date):  # as Weka has them
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / MILLISECOND
+    elif column.dtype.kind not in "biuf":
         column = column.astype("string")
-    yield name, pa.table(column.to_frame("values").reset_index(drop=True)).column(0)
+    return [(name, pa.table(column.to_frame("values").reset_index(drop=True)).column(0))]
 
 
 def read_pair(X: Any, y: Any, origin: str) -> Table | Arrays:
@@ -70,7 +71,7 @@ def read_pair(X: Any, y: Any, origin: str) -> Table | Arrays:
     with reading(origin, "features and labels"):
         if not sparse.issparse(X) and not isinstance(X, pd.DataFrame):
             X = np.asarray(X)
-        if X.ndim < 2 or np.shape(y) not in (X.shape[:1], (X.shape[0], 1)):
+        if X.ndim < 2 or not X.shape[0] or np.shape(y) not in (X.shape[:1], (X.shape[0], 1)):
             raise InputError(
                 f"{origin}: X has the shape {X.shape} and y {np.shape(y)}. Give X a row for each "
                 "example and a column for each feature, and y one label for each row."

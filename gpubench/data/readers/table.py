@@ -12,6 +12,9 @@ from gpubench.data.dataset import Matrix
 from gpubench.data.readers.spelling import MISSING
 from gpubench.errors import InputError
 
+# The type of a column of records or uneven lists, as text. It can be dropped, but not used.
+NESTED = pa.binary()
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
