@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 AXES: dict[str, list[Any]] = {
     "backend": ["sklearn", "numpy"],
-    "kernel": ["linear", "poly", "rbf", "sigmoid"],
+    "kernel": ["rbf", "linear", "poly", "sigmoid"],
     "size": [200, 300, 450, 600],
     "C": [0.25, 0.5, 1.0, 2.0],
 }
@@ -129,7 +129,7 @@ def main() -> None:
     parser.add_argument("--busy", action="store_true", help="keep every core busy")
     parser.add_argument("--unchanged", type=int, default=20, help="gates with nothing planted")
     parser.add_argument("--cell", type=int, default=10, help="with one cell 1.5 times as slow")
-    parser.add_argument("--kernel", type=int, default=4, help="with one kernel 1.15 times as slow")
+    parser.add_argument("--kernel", type=int, default=2, help="with one kernel 1.15 times as slow")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     draw, kernels = random.Random(0), AXES["kernel"]

@@ -72,7 +72,10 @@ class Trial:
 
 
 class Rounds:
-    """`trials` has each cell under its values of `axes`."""
+    """`trials` has each cell under its values of `axes`. The old side is 0, and the new one 1.
+
+    `is_busy` says for each backend whether other jobs made it wait.
+    """
 
     def __init__(self, old: Side, new: Side, tolerances: Tolerances, progress: Progress) -> None:
         self._sides, self._tolerances, self._progress = (old, new), tolerances, progress
@@ -81,6 +84,7 @@ class Rounds:
             pd.DataFrame([cell for series in side.contents.series for cell in series])
             for side in self._sides
         ]
+        self.is_busy: dict[str, bool] = {}
         self.axes = matching_axes(*plans)
         self.trials: dict[tuple[Any, ...], Trial] = {}
         for side in (1, 0):
@@ -159,17 +163,14 @@ class Rounds:
 
     def _judge(self, trials: list[Trial]) -> None:
         for backend in {trial.backend for trial in trials}:
-            pairs = [
-                p for trial in self.trials.values() if trial.backend == backend for p in trial.pairs
-            ]
-            is_busy = is_machine_busy(
-                [old for old, _ in pairs], [new for _, new in pairs], in_turns=True
-            )
-            for trial in (trial for trial in trials if trial.backend == backend):
-                net = ((without_waits(old), without_waits(new)) for old, new in trial.pairs)
-                trial.findings = judge(
-                    net if is_busy else trial.pairs, self._tolerances, self._is_late
-                )
+            own = [trial for trial in self.trials.values() if trial.backend == backend]
+            old, new = ([pair[side] for trial in own for pair in trial.pairs] for side in (0, 1))
+            self.is_busy[backend] = is_machine_busy(old, new, in_turns=True)
+        for trial in trials:
+            pairs = trial.pairs
+            if self.is_busy[trial.backend]:
+                pairs = [(without_waits(old), without_waits(new)) for old, new in pairs]
+            trial.findings = judge(pairs, self._tolerances, self._is_late)
 
 
 def _typical(records: list[Record]) -> Record:

@@ -102,4 +102,6 @@ def _with_findings(found: Comparison, rounds: Rounds) -> Comparison:
         ]
         for stage, own in found.groups.items()
     }
-    return replace(found, changes=worst_first(changes.assign(unseen=float("nan"))), groups=groups)
+    busy = [backend for backend, is_busy in rounds.is_busy.items() if is_busy]
+    changes = worst_first(changes.assign(unseen=float("nan")))
+    return replace(found, changes=changes, groups=groups, busy=busy)
