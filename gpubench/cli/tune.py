@@ -1,6 +1,5 @@
 """`gpubench tune`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,21 +43,16 @@ def tune(
     value each.
     """
     from rich.console import Console
-    from rich.progress import Progress as Bar
 
     from gpubench.report.tuning_files import PIPELINE, SCORES, require_room
-    from gpubench.runner.progress import Progress
+    from gpubench.runner.progress import Progress, shares_shown
     from gpubench.tuning import search
 
     require_room(out)
     console = Console(stderr=True)
     say = Progress(console).say
     try:
-        with (
-            stopped_like_ctrl_c(),
-            Bar(console=console, transient=True, disable=not console.is_terminal) as bar,
-        ):
-            advance = partial(bar.advance, bar.add_task("Tuning", total=1))
+        with stopped_like_ctrl_c(), shares_shown(console) as advance:
             result = search.tune(
                 study, folds, client=scheduler, all_gpus=all_gpus, say=say, advance=advance
             )

@@ -3,14 +3,18 @@
 Two different rows share a hash by chance in one of 40 million datasets of a million rows.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy import sparse
+
+if TYPE_CHECKING:  # a command loads this module before it starts its workers
+    from scipy import sparse
 
 # Values hashed at a time, few enough to stay in the cache.
 BLOCK_VALUES = 2**16
 
 
-def row_hashes(X: np.ndarray | sparse.csr_matrix) -> np.ndarray:
+def row_hashes(X: "np.ndarray | sparse.csr_matrix") -> np.ndarray:
     """Equal for equal rows, where NaN equals NaN."""
     weights = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
     if not isinstance(X, np.ndarray):

@@ -12,10 +12,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
 from gpubench.report.contents import writing_to
+from gpubench.report.figures.chart import Chart
 from gpubench.report.listing import Listing
-from gpubench.report.sections import Section
 from gpubench.report.tables.layout import Table
 from gpubench.report.wording import Finding
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    caption: str
+    charts: list[Chart]
 
 
 @dataclass(frozen=True)

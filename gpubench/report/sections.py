@@ -1,13 +1,13 @@
 """The figures of a report, each with its heading, caption and views."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
 
 from gpubench.data.origin import Target
 from gpubench.measure.boundary import MOST_ROWS
+from gpubench.report.document import Section
 from gpubench.report.figures.accuracy import accuracy_curves, accuracy_maps
 from gpubench.report.figures.boundaries import boundary_charts
 from gpubench.report.figures.chart import Chart
@@ -34,13 +34,6 @@ CURVES = [
     for name, axis in AXES.items()
     if axis.curve and axis.role is role
 ]
-
-
-@dataclass(frozen=True)
-class Section:
-    heading: str
-    caption: str
-    charts: list[Chart]
 
 
 def sections(frame: pd.DataFrame, pairs: pd.DataFrame) -> list[Section]:

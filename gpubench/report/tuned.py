@@ -6,16 +6,15 @@ import pandas as pd
 from rich.console import Console
 
 from gpubench.measure.status import Status
-from gpubench.report.document import Document
+from gpubench.report.document import Document, Section
 from gpubench.report.figures.tuning import fine_score, tuning_map
 from gpubench.report.listing import Column, Kind, Listing
-from gpubench.report.sections import Section
 from gpubench.report.tables.layout import Table
 from gpubench.report.tuning_files import PAGE, PIPELINE, SCORES
 from gpubench.report.tuning_findings import cautions, close_to_the_best, evidence, setting_text
 from gpubench.report.wording import Finding, count
 from gpubench.store.writer import new_directory, writing
-from gpubench.study.metrics import METRICS
+from gpubench.study.metrics import METRICS, Metric
 from gpubench.study.tasks import TASKS
 from gpubench.terminal import printable
 from gpubench.tuning.result import Tuning
@@ -64,7 +63,7 @@ def document(result: Tuning) -> Document:
         answer=[Finding("", _verdict(result), " ".join(evidence(result)), cells=close)],
         findings={heading: found for heading, found in findings.items() if found},
         tables=[Table("Next best", "Over the folds.", others, ["setting"])] * bool(len(others)),
-        sections=[Section("All scores", caption, [tuning_map(scores, result.task)])],
+        sections=[Section("All scores", caption, [tuning_map(scores, result.task, metric.name)])],
         code={PIPELINE: result.pipeline},
         listing=_listing(result),
     )
@@ -84,19 +83,25 @@ def _runners_up(result: Tuning) -> pd.DataFrame:
 
 def _listing(result: Tuning) -> Listing:
     metric, scores = METRICS[result.metric], result.scores
-    kind = Kind.PERCENT if metric.in_percent else Kind.NUMBER
+    kind = _kind(metric)
     figures = {
         metric.name: metric.title,
         f"{metric.name}_std": "standard deviation",
         metric.unseen_column: "without copies",
     }
+    usual = TASKS[result.task].metrics[0]
     columns = [
         Column("status", scores["status"], alarming={*scores["status"]} - {Status.OK}),
         *(Column(axis, scores[axis]) for axis in searched_axes(TASKS[result.task])),
         *(Column(title, scores[name], kind) for name, title in figures.items() if name in scores),
+        *([] if usual is metric else [Column(usual.title, scores[usual.name], _kind(usual))]),
         Column("reason", scores["message"], Kind.NOTE),
     ]
     return Listing("setting", columns)
+
+
+def _kind(metric: Metric) -> Kind:
+    return Kind.PERCENT if metric.in_percent else Kind.NUMBER
 
 
 def write_tuning(result: Tuning, directory: Path | None) -> Path:

@@ -65,6 +65,7 @@ def _end(scratch: Path) -> None:
 
 
 def _load_libraries(modules: list[str], scratch: Path) -> None:
+    gc.disable()  # what the imports make all stays
     from numba.core.registry import cpu_target
 
     from gpubench.engine.devices import cpu_cache
@@ -76,6 +77,7 @@ def _load_libraries(modules: list[str], scratch: Path) -> None:
     get_device("cpu")
     cpu_target.target_context.refresh()  # Numba's tables, which each worker would build anew
     gc.freeze()  # the workers' collections need not walk through all this
+    gc.enable()
 
 
 def _fork(control: Connection, scratch: Path, purpose: bytes) -> int:

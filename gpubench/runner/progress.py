@@ -2,6 +2,8 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from rich.console import Console
@@ -66,3 +68,21 @@ class Progress:
         elif due or self._done == self._total:
             self._last_line = now
             self.say(f"{self._done:,}/{self._total:,} cells, {now - self._start:.0f} s: {counts}")
+
+
+@contextmanager
+def shares_shown(console: Console) -> Iterator[Callable[[float], None]]:
+    """Yield a function that is told each finished share of some work, and shows their sum."""
+    interactive = console.is_terminal and console.is_interactive
+    start = last_line = time.monotonic()
+    with Bar(console=console, transient=True, disable=not interactive) as bar:
+        task = bar.add_task("", total=1)
+
+        def advance(share: float) -> None:
+            nonlocal last_line
+            bar.advance(task, share)
+            if not interactive and (now := time.monotonic()) - last_line >= LINE_INTERVAL_S:
+                last_line = now
+                Progress(console).say(f"{bar.tasks[0].completed:.0%} done, {now - start:.0f} s")
+
+        yield advance

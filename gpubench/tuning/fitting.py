@@ -21,7 +21,7 @@ from gpubench.measure.scoring import has_ranking, predictions_of
 from gpubench.measure.stages import Stage
 from gpubench.runner.job import Reporter
 from gpubench.study.cells import Cell
-from gpubench.study.metrics import METRICS, Metric
+from gpubench.study.metrics import METRICS, Metric, metrics_of
 from gpubench.study.tasks import TASKS
 from gpubench.tuning.division import own_labels, takes_raw_rows
 from gpubench.tuning.jobs import Fitted, Score, Search, Trial, unseen_score
@@ -76,7 +76,8 @@ def _score(rows: Split, stop: Stop, metric: Metric) -> Score:
     predictions = predictions_of(rows, stop.predicted, stop.decisions)
     value = metric.score(predictions)
     unseen = unseen_score(metric, rows, predictions) if rows.repeated.any() else value
-    return Score(value, unseen, stop.converged)
+    usual = metrics_of(rows.target)[0].score(predictions)
+    return Score(value, unseen, usual, stop.converged)
 
 
 def refit(search: Search, cell: Cell, reporter: Reporter) -> None:

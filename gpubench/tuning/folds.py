@@ -53,7 +53,7 @@ def make_folds(dataset: Dataset, cell: Cell, folds: Any, metric: Metric) -> Fold
         made = _by_number(Division.at_random(dataset, cell), int(folds), metric)
     elif isinstance(folds, PredefinedSplit):
         made = _by_positions(dataset, cell, list(folds.split()), len(folds.test_fold))
-    elif hasattr(folds, "get_n_splits"):
+    elif hasattr(folds, "split") and not isinstance(folds, str):
         made = _by_splitter(dataset, cell, folds)
     else:
         made = _by_positions(dataset, cell, _as_pairs(folds))

@@ -40,10 +40,14 @@ class Trial(NamedTuple):
 
 
 class Score(NamedTuple):
-    """Of a setting on a fold. `unseen` is on the rows that are no copies of training rows."""
+    """Of a setting on a fold. `unseen` is on the rows that are no copies of training rows.
+
+    `usual` is the task's first metric, whichever one `value` is.
+    """
 
     value: float
     unseen: float
+    usual: float
     converged: bool
 
 

@@ -26,8 +26,8 @@ class Tuning:
         A row for each setting, best first. It has the axes, ``converged``, ``status`` with its
         ``message``, and the metric's mean, standard deviation and list over the folds:
         ``accuracy``, ``accuracy_std`` and ``fold_accuracies``, or such as ``r2``, ``r2_std`` and
-        ``fold_r2``. Where rows repeat, such as ``unseen_accuracy`` leaves out the held-out rows
-        that are copies of training rows.
+        ``fold_r2``. Those of the task's first metric are always there. Where rows repeat, such as
+        ``unseen_accuracy`` leaves out the held-out rows that are copies of training rows.
     best : dict
         The first row's setting, without the axes that its kernel ignores.
     model : sklearn.pipeline.Pipeline

@@ -101,21 +101,20 @@ class Scoreboard:
         What did not converge comes after that, and what has no score last.
         """
         cells, name = list(self._scores), self._metric.name
-        lacking = [Score(np.nan, np.nan, False)] * self._folds
+        lacking = [Score(np.nan, np.nan, np.nan, False)] * self._folds
         by_fold = [
             lacking if cell in self._faults else [scores[fold] for fold in range(self._folds)]
             for cell, scores in self._scores.items()
         ]
-        values, unseen, converged = np.array(by_fold).transpose(2, 0, 1)
+        values, unseen, usual, converged = np.array(by_fold).transpose(2, 0, 1)
         solved = converged.all(axis=1)
         statuses = [
             self._faults.get(cell, (Status.OK if ok else Status.UNCONVERGED, ""))
             for cell, ok in zip(cells, solved, strict=True)
         ]
         columns: dict[str, Any] = {
-            name: values.mean(axis=1).round(12),
-            f"{name}_std": values.std(axis=1),
-            fold_column(name): values.tolist(),
+            **_over_folds(name, values),
+            **_over_folds(self._task.metrics[0].name, usual),
             "converged": solved,
             "status": [str(status) for status, _ in statuses],
             "message": [message for _, message in statuses],
@@ -130,8 +129,10 @@ class Scoreboard:
         return [cells[index] for index in scores.index], scores.reset_index(drop=True)
 
 
-def fold_column(metric: str) -> str:
-    return "fold_accuracies" if metric == "accuracy" else f"fold_{metric}"
+def _over_folds(metric: str, values: np.ndarray) -> dict[str, Any]:
+    each = "fold_accuracies" if metric == "accuracy" else f"fold_{metric}"
+    mean = values.mean(axis=1).round(12)  # so that equal scores tie, in whatever order they came
+    return {metric: mean, f"{metric}_std": values.std(axis=1), each: values.tolist()}
 
 
 def _paths_by_preparation(cells: list[Cell], axis: str) -> list[list[list[Cell]]]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import f1_score, make_scorer, roc_auc_score, root_mean_squared_error
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, OneClassSVM
@@ -123,6 +123,9 @@ def test_a_rare_class_is_searched_with_both_weights(metric, scoring):
     expected = search.cv_results_["mean_test_score"]
     np.testing.assert_allclose(scores[compared], expected[compared], atol=3e-3)
     assert result.best["class_weight"] == "balanced"
+    best = SVC(**{name: result.best[name] for name in grid})
+    accuracies = cross_val_score(best, *result.rows, cv=result.folds)
+    np.testing.assert_allclose(result.scores["fold_accuracies"][0], accuracies, atol=3e-3)
 
 
 def test_copies_of_training_rows_are_also_scored_apart():

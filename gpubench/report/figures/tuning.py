@@ -9,7 +9,7 @@ from gpubench.report.figures.chart import COLOURS, Chart, Panel, literal, panel_
 from gpubench.report.figures.lines import line
 from gpubench.report.wording import LARGE_SCORE, describe, score_text, value_text
 from gpubench.results.settings import grouped, varying, without
-from gpubench.study.metrics import Metric
+from gpubench.study.metrics import METRICS, Metric
 from gpubench.study.tasks import TASKS
 from gpubench.tuning.space import searched_axes, strength_axis
 
@@ -24,16 +24,16 @@ NEAR_THE_BEST = [
     (1, "#1d5ba6"),
 ]
 MARGIN = 0.1  # of the scores' range, above and below a line, for its values
-STAR_SIZE = 12
+STAR_OFFSET = 15  # pixels
 STAR = {
     "symbol": "star",
-    "size": STAR_SIZE,
+    "size": 12,
     "color": COLOURS[1],
     "line": {"color": "white", "width": 1},
 }
 
 
-def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
+def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None) -> Chart:
     """A map over gamma and C, or nu, for each value of the other axes. Without gamma, a line.
 
     All maps have one scale of colours, and all lines its range. Each kernel's panels come in the
@@ -45,8 +45,10 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm") -> Chart:
         `Tuning.scores`: a row for each setting, with its axes and its mean score over the folds.
     task
         The task that was tuned.
+    name
+        `Tuning.metric`. By default the task's first.
     """
-    metric = next(metric for metric in TASKS[task].metrics if metric.name in scores)
+    metric = METRICS[name] if name else TASKS[task].metrics[0]
     along = strength_axis(TASKS[task])
     apart = [a for a in without(searched_axes(TASKS[task]), along, "gamma") if a in scores]
     scores = scores.reset_index(drop=True)
@@ -186,7 +188,7 @@ def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
 def _star(part: pd.DataFrame, y: str) -> dict:
     marked = part[part["mark"]].to_dict("records")
     # An arrow's offset is the one way to set a marker off its point, and so clear of the value.
-    marker = STAR | {"angle": 0, "standoff": STAR_SIZE * (y == "row")}
+    marker = STAR | {"angle": 0, "standoff": STAR_OFFSET * (y == "row")}
     return line(
         marked, "label", y, "", "", mode="markers", line={}, marker=marker, hoverinfo="skip"
     )
