@@ -47,7 +47,12 @@ def read(source: Source) -> Dataset:
         _require_target(source, BUNDLED[data])
     from gpubench.data.examples.from_source import read_examples  # pandas takes a while
 
-    examples = read_examples(source)
+    try:
+        examples = read_examples(source)
+    except MemoryError:
+        raise InputError(
+            "The memory ran out while the data was read. Give a sample of its rows."
+        ) from None
     if source.drop_duplicates:
         has_test_rows, examples = examples.given_test_rows, examples.without_duplicates()
         if has_test_rows and not examples.given_test_rows:

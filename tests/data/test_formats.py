@@ -146,5 +146,8 @@ def test_limits_are_refused_with_the_figure(base, saved, refusal, monkeypatch):
     assert "999,999,999 features" in refusal(saved("1 999999998:1\n0 1:1\n"))
     monkeypatch.setattr(limits, "MAX_CELLS", 799)
     assert "200 rows by 4 columns, and the limit is 799" in refusal(base)
+    monkeypatch.setattr(files.host, "free_bytes", lambda: 8000)
+    for name, pack in ("a.csv", bytes), ("a.csv.gz", gzip.compress):
+        assert "the free memory can take 2,000" in refusal(saved(pack(b"0" * 5000), name))
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
     assert "5,000 bytes" in refusal(saved(gzip.compress(b"0" * 5000), "a.csv.gz"))

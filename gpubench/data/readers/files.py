@@ -11,7 +11,8 @@ from typing import IO
 
 import chardet
 
-from gpubench.data.limits import MAX_FILE_BYTES
+from gpubench import host
+from gpubench.data.limits import COPIES, MAX_FILE_BYTES
 from gpubench.data.readers.table import reading
 from gpubench.errors import InputError
 
@@ -52,19 +53,22 @@ def _read_zip(path: Path) -> tuple[bytes, str]:
 
 
 def _read_limited(file: IO[bytes], path: Path) -> bytes:
-    blocks, size = [], 0
+    blocks, size, free = [], 0, host.free_bytes()
     while block := file.read(2**24):
         size += len(block)
-        _require_size(size, path.name)
+        _require_size(size, path.name, free)
         blocks.append(block)
     return b"".join(blocks)
 
 
-def _require_size(size: int, origin: str) -> None:
-    if size > MAX_FILE_BYTES:
+def _require_size(size: int, origin: str, free: int | None = None) -> None:
+    """`free` is the memory that there was before any of it was read."""
+    room = (host.free_bytes() if free is None else free) // COPIES
+    if size > min(room, MAX_FILE_BYTES):
+        limit = f"the free memory can take {room:,}"
+        limit = limit if room < MAX_FILE_BYTES else f"the limit is {MAX_FILE_BYTES:,}"
         raise InputError(
-            f"{origin} holds at least {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
-            "Save a sample of its rows."
+            f"{origin} holds at least {size:,} bytes, and {limit}. Save a sample of its rows."
         )
 
 
