@@ -68,7 +68,8 @@ def comparable(frame: pd.DataFrame) -> pd.DataFrame:
     Applying this twice changes nothing.
     """
     # Selecting rows would copy Arrow strings, and these are long.
-    frame = complete(frame).reset_index(drop=True).astype(dict.fromkeys(ENCODED, object))
+    frame = complete(frame).reset_index(drop=True)
+    frame = frame.assign(**{name: frame[name].astype(object) for name in ENCODED})
     frame.attrs = {}  # pandas deep-copies them in every operation
     fingerprints = " (" + frame["data_fingerprint"].astype("str").str[:6] + ")"
     frame["data"] = _named_apart(frame, "data", fingerprints, within="task")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gpubench.measure.status import Status
 from gpubench.report.tables.layout import Table
-from gpubench.report.wording import NAMED, describe, duration, shared, titled_score
+from gpubench.report.wording import NAMED, describe, duration, listed, shared, titled_score
 from gpubench.results.approximate import approximations
 from gpubench.results.settings import grouped, varying, without
 from gpubench.study.metrics import METRICS
@@ -25,6 +25,8 @@ def approximate_tables(frame: pd.DataFrame) -> Iterator[Table]:
     ]
     common = shared(fits, without(["data", "kernel", "n_train"], *apart))
     note = "not the SVM's optimum, or not shown to be; beside them the exact SVM at its fastest"
+    if titles := [METRICS[name].title for name in fits["metric"].dropna().unique()]:
+        note += f"; scored by {listed(titles)}"
     title = "Approximate fits" + (common and f": {common}")
     yield Table(title, note, pd.DataFrame(rows), ["setting", "backend"])
 
