@@ -15,7 +15,7 @@ def setup() -> None:
     from asv.results import Results
 
     load = Results.load
-    Results.load = lambda *arguments, **options: _migrated(load(*arguments, **options))
+    Results.load = staticmethod(lambda *given, **options: _migrated(load(*given, **options)))
 
 
 def _migrated(results: Any) -> Any:

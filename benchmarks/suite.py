@@ -26,14 +26,16 @@ ERRORS = ("rmse", "mae")  # the metrics of which less is better
 
 Figure = Callable[[Record], float | None]
 
+REPOSITORY = Path(__file__).parents[1]
 # A profile's name, or the path of any study from the folder of asv.conf.json.
 _choice = os.environ.get("GPUBENCH_PROFILE", "quick")
 _profiles = {path.stem: path for path in Path(__file__).with_name("profiles").glob("*.toml")}
-STUDY = _profiles.get(_choice, Path(os.environ.get("ASV_CONF_DIR", ""), _choice))
+STUDY = _profiles.get(_choice, REPOSITORY / _choice)
 # The processes that only read a figure start in the folder where `setup_cache` left this.
 SAVED_VIEWS = Path("views.pickle")
-if os.environ.get("ASV_ENV_TYPE") == "existing" and not SAVED_VIEWS.exists():
-    grid.require_code_of(Path(__file__).parents[1])
+# asv sets this variable only in the environments that it builds.
+if "ASV_ENV_DIR" not in os.environ and not SAVED_VIEWS.exists():
+    grid.require_code_of(REPOSITORY)
 VIEWS: dict[str, grid.View] = (
     pickle.loads(SAVED_VIEWS.read_bytes())
     if SAVED_VIEWS.exists()

@@ -29,6 +29,9 @@ def from_reference(reference: str, notify: Callable[[str], None]) -> Environment
     """Check out and install the commit, unless an earlier gate has."""
     repository = Path(_git("rev-parse", "--show-toplevel", task="--old-ref needs a git repository"))
     commit = _resolve(reference)
+    title = (
+        f"commit {commit[:7]}" if commit.startswith(reference) else f"{reference} ({commit[:7]})"
+    )
     builds = Path(_git("rev-parse", "--absolute-git-dir")) / "gpubench"
     based_on = hashlib.sha256(repr((sys.prefix, sys.version)).encode()).hexdigest()[:8]
     build = builds / f"{commit[:12]}-{based_on}"
@@ -36,7 +39,7 @@ def from_reference(reference: str, notify: Callable[[str], None]) -> Environment
     python, site = build / "venv/bin/python", _site_packages(build / "venv")
     try:
         if not done.exists():
-            notify(f"Building {reference} ({commit[:7]}) in {build}")
+            notify(f"Building {title} in {build}")
             shutil.rmtree(build, ignore_errors=True)
             _check_out(checkout)
             venv.create(build / "venv", symlinks=True)
@@ -50,7 +53,7 @@ def from_reference(reference: str, notify: Callable[[str], None]) -> Environment
     except OSError as error:
         raise InputError(f"cannot build {reference} in {build}: {error.strerror}.") from None
     checkout = replace(checkout, packages=_packages(site, checkout.source))
-    return Environment(f"{reference} at {commit[:7]}", str(python), _variables(), folder, checkout)
+    return Environment(title, str(python), _variables(), folder, checkout)
 
 
 def is_checked_out(checkout: Checkout) -> bool:

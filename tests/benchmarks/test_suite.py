@@ -189,11 +189,12 @@ def test_an_existing_environment_with_other_code_is_refused(monkeypatch, tmp_pat
     monkeypatch.setattr(
         grid, "find_spec", lambda name: SimpleNamespace(origin=stale / "__init__.py")
     )
-    monkeypatch.setenv("ASV_ENV_TYPE", "existing")
     assert load_suite(monkeypatch, "smoke").VIEWS
     (stale / "errors.py").write_text("")
     with pytest.raises(RuntimeError, match="which is not the code in"):
         load_suite(monkeypatch, "smoke")
+    monkeypatch.setenv("ASV_ENV_DIR", str(tmp_path))  # asv has installed another commit there
+    assert load_suite(monkeypatch, "smoke").VIEWS
 
 
 def test_stored_statuses_are_read_on_a_scale_that_has_ratios(monkeypatch, tmp_path):
@@ -206,8 +207,10 @@ def test_stored_statuses_are_read_on_a_scale_that_has_ratios(monkeypatch, tmp_pa
         measured = BenchmarkResult([0, 4, None], [[0, 0], [4, 4], None], [1] * 3, 0, "", None)
         results.add_result(benchmark, measured, record_samples=True)
     results.save(tmp_path)
-    monkeypatch.setattr(Results, "load", Results.load)
+    monkeypatch.setattr(Results, "load", vars(Results)["load"])
     stored_statuses.setup()
+    results.load_data(tmp_path)  # as a run that adds to the file does
+    results.save(tmp_path)
     loaded = Results.load(str(next((tmp_path / "m").glob("*.json"))))
     values = [loaded.get_result_value(name, [["1", "2", "3"]]) for name in loaded.benchmark_version]
     assert values == [[1, 8, None], [0, 4, None]]
