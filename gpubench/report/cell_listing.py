@@ -60,7 +60,8 @@ def _flags_and_reasons(
     flags, reasons = [""] * len(frame), frame["message"].fillna("").tolist()
     for row, own in marks.items():
         flags[row] = ", ".join(own)
-        reasons[row] = " ".join([*own.values(), reasons[row]]).strip()
+        unsaid = [said for said in own.values() if said.lower() not in reasons[row].lower()]
+        reasons[row] = " ".join([*unsaid, reasons[row]]).strip()
     return pd.Series(flags), pd.Series(reasons)
 
 
@@ -69,6 +70,7 @@ def _score_columns(frame: pd.DataFrame) -> tuple[list[Column], list[Column]]:
     judged = [METRICS[name] for name in with_scores(frame)["metric"].dropna().unique()]
     others = [metric for metric in recorded_metrics(frame) if metric not in judged]
     rest = [
+        *(_scores(f"{m.title} without copies", frame[m.unseen_column], m) for m in judged),
         *(_scores(f"training {m.title}", frame[m.train_column], m) for m in judged),
         *(_scores(f"baseline {m.title}", frame[m.baseline_column], m) for m in judged),
         *(_scores(m.title, frame[m.name], m) for m in others),

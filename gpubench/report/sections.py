@@ -50,7 +50,8 @@ def sections(frame: pd.DataFrame, pairs: pd.DataFrame) -> list[Section]:
         _section("Decision boundaries", _boundary_caption(frame), boundary_charts(frame, {})),
         _section(
             "Who owns the distance",
-            "Each feature's share of the squared distance between two training rows.",
+            "Each feature's share of the squared distance between two training rows. A bar shows "
+            "a feature only if it is among that bar's largest.",
             share_charts(frame),
         ),
         _section(

@@ -68,10 +68,11 @@ function stackPanels({ data, layout, arrangement }, width, extra) {
   }
   const lines = wrapped(layout.title.text, width - 40);
   Object.assign(layout.title, { text: lines.join("<br>"), xref: "container", pad: { t: 14 } });
-  const top = 20 + TITLE_LINE * lines.length + extra.legend + titleHeight;
+  const top = 26 + TITLE_LINE * lines.length + extra.legend + titleHeight;
   const aboveTitles = 1 + (8 + titleHeight) / height;
   Object.assign(layout.legend, { y: aboveTitles, maxheight: 1000 });
-  Object.assign(layout.margin, { l: 44, r: 20, t: top, b: layout.margin.b + extra.ticks });
+  const bottom = layout.margin.b + extra.ticks - (titles.x ? 0 : TITLE_LINE);
+  Object.assign(layout.margin, { l: 44, r: 20, t: top, b: bottom });
   const bar = layout.coloraxis?.colorbar;
   if (bar) {
     const below = { y: 0, yref: "container", yanchor: "bottom" };
@@ -134,10 +135,9 @@ function showFigure(section) {
     plot(chart, specs[view.selectedIndex], config);
   };
   view.addEventListener("change", draw);
-  // One figure at a time, so that the findings can be read meanwhile.
   const drawIfResized = () => chart.clientWidth !== width && draw();
   new ResizeObserver(() => setTimeout(drawIfResized)).observe(chart);
-  chart.style.height = `${specs[0].layout.height}px`;
+  draw(); // at once, so that a page that is printed or captured when it has loaded is whole
 }
 
 document.querySelectorAll(".figure").forEach(showFigure);
