@@ -97,8 +97,8 @@ def test_a_point_on_a_boundary_is_named_by_its_features(page):
     figure = page.locator(".figure", has=page.get_by_role("heading", name="Decision boundaries"))
     figure.locator(".point").first.hover(force=True)
     shown = figure.locator(".hovertext").text_content()
-    assert f"{COLUMN}, rescaled: " in shown
-    assert "<i>y</i>, rescaled: " in shown
+    assert f"{COLUMN}: " in shown
+    assert "<i>y</i>: " in shown
 
 
 def test_the_page_is_legible_and_on_a_phone_a_swipe_scrolls_it(page):

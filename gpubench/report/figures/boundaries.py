@@ -63,9 +63,9 @@ def _chart(cells: pd.DataFrame, title: str, across: set[str]) -> Chart:
         _panel(cell, describe(cell, across), boundary)
         for cell, boundary in zip(cells.to_dict("records"), boundaries, strict=True)
     ]
-    is_raw = (cells["normalization"] == "none").all() and (cells["scale"] == 1).all()
+    rescaled = ((cells["normalization"] != "none") | (cells["scale"] != 1)).all()
     x, y = (
-        FRAMED | {"title": literal(name) + ("" if is_raw else ", rescaled")}
+        FRAMED | {"title": literal(name) + (", rescaled" if rescaled else "")}
         for name in boundaries[0].features.tolist()
     )
     height = {1: 480, 2: 400, 3: 280}.get(len(panels), 210)

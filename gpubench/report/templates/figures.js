@@ -105,7 +105,7 @@ async function plot(chart, spec, config) {
   // The lines of a legend, and the height of labels that Plotly slants, are known once it has drawn.
   const legend = heightOf(".legend .bg");
   const ticks = Math.max(0, heightOf(".xtick text") - TITLE_LINE);
-  if (ticks > 0 || legend > expected.legend) await draw({ legend, ticks });
+  if (ticks > TITLE_LINE / 2 || legend > expected.legend) await draw({ legend, ticks });
   chart.ariaBusy = false;
 }
 
