@@ -21,7 +21,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 SPLITS = 10
@@ -49,10 +49,8 @@ def tables(folder: Path) -> Iterator[tuple[str, Any, Any]]:
 
 
 def scalers(X: Any) -> dict[str, Any]:
-    if sparse.issparse(X):  # of zeros and ones
-        dense = FunctionTransformer(lambda X: X.toarray())
-        standard = make_pipeline(dense, StandardScaler())
-        return {"none": None, "minmax": MaxAbsScaler(), "standard": standard}
+    if sparse.issparse(X):  # of zeros and ones, which minmax leaves as they are
+        return {"none": None, "standard": StandardScaler(with_mean=False)}
     return {"none": None, "minmax": MinMaxScaler(), "standard": StandardScaler()}
 
 
@@ -81,6 +79,8 @@ def main(folder: Path, names: list[str]) -> None:
         for (normalization, scaler), (kernel, gamma), weight in product(
             scalers(X).items(), KERNELS, weights
         ):
+            if sparse.issparse(X) and scaler and kernel not in ("linear", "rbf"):
+                continue  # the others feel that sparse columns are not centred
             svc = SVC(kernel=kernel, gamma=gamma, class_weight=weight, max_iter=MOST_ITERATIONS)
             try:
                 means = scores(make_pipeline(scaler, svc), X, y, splits).mean(axis=0)

@@ -39,7 +39,7 @@ def test_the_default_size_depends_on_the_data():
 
 
 def test_sizes_beyond_the_data_become_one_all_and_come_last():
-    result = planned(data="iris", size="1k,100,500,50")
+    result = planned(data="iris", size="1k,100,500,50", seed=0)
     assert {tuple(c.size for c in series) for series in in_series(result.cells)} == {
         (50, 100, "all")
     }
