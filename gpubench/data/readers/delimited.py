@@ -139,7 +139,7 @@ def _parse(
     )
     parse = arrow.ParseOptions(
         delimiter=separator,
-        newlines_in_values=True,
+        newlines_in_values=b'"' in text,
         ignore_empty_lines=False,
         invalid_row_handler=skip,
     )
