@@ -68,7 +68,7 @@ def is_free_text(codes: np.ndarray, is_declared: bool) -> bool:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
     rows = counts.sum()
     share = NEARLY_ALL if is_declared or rows < 2 * MOST_CATEGORIES else 0.5
-    return rows >= FEWEST_TEXTS and np.count_nonzero(counts == 1) > share * rows
+    return bool(rows >= FEWEST_TEXTS and np.count_nonzero(counts == 1) > share * rows)
 
 
 def numbers_rows(name: str | None, position: int, values: np.ndarray) -> bool:
@@ -89,4 +89,4 @@ def numbers_rows(name: str | None, position: int, values: np.ndarray) -> bool:
     # Serial numbers open a file that has no header, and nearly always rise.
     is_serial = SERIAL_RANGE[0] <= values.min() and values.max() < SERIAL_RANGE[1]
     is_serial = is_serial and name is None and position == 0 and np.mean(steps >= 0) >= NEARLY_ALL
-    return is_serial and len(np.unique(values)) >= NEARLY_ALL * rows
+    return bool(is_serial and len(np.unique(values)) >= NEARLY_ALL * rows)
