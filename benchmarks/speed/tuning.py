@@ -1,6 +1,7 @@
 """Time `gpubench tune` beside `GridSearchCV(n_jobs=2)`, each as a whole command in a new process.
 
     python tuning.py DATA [TEST_DATA] [--size ROWS] [--repeats N]
+    python tuning.py magic04.data --size 6000
 
 GridSearchCV gets the same rows and folds as arrays, so it reads no file and writes no page.
 """
