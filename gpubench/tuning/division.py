@@ -118,3 +118,9 @@ def own_labels(dataset: Dataset) -> np.ndarray | None:
     if dataset.examples is None or dataset.target is not Target.CLASSES:
         return None
     return dataset.examples.class_values
+
+
+def has_fractional_labels(dataset: Dataset) -> bool:
+    """Whether some class is called such as 0.5, which scikit-learn takes for no class."""
+    labels = own_labels(dataset)
+    return labels is not None and labels.dtype.kind == "f" and bool((labels % 1).any())

@@ -7,7 +7,7 @@ from gpubench.data.dataset import Dataset
 from gpubench.data.origin import Target
 from gpubench.engine.kernels.formulas import KERNELS
 from gpubench.study.cells import Cell
-from gpubench.tuning.division import takes_raw_rows
+from gpubench.tuning.division import has_fractional_labels, takes_raw_rows
 
 ESTIMATORS = {"svm": "SVC", "svr": "SVR", "one-class": "OneClassSVM"}
 DEFAULTS = {"tol": 1e-3, "loss": "hinge"}  # which the source leaves unsaid
@@ -64,6 +64,8 @@ def pipeline_steps(dataset: Dataset, cell: Cell, device: str | None = None) -> l
     elif dataset.target is Target.OUTLIERS:
         remark = "Fit it to normal rows. The lower its decision_function, the more of an outlier."
         last = last._replace(remark=remark)
+    elif has_fractional_labels(dataset):
+        last = last._replace(module="gpubench.tuning.fractional", name="FractionalSVC")
     return [*steps, last]
 
 

@@ -36,7 +36,8 @@ class Scoreboard:
         self._waiting: deque[list[Piece]] = deque()
         for paths in _paths_by_preparation(cells, self._axis):
             numbers = range(len(self._paths), len(self._paths) + len(paths))
-            pieces = [(path, fold) for fold, path in product(range(self._folds), numbers)]
+            # A large gamma takes longest, and as the last job would leave the other workers idle.
+            pieces = [(path, fold) for fold, path in product(range(self._folds), numbers[::-1])]
             self._paths += paths
             self._waiting += [pieces] if search.device == "gpu" else [[p] for p in pieces]
         self._singly: set[int] = set()

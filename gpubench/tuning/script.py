@@ -10,7 +10,7 @@ from gpubench.study.cells import Cell
 from gpubench.study.metrics import Metric
 from gpubench.study.model import Study
 from gpubench.study.tasks import TASKS
-from gpubench.tuning.division import Division, own_labels
+from gpubench.tuning.division import Division, has_fractional_labels, own_labels
 from gpubench.tuning.recipe import Step, pipeline_steps
 
 WIDTH, INDENT = 100, "    "
@@ -29,7 +29,7 @@ if __name__ == "__main__":
 {study}
     X_train, X_test, y_train, y_test = read_split(study{last})
     model.fit(X_train, y_train)
-    score = {scorer}(y_test, {output})
+    score = {scorer}({arguments})
     print(f"{title} on {{len(y_test):,}} test rows: {shown}")
 """
 
@@ -50,7 +50,7 @@ def script(
             study=_lines(Step("", "study = Study", options), ""),
             last=f", last={division.last}" * bool(division.last),
             scorer=SCORERS[metric.name],
-            output=_output(division.dataset, metric, positive),
+            arguments=_scorer_arguments(division.dataset, metric, positive),
             title=metric.flag,
             shown="{score:.4f} ({score:.2%})" if metric.in_percent else "{score:.4f}",
         )
@@ -70,17 +70,20 @@ def _reading_options(study: Study, cell: Cell) -> dict[str, Any]:
     return options | {axis: v for axis in usual if (v := getattr(cell, axis)) != usual[axis]}
 
 
-def _output(dataset: Dataset, metric: Metric, positive: int | None) -> str:
-    """The scorer's arguments after the truth."""
+def _scorer_arguments(dataset: Dataset, metric: Metric, positive: int | None) -> str:
+    truth, predicted, labels = "y_test", "model.predict(X_test)", own_labels(dataset)
+    if has_fractional_labels(dataset):  # so they are scored by their indexes
+        truth, predicted = (f"model.classes_.searchsorted({y})" for y in (truth, predicted))
+        labels = None
     if metric.needs_decisions:
-        return "-" * (dataset.target is Target.OUTLIERS) + "model.decision_function(X_test)"
+        sign = "-" * (dataset.target is Target.OUTLIERS)
+        return f"{truth}, {sign}model.decision_function(X_test)"
     if metric.name != "f1":
-        return "model.predict(X_test)"
+        return f"{truth}, {predicted}"
     if positive is None:
-        return 'model.predict(X_test), average="macro"'
-    labels = own_labels(dataset)
+        return f'{truth}, {predicted}, average="macro"'
     label = positive if labels is None else labels.tolist()[positive]
-    return f"model.predict(X_test), pos_label={label!r}"
+    return f"{truth}, {predicted}, pos_label={label!r}"
 
 
 def _lines(step: Step, end: str) -> str:

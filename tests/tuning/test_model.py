@@ -91,3 +91,27 @@ def test_the_source_scales_tiny_values_as_the_search_did():
     model = names["model"].fit(X[result.train_rows], y[result.train_rows])
     assert model.score(X[result.test_rows], y[result.test_rows]) == result.test_score > 0.9
     assert result.model.predict(X).dtype == bool
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[0.5, 1.5, 2.5], [-1.0, 1.0], ["10", "9"], pd.Categorical(["low", "high"], ["low", "high"])],
+    ids=["fractions", "floats", "digits as text", "categories out of order"],
+)
+def test_labels_of_any_type_come_back_as_they_were_given(labels):
+    codes = np.arange(90) % len(labels)
+    X = codes[:, None] + np.random.default_rng(0).normal(0, 0.1, (90, 2))
+    y = pd.Series(labels).iloc[codes].reset_index(drop=True)
+    result = tune(Study(data=(X, y), normalization="none", kernel="linear", C=1), 2)
+    assert result.model.predict(X).tolist() == y.tolist()
+    assert result.test_score == 1 and not result.test_scores["roc_auc"] < 1
+    assert result.model.score(X, y) == 1
+
+
+def test_the_program_scores_classes_that_are_fractions(customers, tmp_path, capsys):
+    table = pd.read_csv(customers)
+    table.assign(left=np.where(table["left"] == "yes", 2.5, 10.5)).to_csv(
+        path := tmp_path / "t.csv"
+    )
+    result = tune(Study(data=path, label="left", metric="f1", **GRID), 2)
+    assert printed(result, tmp_path, capsys) == pytest.approx(result.test_score, abs=5e-5)
