@@ -12,7 +12,7 @@ def test_a_run_keeps_its_metric_and_a_report_can_choose_another(command):
     length = np.random.default_rng(0).normal(size=200)
     pd.DataFrame({"length": length, "class": length > 1.2}).to_csv("rare.csv", index=False)
     Path("study.toml").write_text('data = "rare.csv"\nmetric = "f1"\nkernel = "linear"\n')
-    axes = "--normalization none,standard --class-weight none,balanced --C 0.001 --backend sklearn"
+    axes = "--normalization none,standard --class-weight none,balanced --C 0.02 --backend sklearn"
     code, out, _ = command("run", "study.toml", *axes.split(), "--out", "run")
     assert code == 0 and "class weight balanced). It has F1 " in " ".join(out.split())
     frame = gpubench.load("run")
