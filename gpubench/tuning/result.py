@@ -56,6 +56,8 @@ class Tuning:
         What was read, and what was guessed or left out.
     converged : bool
         Whether the fit of `model` converged.
+    pickled_model : bytes
+        `model` as its worker sent it, ready to be written to a file.
     """
 
     data: str
