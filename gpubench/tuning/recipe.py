@@ -76,7 +76,7 @@ def _table_steps(dataset: Dataset) -> list[Step]:
     assert dataset.examples is not None
     remarks = "Picks the features, and reads their values.", "Fills gaps, and one-hot encodes text."
     steps = []
-    both = RawColumns.of(dataset.examples), Encoder.of(dataset.examples)
+    both: tuple[Any, Any] = RawColumns.of(dataset.examples), Encoder.of(dataset.examples)
     for made, remark in zip(both, remarks, strict=True):
         values = made.get_params()
         arguments = {k: v for k, v in values.items() if v or (k, v) == ("label", 0)}
