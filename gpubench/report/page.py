@@ -74,11 +74,11 @@ def _opening(
     frame: pd.DataFrame, found: dict[str, list[Finding]], name: str | None = None
 ) -> Document:
     """What ran and what was found. A study with no name goes by its data."""
-    data = listed(frame["data"].unique())
+    data, advised = listed(frame["data"].unique()), found.get(RECOMMENDATION, [])
     return Document(
         name or data,
         facts=[data if name else "", *_facts(frame)],
-        answer=found.get(RECOMMENDATION, []),
+        answer=[replace(each, subject="") if each.subject == data else each for each in advised],
         runs=[*run_tables(frame)],
         findings={heading: own for heading, own in found.items() if heading != RECOMMENDATION},
     )
