@@ -19,7 +19,8 @@ FLAWS = """() => {
     const frame = box(chart);
     // The boxes of slanted labels overlap where their letters do not.
     const isSlanted = (text) => Math.abs(text.getCTM().a * text.getCTM().b) > 0.1;
-    const texts = [...chart.querySelectorAll("text")].filter((text) => box(text).width);
+    const isDrawn = (text) => box(text).width && !text.closest(".hoverlayer");
+    const texts = [...chart.querySelectorAll("text")].filter(isDrawn);
     const boxes = texts.map(box);
     texts.forEach((text, i) => {
       const { left, right, top, bottom } = boxes[i];
