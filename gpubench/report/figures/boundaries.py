@@ -69,7 +69,7 @@ def _chart(cells: pd.DataFrame, title: str, across: set[str]) -> Chart:
         for name in boundaries[0].features.tolist()
     )
     height = {1: 480, 2: 400, 3: 280}.get(len(panels), 210)
-    colours = (
+    colours: dict[str, Any] = (
         {"coloraxis": _target_colours(boundaries)} if boundaries[0].standardization.size else {}
     )
     return panel_chart(title, panels, x, y, height, square=True, **colours)
