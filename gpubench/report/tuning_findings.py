@@ -19,11 +19,11 @@ from gpubench.tuning.space import searched_axes, strength_axis
 
 FEW_TEST_ROWS = 10  # of a class; with fewer, each of them moves its recall by over ten points
 FAULTS: dict[str, tuple[str, str]] = {
-    Status.UNCONVERGED: ("did not converge in every fold", "They rank after those that did."),
-    Status.TIMEOUT: ("ran out of time", "A higher --timeout would give them a score."),
-    Status.OUT_OF_MEMORY: ("ran out of memory", "A smaller --size or fewer --threads needs less."),
-    Status.FAILED: ("failed", ""),
-    Status.SKIPPED: ("had a smaller {axis} end early, and were left out", ""),
+    Status.UNCONVERGED: ("Not converged in every fold", "Those that converged rank first."),
+    Status.TIMEOUT: ("Out of time", "A higher --timeout may give a score."),
+    Status.OUT_OF_MEMORY: ("Out of memory", "A smaller --size or fewer --threads needs less."),
+    Status.FAILED: ("Failed", ""),
+    Status.SKIPPED: ("Skipped, since a smaller {axis} ended early", ""),
 }
 
 
@@ -147,7 +147,7 @@ def _on_faults(result: Tuning) -> Iterator[Finding]:
         if rows := np.flatnonzero(scores["status"] == status).tolist():
             message = scores["message"][rows[0]].removesuffix(".")
             first = f"{setting_text(result, rows[0])}: {message}. " * bool(message)
-            verdict = f"{count(len(rows), 'setting')} {words.format(axis=_along(result))}."
+            verdict = f"{words.format(axis=_along(result))}: {count(len(rows), 'setting')}."
             yield Finding("", verdict, (first and f"Such as {first}") + remedy, cells=tuple(rows))
 
 
