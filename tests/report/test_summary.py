@@ -39,7 +39,7 @@ def test_a_large_study_fits_one_screen(width):
     lines = summary(results(*cells), width).splitlines()
     assert len(lines) <= 45
     assert any("C 1, 4,000 rows" in line for line in lines)
-    assert sum(line.count("87.5") for line in lines) == 9 * 6
+    assert sum(line.split().count("87.5") for line in lines) == 9 * 6
 
 
 @pytest.mark.parametrize("seeds", [1, 20])
