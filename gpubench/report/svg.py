@@ -25,7 +25,8 @@ def write_svgs(contents: Contents, folder: Path) -> list[Path]:
             views[stem] += 1
             paths.append(folder / f"{stem}-{views[stem]}.svg")
             layout = chart.spec["layout"]
-            title = layout["title"] | {"text": literal(f"{section.heading}: {chart.title}")}
+            text = f"{literal(section.heading)}: {layout['title']['text']}"
+            title = layout["title"] | {"text": text}
             figure = chart.spec | {"layout": layout | {"title": title}}
             options = {"format": "svg", "width": WIDTH, "height": layout["height"]}
             figures.append({"fig": figure, "path": paths[-1], "opts": options})
