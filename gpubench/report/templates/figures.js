@@ -67,7 +67,7 @@ function stackPanels({ data, layout, arrangement }, width, extra) {
     }
   }
   const lines = wrapped(layout.title.text, width - 40);
-  Object.assign(layout.title, { text: lines.join("<br>"), xref: "container", pad: { t: 14 } });
+  Object.assign(layout.title, { text: lines.join("<br>"), pad: { t: 14 } });
   const top = 26 + TITLE_LINE * lines.length + extra.legend + titleHeight;
   const aboveTitles = 1 + (8 + titleHeight) / height;
   Object.assign(layout.legend, { y: aboveTitles, maxheight: 1000 });
@@ -86,6 +86,7 @@ async function plot(chart, spec, config) {
   const width = chart.clientWidth;
   const draw = (extra) => {
     const figure = structuredClone(spec);
+    figure.layout.title.xref = "container"; // in line with the caption
     if (extra) {
       splitMap(figure, width);
       stackPanels(figure, width, extra);
