@@ -22,7 +22,7 @@ from gpubench.report.wording import (
     score_text,
     value_text,
 )
-from gpubench.results.accuracy import OVERALL, TUNABLE
+from gpubench.results.accuracy import OVERALL, TUNABLE, accuracy_by_setting
 from gpubench.results.collapse import NOISE, SOME_SKILL
 from gpubench.results.scores import metric_of, signs, skills
 from gpubench.results.settings import (
@@ -74,7 +74,7 @@ def _verdict(contest: pd.DataFrame, ranking: pd.DataFrame) -> str:
         return f"Use none of these: every setting predicts one class. {_remedy(contest)}"
     if learnt_nothing(ranking):
         return f"Use none of these: no setting beats {guessing(leader)}. {_remedy(contest)}"
-    best = f"the {_choice(leader)} ({_parameters(contest, leader)})".removesuffix(" ()")
+    best = f"the {_choice(leader)} ({_parameters(contest, leader)})"
     if _gain(ranking) <= NOISE * leader["error"]:
         return f"No setting clearly beats {guessing(leader)}. The best guess is {best}."
     weak = f" Even it barely beats {guessing(leader)}." * int(skills(ranking).iloc[0] <= SOME_SKILL)
@@ -117,7 +117,7 @@ def _evidence(contest: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
     if len(ranking) > 1:
         yield _certainty(ranking, tied)
     yield from _cost(contest, leader, tied)
-    yield from _copies(ranking)
+    yield from _copies(contest, ranking)
 
 
 def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
@@ -125,7 +125,7 @@ def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
     if not tied:
         second = ranking.iloc[1].to_dict()
         next_best = f"the {_choice(second)} ({score_text(second['score'], metric)})"
-        return f"With 95% confidence it is ahead of the {others}, of which the best is {next_best}."
+        return f"With 95% confidence it is ahead of the {others}. Next is {next_best}."
     names = [
         f"{_choice(s).replace(' kernel', '')} ({score_text(s['score'], metric)})" for s in tied
     ]
@@ -182,13 +182,21 @@ def leader_without_copies(ranking: pd.DataFrame) -> dict[Any, Any] | None:
     return ranking.iloc[int(merits.argmax())].to_dict()
 
 
-def _copies(ranking: pd.DataFrame) -> Iterator[str]:
-    if other := leader_without_copies(ranking):
-        metric = metric_of(ranking)
-        theirs, ours = (score_text(s["unseen_score"], metric) for s in (other, ranking.iloc[0]))
+def _copies(contest: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
+    """Every setting competes here, since copies also favour a narrow kernel over a wide one."""
+    if not has_copies(ranking):
+        return
+    leader, metric = ranking.iloc[0].to_dict(), metric_of(ranking)
+    settings = accuracy_by_setting(contest)
+    sound = (settings["status"] == Status.OK) & settings["erased_features"].isna()
+    sound &= (settings["n_train"] == leader["n_train"]) & (skills(settings) > 0)
+    gains = metric.sign * (settings["unseen_score"].where(sound) - leader["unseen_score"])
+    if gains.round(12).max() > 0:
+        other = settings.loc[gains.idxmax()].to_dict()
+        theirs, ours = (score_text(s["unseen_score"], metric) for s in (other, leader))
         yield (
             "Without the test rows that copy training rows the order differs: the "
-            f"{_choice(other)} leads, with {theirs} against {ours}."
+            f"{_choice(other)} ({_parameters(contest, other)}) leads, with {theirs} against {ours}."
         )
 
 

@@ -81,8 +81,18 @@ def test_copied_test_rows_give_both_scores_and_a_word_on_the_order(unseen, diffe
     text = summary(frame, width=1000)
     assert "66.9% on all test rows and 53.6% on the rest" in text
     assert "The label 'type' is a guess" in text and "Left out as an ID: 'no'" in text
-    assert ("standard normalization leads, with 55.0% against 53.6%" in text) is differs
+    assert ("(gamma scale, C 1) leads, with 55.0% against 53.6%" in text) is differs
     assert ("Without the copied test rows, standard leads" in text) is differs
+
+
+def test_copies_that_favour_another_gamma_get_a_word():
+    found = advice(
+        cell(0.67, gamma=1.0, unseen_accuracy=0.53, repeated_share=0.29),
+        cell(0.6, unseen_accuracy=0.57, repeated_share=0.29),
+        cell(0.55, kernel="linear", unseen_accuracy=0.5, repeated_share=0.29),
+    )
+    assert "(gamma 1, C 1)" in found.verdict
+    assert "(gamma scale, C 1) leads, with 57.0% against 53.0%" in found.evidence
 
 
 def test_each_finding_has_exactly_its_cells():

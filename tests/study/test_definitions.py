@@ -97,7 +97,7 @@ def test_both_are_in_the_records(copy, summary):
 def test_both_are_in_the_summary_and_the_report(copy, summary):
     assert "standard, shade no. 7" in summary
     page = (copy / "run/report.html").read_text()
-    assert re.search(r'"columns":\[[^]]*"shade"[^]]*"first_share"', page)
+    assert re.search(r'"name":"shade".*"name":"share of the first class"', page)
     assert "shade no. 7" in page
     assert re.search(r"share of the first class \d+\.\d%", page)
 
