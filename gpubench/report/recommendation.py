@@ -126,14 +126,20 @@ def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
         second = ranking.iloc[1].to_dict()
         next_best = f"the {_choice(second)} ({score_text(second['score'], metric)})"
         return f"With 95% confidence it is ahead of the {others}. Next is {next_best}."
-    names = [
-        f"{_choice(s).replace(' kernel', '')} ({score_text(s['score'], metric)})" for s in tied
-    ]
+    names = [_tied(setting, ranking) for setting in tied]
     if len(names) > MOST_NAMED:
         names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} more"]
     if math.isinf(tied[0]["low"]):
         return f"There is no interval to tell it from {listed(names)}."
     return f"Of the {others}, {len(tied)} may be as good (95% confidence): {listed(names)}."
+
+
+def _tied(setting: Setting, ranking: pd.DataFrame) -> str:
+    """One that finished on fewer seeds may tie only for its wide interval, so it says how few."""
+    note = score_text(setting["score"], metric_of(ranking))
+    if setting["seeds"] < ranking["seeds"].iloc[0]:
+        note += f", but ok on only {count(setting['seeds'], 'seed')}"
+    return f"{_choice(setting).replace(' kernel', '')} ({note})"
 
 
 def quickest(frame: pd.DataFrame, setting: Setting) -> dict[Any, Any]:

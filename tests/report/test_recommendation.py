@@ -65,6 +65,12 @@ def test_a_lead_over_the_baseline_that_may_be_luck_is_called_a_guess():
     assert found.verdict.startswith("No setting clearly beats guessing")
 
 
+def test_a_choice_that_ties_on_few_seeds_says_so():
+    linear = cell(0.9, kernel="linear"), cell(0.8, kernel="linear", seed=1)
+    found = advice(*(cell(0.93, seed=seed) for seed in range(5)), *linear)
+    assert "(85.0%, but ok on only 2 seeds)" in found.evidence
+
+
 def test_a_metric_that_was_not_recorded_is_refused():
     with pytest.raises(InputError, match="They have: accuracy, balanced-accuracy"):
         advice(cell(), metric="f1")
