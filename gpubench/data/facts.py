@@ -3,12 +3,9 @@
 import json
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from gpubench.data.columns import listed, quoted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Fewer repeated rows than this share of all cannot move a score by a point, and get no remark.
 NOTABLE_REPEATS = 0.01
@@ -93,12 +90,3 @@ class Facts:
                 "every split."
             )
         return lines
-
-
-def remarks_of(frame: "pd.DataFrame") -> list[str]:
-    """The remarks on every dataset of a table of results, each after the dataset's name."""
-    if "data_facts" not in frame:
-        return []
-    stored = frame[["data", "data_facts"]].dropna().drop_duplicates().itertuples(index=False)
-    lines = (f"{name}: {line}" for name, text in stored for line in Facts.from_json(text).remarks())
-    return list(dict.fromkeys(lines))

@@ -134,7 +134,8 @@ def test_scikit_learns_classes_conform_as_they_are(backend, task):
     own = status.index.str.startswith(task)
     assert set(status[~own]) == {"unsupported"}
     others = status[own & (status != "ok")].to_dict()
-    assert others == ({"svm, linear, squared-hinge": "approximate"} if task == "svm" else {})
+    squared = "svm, linear, squared-hinge", "svm, linear, squared-hinge, 2 classes, balanced"
+    assert others == dict.fromkeys(squared if task == "svm" else (), "approximate")
 
 
 class Scribbler(LinearSVC):

@@ -48,7 +48,7 @@ def test_a_copied_preset_is_listed_in_the_help_and_runs_dry(command, tmp_path):
 
 
 def test_help_lists_the_names_and_only_the_options_that_apply(command):
-    run, tune = (command(name, "--help")[1] for name in ("run", "tune"))
+    run, tune = (" ".join(command(name, "--help")[1].split()) for name in ("run", "tune"))
     assert "linear, poly, rbf, sigmoid" in run and "--timeout" in run
     assert "linear,rbf" in tune and "--timeout" in tune
     assert "{" not in run + tune
@@ -56,9 +56,8 @@ def test_help_lists_the_names_and_only_the_options_that_apply(command):
 
 def test_export_does_not_replace_the_data_of_the_run(command, tmp_path):
     (tmp_path / "mine.csv").write_text("a,b")
-    (tmp_path / "run.json").write_text(
-        json.dumps({"format": 1, "study": Study(data="mine.csv").stored()})
-    )
+    header = {"format": 1, "study": Study(data="mine.csv").stored(), "data": {}, "machine": {}}
+    (tmp_path / "run.json").write_text(json.dumps(header))
     code, _, err = command("export", ".", "mine.csv")
     assert (code, (tmp_path / "mine.csv").read_text()) == (2, "a,b")
     assert "would be lost" in err

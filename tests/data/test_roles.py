@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gpubench import Study
-from gpubench.data.facts import remarks_of
+from gpubench.data.facts import Facts
 from gpubench.data.source import Source, read
 from gpubench.study.plan import make_plan
 
@@ -91,11 +91,8 @@ def test_a_study_passes_its_options_and_the_facts_survive_json():
     study = Study(data=table, drop_duplicates=True, groups="ward", keep="no")
     (dataset,) = make_plan(study, ["numpy"]).datasets.values()
     assert dataset.examples.names == ["width", "no"]
-    frame = pd.DataFrame(
-        {"data": "d", "data_facts": [json.dumps(vars(dataset.facts))] * 2 + [None]}
-    )
-    assert remarks_of(frame) == [
-        "d: The label 'kind' is a guess. --label chooses the column.",
-        "d: Rows left out as duplicates: 200.",
-        "d: Each of the 9 groups in 'ward' is on one side of every split.",
+    assert Facts.from_json(json.dumps(vars(dataset.facts))).remarks() == [
+        "The label 'kind' is a guess. --label chooses the column.",
+        "Rows left out as duplicates: 200.",
+        "Each of the 9 groups in 'ward' is on one side of every split.",
     ]

@@ -42,7 +42,7 @@ def node(calls, host="a", gpu=None, lives=float("inf")):
 def dispatch(directory, nodes, timeout=100, **axes):
     defaults = {"size": [30, 10, 20], "kernel": "linear", "normalization": "none"}
     plan = make_plan(Study(**defaults | axes, timeout=timeout), ["numpy"])
-    with Writer(directory, {"data": {}, "machine": {}}) as writer:
+    with Writer(directory, {"study": {}, "data": {}, "machine": {}}) as writer:
         state = RunState(writer, plan, lambda record: None)
         series = in_series(plan.cells)
         reused = sum(map(state.reuse, series))
