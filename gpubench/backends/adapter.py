@@ -127,6 +127,10 @@ class Adapter(ABC):
     def decisions(self, model: Any, X: Any) -> np.ndarray:
         """Host values of shape (rows, functions), with the order and signs of `Solution`."""
 
+    def has_decisions(self, model: Any) -> bool:
+        """Whether `decisions` gives the functions' own values, and no stand-in for them."""
+        return True
+
     def recall(self, model: Any, X: Any) -> np.ndarray:
         """Host predictions that are not timed, and so may be made in any quicker way."""
         return self.to_host(model.predict(X))

@@ -97,6 +97,9 @@ class Estimator(Adapter):
         first, second = np.triu_indices(classes, 1)
         return (predicted == first).astype(np.float32) - (predicted == second)
 
+    def has_decisions(self, model: Model) -> bool:
+        return hasattr(model.estimator, "decision_function")
+
     def read(self, model: Model, y: np.ndarray) -> Fitted:
         return read_attributes(
             model.estimator, model.problem, model.given, model.n_features, y, self.to_host

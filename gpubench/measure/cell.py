@@ -127,7 +127,8 @@ class Measurement:
         if rows.target is not Target.CLASSES:
             values = output if decisions is None else decisions
             self.record["decision_range"] = float(np.ptp(values))
-        return Scored(self.inputs.X_test, output, decisions)
+        own = decisions if self.adapter.has_decisions(model) else None
+        return Scored(self.inputs.X_test, output, own)
 
     def _read(self, model: Any, scored: Scored) -> Fitted:
         fitted = self.adapter.read(model, self.inputs.rows.y_fit)

@@ -20,7 +20,7 @@ from tests.gpu.cases import clouds
 
 Monomials.features = lambda *arguments: sys.exit("{THIN}")
 WorkingSets.run = lambda *arguments: sys.exit("{SETS}")
-SVC(C=30, kernel="poly", coef0=1, device="gpu").fit(*clouds(6000, 20))
+SVC(C=1000, kernel="poly", coef0=1, device="gpu").fit(*clouds(6000, 20))
 """
 
 

@@ -23,6 +23,17 @@ def weights(C, loss, tol):
     return LinearSVC(C=C, loss=loss, tol=tol, intercept_scaling=10, max_iter=10**6)
 
 
+class OnlyPredicts:
+    def __init__(self, C):
+        self.model = SVC(kernel="linear", C=C)
+
+    def fit(self, X, y):
+        self.coef_, self.intercept_ = self.model.fit(X, y).coef_, self.model.intercept_
+
+    def predict(self, X):
+        return self.model.predict(X)
+
+
 class Full(Sklearn):
     def read(self, model, y):
         return replace(super().read(model, y), n_support=model.n_support_.sum())  # NumPy's int

@@ -7,9 +7,9 @@ import pytest
 
 from gpubench import Study, run
 from gpubench.measure.stages import Rules, Stage
-from gpubench.runner import pool as pool_module
 from gpubench.runner.nodes import local_nodes
 from gpubench.runner.pool import WorkerPool
+from gpubench.runner.watch import Watch
 from gpubench.store.reader import read_header
 from gpubench.study.plan import make_plan
 from tests.emulator.settings import CARD_NAME
@@ -115,14 +115,14 @@ def test_a_worker_that_holds_an_exclusive_card_is_ended_for_the_next(tmp_path):
 
 @needs_cuml
 def test_cuml_compiles_before_the_clock_starts(monkeypatch):
-    stages, receive = [], pool_module._receive
+    stages, receive = [], Watch.receive
 
-    def recorded(worker):
-        kind, content = receive(worker)
+    def recorded(*arguments):
+        kind, content = receive(*arguments)
         stages.extend(content[:1] if kind == "stage" else [])
         return kind, content
 
-    monkeypatch.setattr(pool_module, "_receive", recorded)
+    monkeypatch.setattr(Watch, "receive", recorded)
     with WorkerPool() as pool:
         measure(pool, "cuml")
         assert not pool._workers["cuml"].exclusive

@@ -30,6 +30,7 @@ EXPECTED = {
     "solvers.py:needy": ("failed", "it needs alpha"),
     "solvers.py:instance": ("failed", "must be a class or a function"),
     "solvers.py:absent": ("failed", "has no attribute 'absent'"),
+    "solvers.py:OnlyPredicts": ("ok", ""),
     "solvers.py:Exits": ("failed", "raised SystemExit at line"),
     "solvers.py:Strangers": ("failed", "predict returned 7"),
     "solvers.py:Scribbles": ("failed", "wrote to the arrays"),
