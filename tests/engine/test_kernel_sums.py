@@ -19,10 +19,10 @@ def rbf(X, Y, gamma):
     return np.exp(-gamma * cdist(X, Y, "sqeuclidean"))
 
 
-@pytest.mark.parametrize(("real", "error"), [(np.float64, 1e-11), (np.float32, 2e-4)])
+@pytest.mark.parametrize(("real", "error"), [(np.float64, 1e-11), (np.float32, 4e-4)])
 def test_windows_along_a_large_feature_lose_no_source(real, error):
     rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=(1500, 3)) * [1, 100, 1], rng.normal(size=(800, 3)) * [1, 200, 1]
+    X, Y = rng.normal(size=(1500, 3)) * [1, 200, 1], rng.normal(size=(800, 3)) * [1, 400, 1]
     X[:400, 1] = X[:400, 1].round(-2)  # ties
     weights = rng.normal(size=len(X)) * (rng.random(len(X)) < 0.8)
     left, right = (Points.of(CPU, Kernel("rbf", 0.5), rows).astype(real) for rows in (X, Y))
@@ -30,6 +30,13 @@ def test_windows_along_a_large_feature_lose_no_source(real, error):
     sums = products.kernel_sums(left, weights, right)
     np.testing.assert_allclose(sums, weights @ rbf(X, Y, 0.5), atol=error)
     assert not products.kernel_sums(left, 0 * weights, right).any()
+
+
+def test_windows_keep_the_tiny_values_that_decide_a_far_row():
+    X = 100.0 * np.arange(1500)[:, None]
+    left, right = (Points.of(CPU, Kernel("rbf", 0.5), rows) for rows in (X, X + 30))
+    assert left.windowed == 0
+    np.testing.assert_allclose(products.kernel_sums(left, np.ones(1500), right), np.exp(-450))
 
 
 def test_standardized_rows_have_no_windows():

@@ -19,7 +19,7 @@ from gpubench.engine.devices.routines import INDEX_BITS, real, specialise, typed
 MAX_DEGREE_BITS = 7
 # For each width: bits of the mantissa, terms of the series, and the p under which exp(p) is 0. That
 # is a little above underflow, since products of denormal numbers are very slow.
-_EXP_FORMATS = {32: (23, 6, -70.0), 64: (52, 12, -660.0)}
+EXP_FORMATS = {32: (23, 6, -70.0), 64: (52, 12, -660.0)}
 _LN2_HEAD = 0.693359375  # has few enough bits that its multiples are exact
 _LN2_TAIL = -2.1219444005469058e-4
 
@@ -29,7 +29,7 @@ def _split_exp(context: Any, p: Any) -> Any:
     """Return (s, q) with exp(p) = s + s q, for p <= 0. A call of libm would not vectorise."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        mantissa, terms, floor = _EXP_FORMATS[p.bitwidth]
+        mantissa, terms, floor = EXP_FORMATS[p.bitwidth]
         x, integer = arguments[0], ir.IntType(p.bitwidth)
         number = x.type
 

@@ -1,28 +1,32 @@
 """Sums of a radial kernel on the CPU, where one feature alone sets most rows far apart.
 
 Raw tables often have such a feature. With the sources sorted along it, a target needs only the
-window of those within REACH. See `routines` for the language, and `formulas` for u and p.
+window of those within reach. See `routines` for the language, and `formulas` for u and p.
 """
 
 import numpy as np
 from numpy import uint64
 
 from gpubench.engine.devices.arrays import Array
+from gpubench.engine.devices.cpu_compiler import EXP_FORMATS
 from gpubench.engine.devices.routines import formula, real
-from gpubench.engine.kernels.tiles import NEGLIGIBLE
 
-REACH = (-2 * NEGLIGIBLE) ** 0.5  # the distance in u at which p is negligible
 MOST_SHARE = 0.2  # of the sources in a window; with more, whole tiles are quicker
 SAMPLED_ROWS = 256
 
 
+def reach_of(u: np.ndarray) -> float:
+    """Return the distance from which a kernel value of this type is 0, as in whole tiles."""
+    return (-2 * EXP_FORMATS[8 * u.itemsize][2]) ** 0.5
+
+
 def separating_feature(u: np.ndarray) -> int | None:
     """Return the feature whose windows are narrowest, if they are narrow enough."""
-    sample = u[:: max(1, len(u) // SAMPLED_ROWS)]
-    if len(sample) < SAMPLED_ROWS or np.ptp(sample) < REACH:
+    reach, sample = reach_of(u), u[:: max(1, len(u) // SAMPLED_ROWS)]
+    if len(sample) < SAMPLED_ROWS or np.ptp(sample) < reach:
         return None
     shuffled = sample[np.random.default_rng(0).permutation(len(sample))]
-    shares = (abs(sample - shuffled) < REACH).mean(axis=0)
+    shares = (abs(sample - shuffled) < reach).mean(axis=0)
     return int(shares.argmin()) if shares.min() < MOST_SHARE else None
 
 
@@ -44,6 +48,7 @@ def add_sums(
     columns: Array,
     weights: Array,
     feature: int,
+    reach: float,
     sums: Array,
     degree: int,
 ) -> None:
@@ -54,8 +59,8 @@ def add_sums(
     keys, line = columns[feature], np.empty(len(weights), real)
     for t in range(first, last):
         row, total = uint64(targets[t]), real(0)
-        start = uint64(_place(keys, u[row, feature] - REACH))
-        count = uint64(_place(keys, u[row, feature] + REACH)) - start
+        start = uint64(_place(keys, u[row, feature] - reach))
+        count = uint64(_place(keys, u[row, feature] + reach)) - start
         for k in range(len(columns)):
             own = u[row, k]
             for s in range(count):

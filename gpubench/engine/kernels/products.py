@@ -221,7 +221,8 @@ def _add_in_windows(
     left.launch(
         cpu_windows.add_sums,
         len(targets),
-        *(right.coordinates, targets, columns, weights[used].astype(left.real), feature, sums),
+        *(right.coordinates, targets, columns, weights[used].astype(left.real)),
+        *(feature, cpu_windows.reach_of(columns), sums),
         left.kernel.degree,
         values=cpu_windows.MOST_SHARE * len(targets) * columns.size,
     )
