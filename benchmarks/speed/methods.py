@@ -41,6 +41,15 @@ def prepare(shape):
     return kernel, X, tasks.regression(CPU, y, C, 0.1)
 
 
+class TimerPause:
+    """An interrupt inside the compiler could leave it locked, so the timer stands still there."""
+
+    left = 0.0
+
+    def __call__(self, compiling):
+        self.left, _ = signal.setitimer(signal.ITIMER_REAL, 0 if compiling else self.left)
+
+
 def timed(method, kernel, X, batches, limit):
     """Return the seconds, and the fit if it is solved. A run that compiled is taken again."""
     solver = Solver(CPU, kernel, X, Options(cache_bytes=2000 * 2**20))
@@ -54,7 +63,7 @@ def timed(method, kernel, X, batches, limit):
     except KeyboardInterrupt:
         if time.perf_counter() - start < limit:
             raise
-    if compile_watch.seconds > compiled and fit:
+    if compile_watch.seconds > compiled:
         return timed(method, kernel, X, batches, limit)
     return time.perf_counter() - start, fit if fit and fit.solved else None
 
@@ -91,7 +100,7 @@ def least_cost(costs, method):
 
 def measure_all(first, count, path):
     """A shape that nothing solves within the limit is named, and another is drawn."""
-    ratios, seed = [], int(first)
+    ratios, seed, compile_watch.on_change = [], int(first), TimerPause()
     while len(ratios) < int(count):
         shape, seed = draw(seed), seed + 1
         times = measure(shape)
