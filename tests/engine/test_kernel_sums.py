@@ -8,7 +8,7 @@ from sklearn import svm
 
 from gpubench import SVC
 from gpubench.engine.devices.choice import get_device
-from gpubench.engine.kernels import products
+from gpubench.engine.kernels import products, row_cache
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import VERY_WIDE, Points
 
@@ -37,6 +37,19 @@ def test_windows_keep_the_tiny_values_that_decide_a_far_row():
     left, right = (Points.of(CPU, Kernel("rbf", 0.5), rows) for rows in (X, X + 30))
     assert left.windowed == 0
     np.testing.assert_allclose(products.kernel_sums(left, np.ones(1500), right), np.exp(-450))
+
+
+def test_a_wide_raw_table_stores_no_rows_and_is_scikit_learns(monkeypatch):
+    monkeypatch.setattr(row_cache, "WHOLE_ROWS", 100)
+    monkeypatch.setattr(row_cache.RowCache, "_store", None)
+    rng = np.random.default_rng(0)
+    X = np.column_stack([1.0 * (rng.random((1600, 70)) < 0.1), 2e4 * rng.random(1600)])
+    y = X[:, :10].sum(axis=1) > 0
+    ours, theirs = (
+        model.fit(X[100:], y[100:]).decision_function(X[:100])
+        for model in (SVC(gamma=0.01, tol=1e-5, device="cpu"), svm.SVC(gamma=0.01, tol=1e-5))
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
 def test_standardized_rows_have_no_windows():

@@ -11,7 +11,8 @@ from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.cpu_compiler import EXP_FORMATS
 from gpubench.engine.devices.routines import formula, real
 
-MOST_SHARE = 0.2  # of the sources in a window; with more, whole tiles are quicker
+# Of the sources in a window. With more, whole tiles are quicker, or stored rows if they are wide.
+MOST_SHARE, MOST_WIDE_SHARE = 0.2, 0.05
 SAMPLED_ROWS = 256
 
 
@@ -20,14 +21,14 @@ def reach_of(u: np.ndarray) -> float:
     return (-2 * EXP_FORMATS[8 * u.itemsize][2]) ** 0.5
 
 
-def separating_feature(u: np.ndarray) -> int | None:
+def separating_feature(u: np.ndarray, most_share: float) -> int | None:
     """Return the feature whose windows are narrowest, if they are narrow enough."""
     reach, sample = reach_of(u), u[:: max(1, len(u) // SAMPLED_ROWS)]
     if len(sample) < SAMPLED_ROWS or np.ptp(sample) < reach:
         return None
     shuffled = sample[np.random.default_rng(0).permutation(len(sample))]
     shares = (abs(sample - shuffled) < reach).mean(axis=0)
-    return int(shares.argmin()) if shares.min() < MOST_SHARE else None
+    return int(shares.argmin()) if shares.min() < most_share else None
 
 
 def _place(keys: Array, key: float) -> int:

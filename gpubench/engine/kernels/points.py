@@ -116,9 +116,11 @@ class Points:
     @cached_property
     def windowed(self) -> int | None:
         """The feature along which `cpu_windows` gives its sums, if any does."""
-        if self.packs and self.kernel.definition.radial and self.coordinates.shape[1] < WIDE:
-            return cpu_windows.separating_feature(self.coordinates)
-        return None
+        if not (self.packs and self.kernel.definition.radial):
+            return None
+        wide = self.coordinates.shape[1] >= WIDE
+        share = cpu_windows.MOST_WIDE_SHARE if wide else cpu_windows.MOST_SHARE
+        return cpu_windows.separating_feature(self.coordinates, share)
 
     @cached_property
     def panels(self) -> cpu_tiles.Panels:

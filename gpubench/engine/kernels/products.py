@@ -20,7 +20,7 @@ MIN_HEIGHT = 128  # a product with fewer rows spends its time on the other side
 BLAS_TILE = 1024  # rows on each side
 GATHERED_SHARE = 0.8  # of very wide targets, under which a copy of them saves time
 MIRRORED_FROM = 48  # features; with fewer a value is as quick to compute as to copy
-WINDOWED_VALUES = 2**20  # of one problem, from which sorting its sources pays
+WINDOWED_VALUES = 2**20  # of one problem on 8 features, from which sorting its sources pays
 FEW_SPOTS = 8  # for more, packing the sources pays
 FULL_GRID = 1024  # thread blocks that keep any card busy
 
@@ -158,7 +158,7 @@ def add_kernel_sums(
         for p in range(len(sources)):
             w = left.coordinates[sources[p]].T @ weights[p].astype(left.real)
             sums[p] += (right.coordinates @ w)[targets[p]]
-    elif sources.shape[1] * targets.shape[1] >= WINDOWED_VALUES and left.windowed is not None:
+    elif _suits_windows(left, sources.shape[1] * targets.shape[1]):
         for p in range(len(sources)):
             _add_in_windows(left, sources[p], weights[p], right, targets[p], sums[p])
     elif left.packs:
@@ -208,6 +208,11 @@ def kernel_sums(left: Points, weights: Array, right: Points) -> Array:
     sources, targets = xp.arange(len(left))[None], xp.arange(len(right))[None]
     add_kernel_sums(left, sources, xp.ascontiguousarray(weights)[None], right, targets, sums)
     return sums[0]
+
+
+def _suits_windows(points: Points, values: int) -> bool:
+    work = values * max(1, points.coordinates.shape[-1] / 8)
+    return work >= WINDOWED_VALUES and points.windowed is not None
 
 
 def _add_in_windows(

@@ -47,6 +47,11 @@ def add_stored_rows(
                 )
 
 
+def _far_apart(points: Points) -> bool:
+    """Whether most of a large K is 0, which windows skip."""
+    return len(points) > WHOLE_ROWS and points.windowed is not None
+
+
 class RowCache:
     """K of the training rows, shared by every problem on them.
 
@@ -66,7 +71,7 @@ class RowCache:
         if isinstance(points, GivenPoints):
             self._table, self._slots = points.coordinates, points.rows
             self._stored = self._capacity = n
-        elif (reused or slow) and not quicker_than_fetched:
+        elif (reused or slow) and not (quicker_than_fetched or _far_apart(points)):
             room = min(cache_bytes, device.free_bytes() / 2) // (n * points.offsets.itemsize)
             # Finding the missing rows would stall a GPU each round, so there it is all or none.
             if room >= n * (1 if device.name == "gpu" else MIN_STORED_SHARE):
