@@ -1,4 +1,4 @@
-"""Sums of a radial kernel on the CPU, where one feature alone sets most rows far apart.
+"""Sums of the RBF kernel on the CPU, where one feature alone sets most rows far apart.
 
 Raw tables often have such a feature. With the sources sorted along it, a target needs only the
 window of those within reach. See `routines` for the language, and `formulas` for u and p.

@@ -116,7 +116,7 @@ class Points:
     @cached_property
     def windowed(self) -> int | None:
         """The feature along which `cpu_windows` gives its sums, if any does."""
-        if not (self.packs and self.kernel.definition.radial):
+        if not (self.packs and self.kernel.name == "rbf"):  # another may fall off more slowly
             return None
         wide = self.coordinates.shape[1] >= WIDE
         share = cpu_windows.MOST_WIDE_SHARE if wide else cpu_windows.MOST_SHARE
