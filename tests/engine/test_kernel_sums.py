@@ -9,7 +9,7 @@ from sklearn import svm
 from gpubench import SVC
 from gpubench.engine.devices.choice import get_device
 from gpubench.engine.kernels import products, row_cache
-from gpubench.engine.kernels.formulas import Kernel
+from gpubench.engine.kernels.formulas import KERNELS, Kernel
 from gpubench.engine.kernels.points import VERY_WIDE, Points
 
 CPU = get_device("cpu")
@@ -50,6 +50,12 @@ def test_a_wide_raw_table_stores_no_rows_and_is_scikit_learns(monkeypatch):
         for model in (SVC(gamma=0.01, tol=1e-5, device="cpu"), svm.SVC(gamma=0.01, tol=1e-5))
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_a_radial_kernel_with_a_long_tail_has_no_windows(monkeypatch):
+    monkeypatch.setitem(KERNELS, "cauchy", KERNELS["rbf"])
+    X = 100.0 * np.arange(1500)[:, None]
+    assert Points.of(CPU, Kernel("cauchy", 0.5), X).windowed is None
 
 
 def test_standardized_rows_have_no_windows():
