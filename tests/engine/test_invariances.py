@@ -83,6 +83,25 @@ def test_a_hard_margin_memorises_or_is_shown_impossible():
         SVC(np.inf, "sigmoid").fit(BASE, LABELS)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("coef0", "degree"), [(1, 5), (0, 6)])
+def test_a_margin_too_thin_for_float64_is_not_called_impossible(form, coef0, degree):
+    X = np.random.default_rng(0).normal(size=(100, 8))
+    y = np.arange(100) % 2
+    even = svm.SVC(C=1e9, kernel="poly", degree=degree, coef0=coef0).fit(X, y)
+    assert even.score(X, y) == 1  # and a change of units keeps the rows separable
+    X = form(X * np.geomspace(1e-5, 1e4, 8))
+    model = SVC(np.inf, "poly", degree=degree, gamma=0.01, coef0=coef0).fit(X, y)
+    assert not model.converged_ or model.score(X, y) == 1
+
+
+def test_wide_rows_that_no_hyperplane_separates_are_shown_so():
+    wide = BASE[:60] @ np.random.default_rng(0).normal(size=(BASE.shape[1], 1500))
+    with pytest.raises(InseparableError, match="cannot separate"):
+        SVC(np.inf, "linear").fit(wide, np.arange(60) % 2)
+
+
 @pytest.mark.parametrize("kernel", [*CONVEX, "sigmoid"])
 @pytest.mark.parametrize("cache_size", [0, 0.2, 100])
 def test_wide_sparse_rows_stay_sparse_and_match_scikit_learn(kernel, cache_size):

@@ -12,6 +12,7 @@ from gpubench.engine.kernels.points import Points
 from gpubench.engine.problems.tasks import classification
 from gpubench.engine.solvers.interior_point import thin_factor
 from gpubench.engine.solvers.interior_point.whole_kernel import finish, solve_whole
+from gpubench.engine.solvers.switching import Switching
 from tests.engine.inputs import noisy_classes, verdict
 
 
@@ -69,3 +70,12 @@ def test_finishing_copes_with_rows_that_are_all_as_near_to_the_margin():
     rough = replace(solve_whole(points, batch), solved=np.zeros(1, bool))
     outcome = finish(points, batch, rough, limit=400)
     assert outcome.solved.all() and outcome.objective == pytest.approx(200)
+
+
+def test_slow_progress_does_not_keep_the_last_resort_going():
+    switching, gap, spent = Switching(budget=0.01, about_to_finish=False), 1.0, 0.01
+    switching.whole_kernel_failed(last_resort=1.5)
+    while not switching.given_up and spent < 100:
+        gap, spent = 0.8 * gap, 2 * spent
+        switching.budget_spent(gap, spent)
+    assert 1.5 <= spent < 3

@@ -110,6 +110,14 @@ class Fit:
         objective = float(self.each("objective").sum())
         return objective if np.isfinite(objective) else np.inf
 
+    def unsolved_where_touching(self) -> Self:
+        """Return the fit without its claims that hulls touch."""
+        outcomes = [
+            replace(own, solved=own.solved & ~own.touching, touching=np.zeros_like(own.touching))
+            for own in self.outcomes
+        ]
+        return replace(self, outcomes=outcomes)
+
     @classmethod
     def chained(cls, fits: list[Self]) -> Self:
         """Return fits without a factor as one, with the ids of each after those of the last."""

@@ -1,4 +1,6 @@
-"""What rules out a hard margin before any solving. The interior point finds the other cases."""
+"""Whether a hard margin exists: what shows before any solving, and what it does not depend on."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,3 +34,23 @@ def require_separable(
             f"Training rows {rows[0]} and {rows[1]} are equal but of different classes, "
             "so no margin separates them. Use a finite C."
         )
+
+
+def in_even_units(device: Device, kernel: Kernel, X: Array) -> tuple[Kernel, Array]:
+    """Return a well-scaled linear or polynomial kernel and rows that separate just as these do.
+
+    The same polynomials of the rows are within reach whatever the units of a column. With a
+    constant term, the same goes for its origin.
+    """
+    xp, X = device.xp, X.astype(np.float64)
+    if not is_sparse(X) and (kernel.coef0 > 0 or kernel.degree == 1):
+        X -= X.mean(axis=0)
+    sizes = abs(X).T @ xp.ones(X.shape[0]) / X.shape[0]
+    sizes[sizes == 0] = 1
+    if is_sparse(X):
+        X.data /= sizes[X.indices]
+    else:
+        X /= sizes
+    if kernel.name == "poly":
+        kernel = replace(kernel, gamma=1 / X.shape[1], coef0=float(kernel.coef0 > 0))
+    return kernel, X

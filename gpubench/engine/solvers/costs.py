@@ -62,6 +62,9 @@ SEPARATED_STIFFNESS = 30
 EXACT_S, EXACT_ROWS, EXACT_SWEEPS = 0.02, 1000, 50
 USUAL_OVERLAP, VERY_STIFF = 0.05, 1000
 PROBE_SHARE = 0.25  # of the cost of the thin factor
+# With no other method to turn to, working sets give up after so many times the cost of a
+# well-scaled problem, or after so many nominal seconds if that is more.
+LAST_RESORT_BUDGETS, LAST_RESORT_S = 50, 1.5
 _WIDTHS = np.geomspace(8, 1e5, 160)
 _RANKS = np.geomspace(1, 1e4, 80)
 
@@ -117,6 +120,10 @@ class Costs:
     @cached_property
     def usual(self) -> float:
         return sum(map(self.working_sets, self.batches))
+
+    @property
+    def last_resort(self) -> float:
+        return max(LAST_RESORT_BUDGETS * self.usual, LAST_RESORT_S)
 
     @property
     def first_budget(self) -> float:

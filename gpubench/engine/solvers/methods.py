@@ -26,9 +26,6 @@ from gpubench.engine.solvers.working_sets.method import NO_LIMIT, Options, Worki
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
-# A kernel that is not convex has no other method to turn to. So SMO gives up after so many times
-# the cost of a well-scaled problem, or after so many nominal seconds if that is more.
-LAST_RESORT_BUDGETS, LAST_RESORT_S = 50, 1.5
 MAX_SINGLE_COST = 1e5  # whose ridge is forty times what float32 can add to 1
 SHORT_SOLVES = 3  # that it usually takes to finish on the rows near the margin
 SOON = 4  # budgets; a thin factor that costs no more is waited for
@@ -75,7 +72,7 @@ class Methods:
         self._cache = self._cache or self._new_cache(single or self.points)
         options, usual, most = self.options, costs.usual, np.inf
         if not self.kernel.convex and options.max_steps == NO_LIMIT:
-            most = max(LAST_RESORT_BUDGETS * usual, LAST_RESORT_S)
+            most = costs.last_resort
         solves = [
             WorkingSets(self._cache, self.points, batch, options, starts[k] if starts else None)
             for k, batch in enumerate(costs.batches)

@@ -21,6 +21,7 @@ from gpubench.engine.kernels.points import Points, rounding_sizes, squared_norms
 from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.problems.repeats import Repeats
+from gpubench.engine.problems.separability import in_even_units
 from gpubench.engine.solvers.certificate import Certifier
 from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.methods import Methods
@@ -51,13 +52,17 @@ def attempts(
             if fit := method(costs, switching.budget, rough):
                 untried.remove(method)
                 if fit.method == Method.WHOLE_KERNEL:
-                    switching.whole_kernel_failed()
+                    switching.whole_kernel_failed(costs.last_resort)
                 yield certified(fit)
         claimed, hopeless = next(rounds)
         yield (rough := certified(claimed))
         if hopeless and not untried:
             return
         switching.budget_spent(rough.each("gap").max(), claimed.cost)
+
+
+def _found_no_margin(fit: Fit) -> bool:
+    return fit.batches[0].loss == Loss.HARD and bool(fit.each("touching").any())
 
 
 class Solver:
@@ -95,13 +100,31 @@ class Solver:
         There is one of the `starts` for each batch.
         """
         tried: list[Fit] = []
-        costs = Costs(self.device, self.kernel, self.X, batches)
+        costs, separable = Costs(self.device, self.kernel, self.X, batches), False
         for fit in attempts(self._methods, costs, starts, self.certified):
             self._report(fit)
-            if fit.solved or (batches[0].loss == Loss.HARD and fit.each("touching").any()):
+            if _found_no_margin(fit):
+                if not (separable := separable or self._separable_in_even_units(batches)):
+                    return fit
+                fit = fit.unsolved_where_touching()
+            if fit.solved:
                 return fit
             tried = [min([fit, *tried], key=lambda fit: fit.objective)]
         return self.certified(tried[0], always=True)
+
+    def _separable_in_even_units(self, batches: list[Problems]) -> bool:
+        """Whether a hard margin exists after all, and was only too thin for float64 to see."""
+        if not self.kernel.definition.polynomial:
+            return False
+        kernel, X = in_even_units(self.device, self.kernel, self.X)
+        solver = Solver(self.device, kernel, X, self.options)
+        costs = Costs(self.device, kernel, X, batches)
+        for fit in attempts(solver._methods, costs, None, solver.certified):
+            if _found_no_margin(fit):
+                break
+            if solver.certified(fit, always=True).objective < np.inf:  # no row is on the wrong side
+                return True
+        return False
 
     def solve_merged(self, batches: list[Problems]) -> Fit:
         """`solve`, with repeated rows as one where that pays. Coordinate steps merge their own."""

@@ -28,13 +28,17 @@ class Switching:
     least_gap: float = np.inf
     idle: int = 0
     allowed_idle: int = IDLE_BUDGETS
+    spent: float = 0
+    allowed_cost: float = np.inf
 
     @property
     def given_up(self) -> bool:
-        return self.idle > self.allowed_idle
+        exhausted = self.spent >= self.allowed_cost and not self.about_to_finish
+        return exhausted or self.idle > self.allowed_idle
 
-    def whole_kernel_failed(self) -> None:
-        self.allowed_idle = LAST_IDLE_BUDGETS
+    def whole_kernel_failed(self, last_resort: float) -> None:
+        """Working sets are then all that is left, and get this much more."""
+        self.allowed_idle, self.allowed_cost = LAST_IDLE_BUDGETS, self.spent + last_resort
 
     def budget_spent(self, gap: float, spent: float) -> None:
         """Take note of the gap that working sets have reached, and double the budget.
@@ -47,6 +51,7 @@ class Switching:
         self.about_to_finish = just_got_close or leapt
         self.idle = 0 if gap < PROGRESS * self.least_gap else self.idle + 1
         self.least_gap, self.budget = min(gap, self.least_gap), max(2 * self.budget, spent)
+        self.spent = spent
 
 
 @dataclass
