@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 from gpubench import Study
 from gpubench.measure.stages import Rules
@@ -53,6 +54,18 @@ def test_machine_code_is_kept_in_the_users_cache_and_damage_is_mended(tmp_path):
     again, at_last = matrix(**home), matrix(**home)
     assert again.stdout == at_last.stdout == "[[4.]]\n"
     assert "Compiling" in again.stderr and not at_last.stderr
+
+
+def test_machine_code_that_nothing_used_for_a_month_is_removed(tmp_path):
+    matrix(NUMBA_CACHE_DIR=str(tmp_path))
+    (own,) = (tmp_path / "gpubench").iterdir()
+    days_unused = {own.name: 40, "a" * 16: 40, "b" * 16: 20, "not-ours": 40}
+    for name, days in days_unused.items():
+        (folder := own.with_name(name)).mkdir(exist_ok=True)
+        (folder / "code").touch()
+        os.utime(folder, (time.time() - days * 86400,) * 2)
+    assert not matrix(NUMBA_CACHE_DIR=str(tmp_path)).stderr  # it did not have to compile
+    assert {folder.name for folder in own.parent.iterdir()} == days_unused.keys() - {"a" * 16}
 
 
 def test_a_numba_that_is_switched_off_is_named():

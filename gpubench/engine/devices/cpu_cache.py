@@ -7,7 +7,9 @@ a damaged file. Its shared index also mixes up what two processes compile at the
 import hashlib
 import os
 import pickle
+import shutil
 import sys
+import time
 import uuid
 import zlib
 from collections.abc import Iterable
@@ -30,6 +32,8 @@ def digest(files: Iterable[Path]) -> str:
 # Taken on import, since an upgrade may replace the files under a running process.
 ENGINE = digest(sorted(Path(__file__).parents[1].rglob("*.py")))
 
+KEPT_UNUSED_S = 30 * 24 * 3600  # another install may still use its folder now and then
+
 for_this_run: Path | None = None  # where the runner's workers share code that cannot be kept
 
 
@@ -40,7 +44,16 @@ def lasting_folder() -> Path | None:
     own = root / "gpubench" / ENGINE
     with suppress(OSError):
         own.mkdir(parents=True, exist_ok=True)
+        os.utime(own)
+        _remove_unused(own.parent)
     return own if os.access(own, os.W_OK) else None
+
+
+def _remove_unused(root: Path) -> None:
+    """Each upgrade of the engine, Numba, NumPy or Python leaves a folder behind."""
+    for folder in root.glob("[0-9a-f]" * len(ENGINE)):
+        if time.time() - folder.stat().st_mtime > KEPT_UNUSED_S:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 class MachineCode(caching.NullCache):
