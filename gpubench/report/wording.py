@@ -1,5 +1,6 @@
 """Numbers and settings as people read them."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -156,8 +157,13 @@ def span(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> s
     low, high = text(values.min()), text(values.max())
     if low == high:
         return low
-    unit = high.lstrip("-0123456789,.")
-    return (low.removesuffix(unit) if low.lstrip("-0123456789,.") == unit else low) + to + high
+    unit = _unit(high)
+    return (low.removesuffix(unit) if _unit(low) == unit else low) + to + high
+
+
+def _unit(text: str) -> str:
+    """What follows the number. An exponent is part of the number."""
+    return re.sub(r"^[-\d,.]*(e[-+]\d+)?", "", text)
 
 
 def typical(values: pd.Series, text: Callable[[float], str], to: str = " to ") -> str:

@@ -1,12 +1,13 @@
 import io
 import re
 
+import pandas as pd
 import pytest
 from rich.console import Console
 
 from gpubench.report.findings import findings
 from gpubench.report.summary import print_summary
-from gpubench.report.wording import at_least
+from gpubench.report.wording import at_least, duration, span, value_text
 from tests.frames import cell, grid, results
 
 
@@ -110,3 +111,15 @@ def test_many_backends_each_show_their_time_and_status():
     assert re.search(r"Approximate fits.*rough +75\.0% +500 ms +1 ms +90\.0% +1 s", text, re.S)
     assert "d (1 s) in 3 of 3 cases, at 1.5\N{MULTIPLICATION SIGN} the speed of b" in text
     assert "10 pairs of backends" in text and "rough: 1 approximate" in text
+
+
+@pytest.mark.parametrize(
+    ("values", "text", "expected"),
+    [
+        ([1e-5, 3e-5], value_text, "1e-05 to 3e-05"),
+        ([0.002, 0.81], duration, "2 to 810 ms"),
+        ([0.42, 1.9], duration, "420 ms to 1.9 s"),
+    ],
+)
+def test_a_range_says_a_unit_once_and_an_exponent_twice(values, text, expected):
+    assert span(pd.Series(values), text) == expected
