@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def compare(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="The run directory to hold against.")],
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The run directory to compare with.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The run directory to judge.")],
     threshold: verdict.Threshold = Tolerances.threshold,
     accuracy_drop: verdict.AccuracyDrop = Tolerances.accuracy_points,

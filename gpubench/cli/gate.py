@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def gate(
     study: Study,
     old: Annotated[
-        str | None, typer.Option(metavar="PYTHON", help="The environment to hold against.")
+        str | None, typer.Option(metavar="PYTHON", help="The environment to compare with.")
     ] = None,
     old_ref: Annotated[
         str | None,

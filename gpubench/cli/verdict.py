@@ -17,7 +17,7 @@ Threshold = Annotated[
     float, typer.Option(metavar="RATIO", help="Time and memory may rise this much: 1.1 for 10%.")
 ]
 AccuracyDrop = Annotated[
-    float, typer.Option(metavar="POINTS", help="A score may fall by this many points in 100.")
+    float, typer.Option(metavar="POINTS", help="A score may fall this far: 1 for 95% to 94%.")
 ]
 AllowMissing = Annotated[
     bool, typer.Option("--allow-missing", help="Judge by the cells that both sides have.")

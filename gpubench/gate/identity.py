@@ -1,4 +1,4 @@
-"""What each side of a gate really imports, so that it never holds code against itself unawares."""
+"""What each side of a gate really imports, so that code is not compared with itself by mistake."""
 
 from pathlib import Path
 
@@ -42,12 +42,13 @@ def refuse_accidents(old: Side, new: Side) -> None:
                 "commit before the change; a shallow clone has to fetch it first. "
                 + TO_TEST_THE_MACHINE
             )
-    elif old.contents.prefix != new.contents.prefix and is_same_code(old, new):
-        for folder in set(old.contents.editable) & set(new.contents.editable):
+    elif old.contents.prefix != new.contents.prefix:
+        common = set(old.contents.editable) & set(new.contents.editable)
+        if common and is_same_code(old, new):
             raise InputError(
-                f"both environments have {folder} as an editable install and differ in nothing "
-                "else, so it would be compared with itself. Install the old one without -e, or "
-                f"use --old-ref. {TO_TEST_THE_MACHINE}"
+                f"both environments have {min(common)} as an editable install and differ in "
+                "nothing else, so it would be compared with itself. Install the old one without "
+                f"-e, or use --old-ref. {TO_TEST_THE_MACHINE}"
             )
 
 

@@ -68,8 +68,16 @@ class Measurement:
                 self._kernel_matrix(kernel)
             else:
                 n_classes = self.record["n_classes"] if task.target is Target.CLASSES else 0
-                posed = task.name, kernel, cell.tol, cell.parameters, n_classes
-                self._model(Problem(*posed, threads=cell.threads, seed=cell.seed))
+                problem = Problem(
+                    task=task.name,
+                    kernel=kernel,
+                    tol=cell.tol,
+                    parameters=cell.parameters,
+                    n_classes=n_classes,
+                    threads=cell.threads,
+                    seed=cell.seed,
+                )
+                self._model(problem)
         except Unsupported as error:
             self._conclude(Status.UNSUPPORTED, str(error))
         except InseparableError as error:

@@ -105,10 +105,8 @@ def run_case(adapter: Adapter, case: Case) -> Outcome:
 
 
 def _fit(adapter: Adapter, X: Any, on_device: Any, y: np.ndarray, problem: Problem) -> Outcome:
-    model, task = (
-        adapter.fit(on_device, adapter.device.put(y), problem),
-        TASKS[problem.task](problem),
-    )
+    model = adapter.fit(on_device, adapter.device.put(y), problem)
+    task = TASKS[problem.task](problem)
     predicted = as_predictions(adapter.to_host(model.predict(on_device)), problem, len(y))
     if not np.allclose(adapter.recall(model, on_device).ravel(), predicted, atol=ROUNDING):
         raise Nonsense("a second prediction of the same rows differs from the first")

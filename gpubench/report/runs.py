@@ -6,8 +6,8 @@ import pandas as pd
 
 from gpubench.report.wording import Finding, listed, positions, shared, value_text
 from gpubench.results.runs import commits, runs_by_date, software
-from gpubench.results.settings import grouped, hardware_models, varying
-from gpubench.study.axes import AXES, SOLVER_AXES
+from gpubench.results.settings import disjoint_axes, grouped, hardware_models, varying
+from gpubench.study.axes import SOLVER_AXES
 
 
 def run_facts(frame: pd.DataFrame) -> pd.DataFrame:
@@ -60,11 +60,7 @@ def unpaired_findings(
     paired = {reference, *pairs.loc[pairs["run"] != pairs["reference_run"], "run"]}
     for run in (run for run in runs if run not in paired):
         ours = frame[frame["run"] == run]
-        apart = [
-            axis
-            for axis in AXES
-            if ours[axis].notna().any() and {*ours[axis].dropna()}.isdisjoint(theirs[axis].dropna())
-        ]
+        apart = disjoint_axes(ours, theirs)
         cause = f"they differ in {listed(apart)}" if apart else "no like cells are ok in both"
         yield Finding(
             f"run {run}",

@@ -18,7 +18,7 @@ from gpubench.results.changes import (
     changes_of,
     samples,
 )
-from gpubench.results.settings import complete, grouped, without
+from gpubench.results.settings import complete, disjoint_axes, grouped, without
 from gpubench.results.slowdown import Shift, noise_limits, variance_of_median
 from gpubench.results.tolerances import Tolerances
 from gpubench.results.waiting import TIMES, Row, is_machine_busy, waiting_share, without_waits
@@ -198,8 +198,7 @@ def _numbered(*runs: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _nothing_in_common(old: pd.DataFrame, new: pd.DataFrame, other_data: Sequence[str]) -> str:
-    apart = [axis for axis in AXES if set(old[axis].dropna()).isdisjoint(new[axis].dropna())]
-    apart = [axis for axis in apart if old[axis].notna().any()]
+    apart = disjoint_axes(old, new)
     if old.empty or new.empty:
         cause = f": the {'old' if old.empty else 'new'} one has no cells"
     elif other_data:
@@ -239,10 +238,8 @@ def _allow_for_noise(changes: pd.DataFrame, stage: str) -> list[Shift]:
             is_clear[group.rows] |= (times["harm"][group.rows] > 0) == (group.ratio > 1)
     milder = {Verdict.WORSE: Verdict.WITHIN_NOISE, Verdict.BETTER: Verdict.SAME}
     verdicts = times["verdict"].where(is_clear, times["verdict"].replace(milder))
-    changes.loc[times.index, "verdict"], changes.loc[times.index, "unseen"] = (
-        verdicts,
-        np.exp(limits),
-    )
+    changes.loc[times.index, "verdict"] = verdicts
+    changes.loc[times.index, "unseen"] = np.exp(limits)
     return groups
 
 

@@ -1,8 +1,11 @@
 """Which fit each other one is timed against: like against like."""
 
+from typing import Any
+
 import pandas as pd
 
 from gpubench.errors import InputError
+from gpubench.measure.status import Status
 from gpubench.results.runs import machines, runs_by_date
 from gpubench.results.settings import PROBLEM, comparable, grouped
 
@@ -10,10 +13,15 @@ from gpubench.results.settings import PROBLEM, comparable, grouped
 def reference_backend(frame: pd.DataFrame) -> str:
     """The backend that others are measured against: scikit-learn, or failing that a CPU one."""
     frame = comparable(frame)
-    frame = frame.assign(useless=~frame["status"].isin(["ok", "timeout"]))
-    backends = grouped(frame, ["backend", "device"])["useless"].all().reset_index().to_numpy()
-    # One that has no time to offer, as with only approximate fits, comes last.
-    return min(backends, key=lambda b: (b[2], b[0].split()[0] != "sklearn", b[1] != "cpu"))[0]
+    frame = frame.assign(untimed=~frame["status"].isin([Status.OK, Status.TIMEOUT]))
+    backends = grouped(frame, ["backend", "device"])["untimed"].all().reset_index()
+
+    def preference(row: Any) -> tuple[bool, ...]:
+        """One that has no time to offer, as with only approximate fits, comes last."""
+        is_sklearn = row.backend.split()[0] == "sklearn"  # perhaps followed by its hardware
+        return row.untimed, not is_sklearn, row.device != "cpu"
+
+    return str(min(backends.itertuples(), key=preference).backend)
 
 
 def check_reference(frame: pd.DataFrame, backend: str | None, run: str | None) -> None:

@@ -53,6 +53,12 @@ def varying(frame: pd.DataFrame, axes: Iterable[str]) -> list[str]:
     ]
 
 
+def disjoint_axes(one: pd.DataFrame, other: pd.DataFrame) -> list[str]:
+    """The axes on which `one` has values, and `other` has none of them."""
+    values = {axis: set(one[axis].dropna()) for axis in AXES}
+    return [axis for axis, own in values.items() if own and own.isdisjoint(other[axis].dropna())]
+
+
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that a table lacks, as an export of an older run or a selection does."""
     lacking = without([*COLUMNS, *RUN_COLUMNS], *frame, *SAMPLES)

@@ -65,7 +65,7 @@ class Axes(Table):
     )
     C: Axis[float] = Axis(
         values.number("C", "a number above 0, or inf for a hard margin", lambda C: C > 0),
-        "Price of slack; inf for a hard margin.",
+        "Penalty on errors; inf for a hard margin.",
         default=1,
         role=Role.TASK,
         phrase="C {}",

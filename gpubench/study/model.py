@@ -124,7 +124,7 @@ class Study(Grid):
     kernel : str, default: all of them
         ``"linear"``, ``"poly"``, ``"rbf"`` or ``"sigmoid"``.
     C : float, default: 1
-        The price of slack in classification and regression. A classifier's may be infinite.
+        The penalty on errors in classification and regression. A classifier's may be infinite.
     gamma : float or str, default: "auto" and "scale"
         A number, one of those words, or such as ``"1/scale^2"``.
     degree : int, default: 3

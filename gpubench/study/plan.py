@@ -10,10 +10,10 @@ from gpubench.data.origin import Target
 from gpubench.errors import InputError
 from gpubench.study.axes import AXES, axes_of
 from gpubench.study.cells import Cell, count_cells, expand
+from gpubench.study.datasets import DatasetCache
 from gpubench.study.defaults import check_metric, widened
 from gpubench.study.model import Grid, Study
 from gpubench.study.options import Role
-from gpubench.study.shelf import Shelf
 from gpubench.study.tasks import TASKS, Task
 
 GENERATED_SIZES = (500, 2_000, 8_000)
@@ -42,7 +42,7 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
 
     `backends` is what ``auto`` stands for, and `threads` holds where the study gives none.
     """
-    shelf = Shelf()
+    cache = DatasetCache()
     tables: list[dict[str, Any]] = []
     limits: list[float] = []
     read: list[tuple[Task, Dataset]] = []
@@ -57,7 +57,7 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
                 "threads": grid.threads or [threads],
             }
             for data in grid.data or [task.data]:
-                read.append((task, dataset := shelf.read(grid, data, task)))
+                read.append((task, dataset := cache.read(grid, data, task)))
                 settled = _settle(grid, dataset, notices)
                 table = {axis: getattr(grid, axis) for axis in AXES} | chosen | settled
                 tables += (own := widened(grid, dataset, table, notices))
@@ -71,7 +71,7 @@ def make_plan(study: Study, backends: Sequence[str], threads: int | None = None)
     timeouts: dict[Cell, float] = {}
     for table, limit in zip(tables, limits, strict=True):
         timeouts |= {cell: max(limit, timeouts.get(cell, 0)) for cell in expand(table)}
-    return Plan(shelf.datasets, list(timeouts), list(dict.fromkeys(notices)), timeouts)
+    return Plan(cache.datasets, list(timeouts), list(dict.fromkeys(notices)), timeouts)
 
 
 def _unused_options(study: Study) -> list[str]:

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from gpubench import Study
 from gpubench.errors import InputError
-from gpubench.study import plan, shelf
+from gpubench.study import datasets, plan
 from gpubench.study.cells import in_series
 
 
@@ -54,8 +54,8 @@ def test_gamma_per_squared_scale():
 
 
 def test_data_is_read_once_for_all_tables(monkeypatch):
-    reads, read = [], shelf.read
-    monkeypatch.setattr(shelf, "read", lambda source: reads.append(source) or read(source))
+    reads, read = [], datasets.read
+    monkeypatch.setattr(datasets, "read", lambda source: reads.append(source) or read(source))
     planned(data="iris", grid=[{"scale": 1}, {"scale": 2}])
     assert len(reads) == 1
 

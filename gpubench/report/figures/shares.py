@@ -45,10 +45,8 @@ def share_charts(frame: pd.DataFrame) -> Iterator[Chart]:
             traces.append(_bar(names, 1 - shares.sum(axis=1), "other features", RULE))
         x = {"title": "share of the squared distance", "tickformat": ".0%", "range": [0, 1]}
         y = {"type": "category", "autorange": "reversed", "ticksuffix": " ", "tickfont": {}}
-        title, height = (
-            shared(part, ["data", "n_train", *varying(frame, ["task"])]),
-            20 + 28 * len(bars),
-        )
+        title = shared(part, ["data", "n_train", *varying(frame, ["task"])])
+        height = 20 + 28 * len(bars)
         yield panel_chart(title, [Panel("", traces)], x, y, height, barmode="stack")
 
 

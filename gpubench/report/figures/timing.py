@@ -157,7 +157,7 @@ def _speedups_over(against: str, fits: pd.DataFrame, several_runs: bool) -> Iter
         panels = []
         for kernel, points in part.groupby("kernel"):
             traces = [
-                _speedup_points(own, backend, bound, colours[backend], axes, against)
+                _speedup_trace(own, backend, bound, colours[backend], axes, against)
                 for (backend, bound), own in points.groupby(["backend", "bound"])
             ]
             panels.append(Panel(kernel, [_parity(part), *traces], y={"matches": "y"}))
@@ -176,7 +176,7 @@ def _parity(points: pd.DataFrame) -> dict:
     return line(ends, "x", "y", "", "#aab2bd", mode="lines", hoverinfo="skip")
 
 
-def _speedup_points(
+def _speedup_trace(
     pairs: pd.DataFrame, backend: str, bound: str, ink: str, axes: list[str], against: str
 ) -> dict:
     note, symbol, text = {
@@ -185,21 +185,12 @@ def _speedup_points(
         "upper": (", at most", "triangle-down-open", lambda factor: f"below {ratio(factor)}"),
     }[bound]
     points = pairs.to_dict("records")
-    hover = [
-        literal(
-            "\n".join(
-                filter(
-                    None,
-                    [
-                        f"{backend}: {text(point['ratio'])} the speed of {against}",
-                        describe(point, axes),
-                        point["differs"],
-                    ],
-                )
-            )
-        )
-        for point in points
-    ]
+
+    def hover(point: dict) -> str:
+        speedup = f"{backend}: {text(point['ratio'])} the speed of {against}"
+        return literal("\n".join(filter(None, [speedup, describe(point, axes), point["differs"]])))
+
     marker = {"color": ink, "size": 9, "opacity": 0.7 if bound == "exact" else 1, "symbol": symbol}
-    style = {"mode": "markers", "marker": marker, "hovertext": hover, "hoverinfo": "text"}
+    texts = [*map(hover, points)]
+    style = {"mode": "markers", "marker": marker, "hovertext": texts, "hoverinfo": "text"}
     return line(points, "n_train", "ratio", literal(backend + note), ink, **style)

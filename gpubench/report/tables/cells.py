@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from gpubench.report.references import difference_remarks
-from gpubench.report.tables.layout import Table
+from gpubench.report.tables.layout import Table, column_width
 from gpubench.report.wording import (
     NAMED,
     at_least,
@@ -58,7 +58,7 @@ def _header(metric: Metric) -> str:
 def _width(rows: pd.DataFrame) -> int:
     """The characters that a table of these texts takes if nothing in it is folded."""
     filled = [name for name in rows if rows[name].any()]
-    return sum(max(map(len, [*name.splitlines(), *rows[name]])) + 2 for name in filled)
+    return sum(column_width(name, rows[name]) + 2 for name in filled)
 
 
 def _key(cell: dict) -> str:

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-import pandas as pd
-
-from gpubench.report.tables.layout import Table
+from gpubench.report.tables.layout import Table, column_width
 from gpubench.terminal import printable
 
 ROWS_A_PAGE = 40  # a float cannot break across pages
@@ -46,7 +44,7 @@ def escaped(text: str) -> str:
 
 def _floats(table: Table) -> Iterator[str]:
     rows = table.filled
-    widths = {name: _width(name, rows[name]) for name in rows}
+    widths = {name: column_width(name, rows[name]) for name in rows}
     total = sum(min(width, WIDEST_LABEL) + 2 for width in widths.values())
     size = next((size for most, size in SIZES.items() if total <= most), r"\tiny")
     columns = "".join(_column(name in table.labels, width) for name, width in widths.items())
@@ -68,10 +66,6 @@ def _floats(table: Table) -> Iterator[str]:
             r"\end{table}",
         ]
         yield "\n".join(lines) + "\n"
-
-
-def _width(name: str, texts: pd.Series) -> int:
-    return max(map(len, [*name.splitlines(), *texts]))
 
 
 def _column(is_label: bool, width: int) -> str:

@@ -3,7 +3,7 @@
 Every string goes in as `Text`, so that Rich reads no markup in a user's names.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -34,6 +34,11 @@ class Table:
         """The rows, without the columns that are empty."""
         rows = self.rows.astype(object).fillna("")
         return rows.loc[:, (rows != "").any()]
+
+
+def column_width(name: str, texts: Iterable[str]) -> int:
+    """In characters. The column's name may have several lines."""
+    return max(map(len, [*name.splitlines(), *texts]))
 
 
 def heading(title: str, note: str = "", gap: str = "\n") -> Text:

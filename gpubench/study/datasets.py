@@ -11,7 +11,7 @@ from gpubench.study.model import Grid
 from gpubench.study.tasks import TASKS, Task
 
 
-class Shelf:
+class DatasetCache:
     """The datasets read so far, by the `dataset_key` of their cells."""
 
     def __init__(self) -> None:
