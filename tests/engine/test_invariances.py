@@ -96,6 +96,14 @@ def test_a_margin_too_thin_for_float64_is_not_called_impossible(form, coef0, deg
     assert not model.converged_ or model.score(X, y) == 1
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_offset_that_another_column_could_take_off_hides_no_margin():
+    X = np.column_stack([np.random.default_rng(0).normal(size=(200, 2)), np.ones(200)])
+    y = X[:, 0] ** 3 > X[:, 1]  # which is a homogeneous cubic, with the column of ones
+    model = SVC(np.inf, "poly").fit(X + np.array([1e8, 0, 0]), y)
+    assert not model.converged_ or model.score(X + np.array([1e8, 0, 0]), y) == 1
+
+
 def test_wide_rows_that_no_hyperplane_separates_are_shown_so():
     wide = BASE[:60] @ np.random.default_rng(0).normal(size=(BASE.shape[1], 1500))
     with pytest.raises(InseparableError, match="cannot separate"):

@@ -9,6 +9,8 @@ from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.problems.solution import InseparableError
 
+NOISE = 1e-13  # a singular value under this share of the largest may be rounding alone
+
 
 def require_separable(
     device: Device, kernel: Kernel, X: Array, labels: Array, weights: Array | None
@@ -39,8 +41,8 @@ def require_separable(
 def in_even_units(device: Device, kernel: Kernel, X: Array) -> tuple[Kernel, Array]:
     """Return a well-scaled linear or polynomial kernel and rows that separate just as these do.
 
-    The same polynomials of the rows are within reach whatever the units of a column. With a
-    constant term, the same goes for its origin.
+    The same polynomials of the rows are within reach after any invertible linear map of the columns,
+    and with a constant term after a shift too. So dense rows are whitened, and sparse ones scaled.
     """
     xp, X = device.xp, X.astype(np.float64)
     if not is_sparse(X) and (kernel.coef0 > 0 or kernel.degree == 1):
@@ -50,7 +52,9 @@ def in_even_units(device: Device, kernel: Kernel, X: Array) -> tuple[Kernel, Arr
     if is_sparse(X):
         X.data /= sizes[X.indices]
     else:
-        X /= sizes
+        directions, lengths, _ = xp.linalg.svd(X / sizes, full_matrices=False)
+        rank = max(1, int((lengths > NOISE * lengths[0]).sum()))
+        X = directions[:, :rank] * len(X) ** 0.5
     if kernel.name == "poly":
         kernel = replace(kernel, gamma=1 / X.shape[1], coef0=float(kernel.coef0 > 0))
     return kernel, X
