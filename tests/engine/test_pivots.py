@@ -62,3 +62,14 @@ def test_a_path_ends_at_the_first_fit_that_holds_for_every_larger_c(monkeypatch)
     for C, stop in zip(COSTS, stops, strict=True):
         expected = svm.SVC(C=C, gamma=0.03, tol=1e-5).fit(path.X, path.y).decision_function(X[:40])
         np.testing.assert_allclose(-stop.decisions[:, 0], expected, atol=5e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_pivots_that_get_nowhere_are_not_repeated(monkeypatch):
+    spent, pivot = [], active_set._pivot
+    monkeypatch.setattr(
+        active_set, "_pivot", lambda *given: spent.append(pivot(*given)) or spent[-1]
+    )
+    X = np.random.default_rng(0).normal(size=(160, 1))
+    gpubench.SVC(C=1e15, loss="squared-hinge", device="cpu").fit(X, np.arange(160) % 2)
+    assert sum(count >= active_set.PIVOTS_A_ROW * len(X) for count in spent) == 1

@@ -16,7 +16,7 @@ from gpubench.engine.solvers.working_sets.rounds import Rounds, Rows
 SPARE_ROWS = 200  # in a set on each side, beyond a quarter as many as are free
 ENOUGH = 0.02  # a round ends at this share of the violation it began with
 JITTER = 1e-11  # far above the rounding of a kernel value, and too small to hold a step back
-PIVOTS_A_ROW = 5  # of a set; only cycling would take more
+PIVOTS_A_ROW = 5  # of a set; more mean cycling, or a beta so large that the jitter holds it back
 MOST_ROUNDS = 40
 MOST_FREE = 1500  # rows, for which a set's K and its factor take 110 MB
 # SMO's steps grow with the size of the free coefficients, and a pivot's cost with their number.
@@ -55,13 +55,15 @@ def descend(rounds: Rounds, exact: Points, p: int, epsilon: float, tolerance: fl
         part = Rows._make(array[chosen] for array in state)
         part.gradient[...] -= rise[free].mean() if count else (low + high) / 2
         stop = max(tolerance / 8, ENOUGH * (high - low) * (len(chosen) < len(free)))
-        rounds.steps[p] += _pivot(exact, part, count, epsilon, stop)
+        rounds.steps[p] += (pivots := _pivot(exact, part, count, epsilon, stop))
         change = part.beta - state.beta[chosen]
         if not (np.isfinite(change).all() and change.any()):
             return False
         state.beta[chosen] = part.beta
         state.gradient[chosen] += part.ridge * change
         rounds.add_changes(part.rows[None], change[None], state.rows[None], state.gradient[None])
+        if pivots >= PIVOTS_A_ROW * len(chosen):
+            return False
     return False
 
 
