@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import svm
+from sklearn.datasets import make_moons
 
 import gpubench
 from gpubench.engine.estimators.path import Path, follow_paths
@@ -73,3 +74,9 @@ def test_pivots_that_get_nowhere_are_not_repeated(monkeypatch):
     X = np.random.default_rng(0).normal(size=(160, 1))
     gpubench.SVC(C=1e15, loss="squared-hinge", device="cpu").fit(X, np.arange(160) % 2)
     assert sum(count >= active_set.PIVOTS_A_ROW * len(X) for count in spent) == 1
+
+
+def test_pivots_go_on_for_as_long_as_they_gain(pivoted):
+    X, y = make_moons(8000, noise=0.3, random_state=0)
+    model = gpubench.SVC(C=1e5, gamma=10, device="cpu").fit(X, y)
+    assert pivoted and all(pivoted) and model.converged_ and model.method_ == "working-sets"

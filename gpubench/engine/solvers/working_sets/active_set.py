@@ -17,7 +17,7 @@ SPARE_ROWS = 200  # in a set on each side, beyond a quarter as many as are free
 ENOUGH = 0.02  # a round ends at this share of the violation it began with
 JITTER = 1e-11  # far above the rounding of a kernel value, and too small to hold a step back
 PIVOTS_A_ROW = 5  # of a set; more mean cycling, or a beta so large that the jitter holds it back
-MOST_ROUNDS = 40
+IDLE_ROUNDS = 40  # that do not halve the violation
 MOST_FREE = 1500  # rows, for which a set's K and its factor take 110 MB
 # SMO's steps grow with the size of the free coefficients, and a pivot's cost with their number.
 # Pivots are the quicker from about this ratio of the two, and never under this size.
@@ -42,12 +42,14 @@ def worthwhile(rounds: Rounds, spent_in_vain: float) -> np.ndarray:
 def descend(rounds: Rounds, exact: Points, p: int, epsilon: float, tolerance: float) -> bool:
     """Bring problem p within the tolerance, and return whether that succeeded."""
     state = Rows._make(array[p] for array in rounds.state)
-    for _ in range(MOST_ROUNDS):
+    least, idle = np.inf, 0
+    while idle < IDLE_ROUNDS:
         bounds = state.lower, state.upper
         rise, fall = duality.slopes(np, state.beta, *bounds, state.gradient, epsilon)
         low, high = rise.min(), fall.max()
         if high - low <= tolerance:
             return True
+        least, idle = (high - low, 0) if high - low < least / 2 else (least, idle + 1)
         free = free_rows(state)
         if (count := int(np.count_nonzero(free))) > MOST_FREE:
             return False
