@@ -25,6 +25,14 @@ if TYPE_CHECKING:
 def tune(
     study: "Study",
     folds: Annotated[int, typer.Option(metavar="K", help="Folds, stratified for classes.")] = 5,
+    search: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="exhaustive: all settings on all rows. halving: all on a sample, the best on more "
+            "rows. auto halves above 8,000 rows, unless you give --C and --gamma.",
+        ),
+    ] = "auto",
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="For the scores, page and pipeline. [default: runs/TIME]"),
@@ -46,15 +54,21 @@ def tune(
 
     from gpubench.report.tuning_files import PIPELINE, SCORES, require_room
     from gpubench.runner.progress import Progress, shares_shown
-    from gpubench.tuning import search
+    from gpubench.tuning.search import tune as tuned
 
     require_room(out)
     console = Console(stderr=True)
     say = Progress(console).say
     try:
         with stopped_like_ctrl_c(), shares_shown(console) as advance:
-            result = search.tune(
-                study, folds, client=scheduler, all_gpus=all_gpus, say=say, advance=advance
+            result = tuned(
+                study,
+                folds,
+                search=search,
+                client=scheduler,
+                all_gpus=all_gpus,
+                say=say,
+                advance=advance,
             )
     except KeyboardInterrupt:
         say("Stopped. Nothing was written.")

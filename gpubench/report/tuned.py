@@ -11,7 +11,14 @@ from gpubench.report.figures.tuning import fine_score, tuning_map
 from gpubench.report.listing import Column, Kind, Listing
 from gpubench.report.tables.layout import Table
 from gpubench.report.tuning_files import PAGE, PIPELINE, SCORES
-from gpubench.report.tuning_findings import cautions, close_to_the_best, evidence, setting_text
+from gpubench.report.tuning_findings import (
+    cautions,
+    close_to_the_best,
+    evidence,
+    folds_text,
+    like_the_best,
+    setting_text,
+)
 from gpubench.report.wording import Finding, count
 from gpubench.store.writer import new_directory, writing
 from gpubench.study.metrics import METRICS, Metric
@@ -33,7 +40,12 @@ def print_tuning(result: Tuning, console: Console) -> None:
         [f"{finding.verdict} {finding.evidence}".strip() for finding in found],
         source if len(source) <= MOST_PRINTED_LINES else [],
     ]
-    headings: list[list[str]] = [[], ["Next best:"], [], [f"The model, as in {PIPELINE}:", ""]]
+    headings: list[list[str]] = [
+        [],
+        ["Next best, on the same folds:"],
+        [],
+        [f"The model, as in {PIPELINE}:", ""],
+    ]
     for heading, lines in zip(headings, paragraphs, strict=True):
         if lines:
             text = "\n".join(map(printable, [*heading, *lines, ""]))
@@ -48,10 +60,6 @@ def document(result: Tuning) -> Document:
         "Before you rely on it": cautions(result),
         "About the data": [Finding("", "", note) for note in result.notes],
     }
-    caption = (
-        f"Mean {metric.title} over the folds{', in percent' * metric.in_percent}. The star is the "
-        "winner, and a score in brackets did not converge. Hover for the standard deviation."
-    )
     return Document(
         f"Tuning on {result.data}",
         facts=[
@@ -62,11 +70,29 @@ def document(result: Tuning) -> Document:
         ],
         answer=[Finding("", _verdict(result), " ".join(evidence(result)), cells=close)],
         findings={heading: found for heading, found in findings.items() if found},
-        tables=[Table("Next best", "Over the folds.", others, ["setting"])] * bool(len(others)),
-        sections=[Section("All scores", caption, [tuning_map(scores, result.task, metric.name)])],
+        tables=[Table("Next best", "On the same folds.", others, ["setting"])] * bool(len(others)),
+        sections=_maps(result),
         code={PIPELINE: result.pipeline},
         listing=_listing(result),
     )
+
+
+def _maps(result: Tuning) -> list[Section]:
+    """One for each round, from the last back to the first."""
+    metric, sections = METRICS[result.metric], []
+    for number, (scores, _) in enumerate(result.rounds, 1):
+        star = "winner" if number == len(result.rounds) else "best on these rows"
+        heading = (
+            f"Round {number}: {count(len(scores), 'setting')} on {scores['n_train'][0]:,} rows"
+        )
+        caption = (
+            f"Mean {metric.title}{', in percent,' * metric.in_percent} over {folds_text(scores)}. "
+            f"The star is the {star}, and a score in brackets did not converge. Hover for the "
+            "standard deviation."
+        )
+        chart = tuning_map(scores, result.task, metric.name)
+        sections.append(Section(heading if result.rounds[1:] else "All scores", caption, [chart]))
+    return sections[::-1]
 
 
 def _verdict(result: Tuning) -> str:
@@ -75,8 +101,7 @@ def _verdict(result: Tuning) -> str:
 
 def _runners_up(result: Tuning) -> pd.DataFrame:
     metric, scores = METRICS[result.metric], result.scores
-    alike = scores["converged"] == scores["converged"][0]
-    values = scores[metric.name][alike].dropna().iloc[1 : 1 + RUNNERS_UP]
+    values = scores[metric.name][like_the_best(result)].dropna().iloc[1 : 1 + RUNNERS_UP]
     rows = [(fine_score(value, metric), setting_text(result, row)) for row, value in values.items()]
     return pd.DataFrame(rows, columns=[metric.title, "setting"])
 
@@ -93,6 +118,7 @@ def _listing(result: Tuning) -> Listing:
     columns = [
         Column("status", scores["status"], alarming={*scores["status"]} - {Status.OK}),
         *(Column(axis, scores[axis]) for axis in searched_axes(TASKS[result.task])),
+        Column("rows learnt", scores["n_train"]),
         *(Column(title, scores[name], kind) for name, title in figures.items() if name in scores),
         *([] if usual is metric else [Column(usual.title, scores[usual.name], _kind(usual))]),
         Column("reason", scores["message"], Kind.NOTE),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from gpubench.data.columns import quoted
 from gpubench.data.facts import NOTABLE_REPEATS
@@ -56,23 +57,46 @@ def evidence(result: Tuning) -> list[str]:
     ]
     rows = count(len(result.split.y_test), "test row")
     lines = [
-        f"Its {metric.title} is {mean} over the folds (standard deviation {deviation}).",
+        f"Its {metric.title} is {mean} over {folds_text(result.scores)} (standard deviation "
+        f"{deviation}).",
         f"The {rows} all have one label, so it is not defined for them."
         if math.isnan(result.test_score)
         else f"It is {tested} on {rows} that the search never saw, where {guessing} gives "
         f"{baseline}.",
         f"Also on those rows: {listed(others)}." if others else "",
         _ties(result),
+        _rounds(result),
     ]
     return list(filter(None, lines))
+
+
+def folds_text(scores: pd.DataFrame) -> str:
+    """On how many rows the first of these scores was measured."""
+    learnt, scored = scores["n_train"].iloc[0], scores["n_held_out"].iloc[0]
+    return f"folds that learn {count(learnt, 'row')} and hold out {scored:,}"
+
+
+def _rounds(result: Tuning) -> str:
+    if len(result.rounds) == 1:
+        return ""
+    rounds = [f"{len(scores):,} on {scores['n_train'][0]:,}" for scores, _ in result.rounds]
+    rounds[0] = rounds[0].replace(" on ", " settings on ") + " rows a fold"
+    return (
+        f"Halving tried {', then '.join(rounds)}. --search exhaustive tries all on the whole folds."
+    )
+
+
+def like_the_best(result: Tuning) -> pd.Series:
+    """Which rows can be ranked against the first: on as many rows, and converged if that is."""
+    kinds = result.scores[["converged", "n_train"]]
+    return (kinds == kinds.iloc[0]).all(axis=1)
 
 
 def close_to_the_best(result: Tuning) -> np.ndarray:
     """The rows within one standard error of the first: the folds cannot tell them apart."""
     scores, name = result.scores, result.metric
     error = scores[f"{name}_std"][0] / math.sqrt(max(len(result.folds) - 1, 1))
-    alike = scores["converged"] == scores["converged"][0]
-    return np.flatnonzero(alike & ((scores[name] - scores[name][0]).abs() <= error))
+    return np.flatnonzero(like_the_best(result) & ((scores[name] - scores[name][0]).abs() <= error))
 
 
 def _ties(result: Tuning) -> str:
@@ -102,6 +126,8 @@ def _on_the_test(result: Tuning) -> Iterator[Finding]:
             "On the test rows the winner is no better than a model that learnt nothing.",
             "Check the label and the features, or try other values.",
         )
+    for shortfall in result.shortfalls:
+        yield Finding("", shortfall, "More rows need a higher --timeout, or more memory.")
     if not result.converged:
         yield Finding("", "The winner's fit on all training rows did not converge.")
     if rows.target is not Target.VALUES and metric.name != "accuracy":
@@ -128,7 +154,7 @@ def _on_copies(result: Tuning) -> Iterator[Finding]:
     )
     if metric.unseen_column not in scores:
         return
-    unseen = scores[metric.unseen_column][scores["converged"]].dropna()
+    unseen = scores[metric.unseen_column][scores["converged"] & like_the_best(result)].dropna()
     leader = int((metric.sign * unseen).idxmax()) if 0 in unseen else 0
     if leader not in close_to_the_best(result):
         theirs, ours = fine_score(unseen[leader], metric), fine_score(unseen[0], metric)

@@ -1,29 +1,33 @@
-"""Scores every setting of a study by cross-validation, and tests the best."""
+"""A whole search: its folds, its rounds, and the fit and the test of the winner."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gpubench.data.dataset import Dataset
+from gpubench.data.origin import Target
+from gpubench.data.split import Fold
 from gpubench.errors import InputError
 from gpubench.measure.scoring import baseline_scores, predictions_of
 from gpubench.measure.stages import Rules
 from gpubench.measure.status import Status
 from gpubench.runner.job import Job
 from gpubench.runner.nodes import Nodes
-from gpubench.runner.spread import perform, spread
+from gpubench.runner.spread import perform
 from gpubench.study.cells import Cell
 from gpubench.study.model import Study
 from gpubench.study.tasks import TASKS
-from gpubench.tuning.folds import make_folds
+from gpubench.tuning.division import Division
+from gpubench.tuning.folds import Folds, make_folds
+from gpubench.tuning.halving import folds_by_round
 from gpubench.tuning.jobs import REFIT, Fitted, Search, unseen_score
-from gpubench.tuning.result import Tuning
+from gpubench.tuning.result import Round, Tuning
+from gpubench.tuning.rounds import cause, play, ranking
 from gpubench.tuning.scoreboard import Scoreboard
 from gpubench.tuning.script import script
-from gpubench.tuning.space import choose_device, search_plan, searched_axes
+from gpubench.tuning.space import choose_device, halves, search_plan, searched_axes
 
 MOST_REFITS = 3  # a winner that cannot be fitted on all training rows gives way to the next
 
@@ -32,6 +36,7 @@ def search_on(
     nodes: Nodes,
     study: Study,
     folds: Any = 5,
+    search: str = "auto",
     say: Callable[[str], None] = lambda line: None,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Tuning:
@@ -40,7 +45,7 @@ def search_on(
     first = plan.cells[0]
     task, dataset = TASKS[first.task], plan.datasets[first.dataset_key]
     metric = task.metric_for(dataset, study.metric)
-    division, rows, positions, notices = make_folds(dataset, first, folds, metric)
+    division, rows, positions, notices = made = make_folds(dataset, first, folds, metric)
     notes = [*plan.accounts(), *plan.notices, *notices]
     for line in notes:
         say(line)
@@ -48,10 +53,18 @@ def search_on(
         f"{len(plan.cells):,} settings in {len(positions)} folds, by {metric.title}, "
         f"on the {device.upper()}."
     )
-    search = Search(division, positions, metric.name, device, Rules(max(plan.timeouts.values())))
-    board = Scoreboard(search, plan.cells, advance)
-    spread(nodes, board, search, device, first.threads)
-    best, scores, fitted = _fit_the_best(nodes, search, board)
+    rounds = [positions]
+    if halves(search, study, plan.cells, folds, len(rows.y)):
+        rounds = folds_by_round(made, metric, first.seed)
+    rules = Rules(max(plan.timeouts.values()))
+    searches = [
+        Search(division, each, metric.name, device, rules, *_mean_rows(made, each))
+        for each in rounds
+    ]
+    boards, shortfalls = play(nodes, searches, plan.cells, say, advance)
+    best, fitted = _fit_the_best(nodes, searches[len(boards) - 1], boards, positions, shortfalls)
+    if best.size != first.size:
+        division = Division.of(dataset, best, division.last)
 
     split = division.split()
     predictions = predictions_of(split, fitted.output, fitted.decisions)
@@ -60,7 +73,11 @@ def search_on(
         data=dataset.name,
         task=task.name,
         metric=metric.name,
-        scores=scores,
+        scores=ranking(boards).drop(columns="cell"),
+        rounds=[
+            Round(board.ranking().drop(columns="cell"), each)
+            for board, each in zip(boards, rounds, strict=False)
+        ],
         best={axis: value for axis, value in setting.items() if value is not None},
         test_scores={each.name: each.score(predictions) for each in task.metrics},
         baseline_score=baseline_scores(split)[metric.baseline_column],
@@ -73,25 +90,41 @@ def search_on(
         folds=positions,
         device=device,
         notes=notes,
+        shortfalls=shortfalls,
         converged=fitted.converged,
         pickled_model=fitted.model,
     )
 
 
+def _mean_rows(made: Folds, folds: list[Fold]) -> tuple[int, int]:
+    """Those that a fold learns, which no outliers are, and those that it is scored on."""
+    y, only_normal = made.rows.y, made.division.dataset.target is Target.OUTLIERS
+    learnt = [np.count_nonzero(y[side] == 0) if only_normal else len(side) for side, _ in folds]
+    return round(np.mean(learnt)), round(np.mean([len(side) for _, side in folds]))
+
+
 def _fit_the_best(
-    nodes: Nodes, search: Search, board: Scoreboard
-) -> tuple[Cell, pd.DataFrame, Fitted]:
+    nodes: Nodes, search: Search, boards: list[Scoreboard], whole: list[Fold], shortfalls: list[str]
+) -> tuple[Cell, Fitted]:
+    """If the last round had only a sample, so has a winner for which all rows are too many."""
     for _ in range(MOST_REFITS):
-        (best, *_), scores = board.ranking()
+        scores = ranking(boards)
         if math.isnan(scores[search.metric][0]):
-            cause = scores[scores["status"] != Status.SKIPPED].iloc[0]
-            status, message = cause["status"], cause["message"]
+            status, message = cause(scores)
             break
+        best = scores["cell"][0]
         attempt = perform(nodes, Job(REFIT, best), search, search.device, best.threads)
-        if attempt.results:
-            return best, scores, attempt.results[0]
         status, message = attempt.status, f"The fit on all training rows {attempt.reason}"
-        board.rule_out(best, status, message)
+        if status in (Status.TIMEOUT, Status.OUT_OF_MEMORY) and search.folds is not whole:
+            smaller = best._replace(size=search.n_train)
+            attempt = perform(nodes, Job(REFIT, smaller), search, search.device, best.threads)
+            if attempt.results:
+                shortfalls.append(f"The model has learnt only {search.n_train:,} rows. {message}.")
+                return smaller, attempt.results[0]
+        if attempt.results:
+            return best, attempt.results[0]
+        last = next(board for board in reversed(boards) if best in board)
+        last.rule_out(best, attempt.status, message)
     remedy = " Give a higher --timeout, or a smaller --size." * (status == Status.TIMEOUT)
     raise InputError(f"No setting could be fitted. {message.removesuffix('.')}.{remedy}")
 

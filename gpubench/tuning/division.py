@@ -55,6 +55,10 @@ class Division:
             train = train[learnt[-cell.size :][0] :]
         return cls(dataset, cell.size, cell.seed, train, test, last)
 
+    @classmethod
+    def of(cls, dataset: Dataset, cell: Cell, last: int) -> Self:
+        return cls.by_order(dataset, cell, last) if last else cls.at_random(dataset, cell)
+
     def in_order(self) -> Self:
         """With the training rows in the user's order."""
         return self if self.train is None else replace(self, train=np.sort(self.train))
@@ -101,8 +105,7 @@ def read_split(study: Study, last: int = 0) -> tuple[Any, Any, np.ndarray, np.nd
     dataset, cell = first_cell(study)
     if last and not (dataset.examples and 0 < last < len(dataset.examples.y)):
         raise InputError(f"last={last} does not leave rows of {dataset.name} on both sides.")
-    division = Division.by_order(dataset, cell, last) if last else Division.at_random(dataset, cell)
-    rows = distort(division.in_order().split(), cell.distortion, cell.seed)
+    rows = distort(Division.of(dataset, cell, last).in_order().split(), cell.distortion, cell.seed)
     X_train, X_test = rows.X_train, rows.X_test
     if dataset.examples and takes_raw_rows(dataset, cell):
         X_train, X_test = (

@@ -23,7 +23,7 @@ from gpubench.runner.job import Reporter
 from gpubench.study.cells import Cell
 from gpubench.study.metrics import METRICS, Metric, metrics_of
 from gpubench.study.tasks import TASKS
-from gpubench.tuning.division import own_labels, takes_raw_rows
+from gpubench.tuning.division import Division, own_labels, takes_raw_rows
 from gpubench.tuning.jobs import Fitted, Score, Search, Trial, unseen_score
 from gpubench.tuning.recipe import estimator_step, pipeline_steps
 from gpubench.tuning.space import strength_axis
@@ -84,7 +84,8 @@ def refit(search: Search, cell: Cell, reporter: Reporter) -> None:
     """Deliver the setting as `Fitted`. It has more rows than a fold and no start, so more time."""
     reporter.begin(None, search.rules.limit(Stage.PREPARE) + search.rules.limit(Stage.REHEARSE))
     dataset, device = search.division.dataset, get_device(search.device)
-    rows = distort(search.division.in_order().split(), cell.distortion, cell.seed)
+    division = Division.of(dataset, cell, search.division.last)
+    rows = distort(division.in_order().split(), cell.distortion, cell.seed)
     model = numeric = make_pipeline(
         *(s.build() for s in pipeline_steps(dataset, cell, device.name))
     )

@@ -18,13 +18,18 @@ SCORE_TRIALS, REFIT = f"{FITTING}:score_trials", f"{FITTING}:refit"
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """What all jobs of a search share. `metric` is a name."""
+    """What all jobs of a search share. `metric` is a name.
+
+    `n_train` and `n_held_out` are the rows that a fold learns and is scored on, on average.
+    """
 
     division: Division
     folds: list[Fold]
     metric: str
     device: str
     rules: Rules
+    n_train: int
+    n_held_out: int
 
 
 class Trial(NamedTuple):

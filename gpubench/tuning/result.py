@@ -3,7 +3,7 @@
 import pickle
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
     from gpubench.data.split import Fold, Split
     from gpubench.tuning.division import Rows
+
+
+class Round(NamedTuple):
+    """The settings that were scored on the same rows, best first, and those folds."""
+
+    scores: "pd.DataFrame"
+    folds: "list[Fold]"
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,11 @@ class Tuning:
         ``accuracy``, ``accuracy_std`` and ``fold_accuracies``, or such as ``r2``, ``r2_std`` and
         ``fold_r2``. Those of the task's first metric are always there. Where rows repeat, such as
         ``unseen_accuracy`` leaves out the held-out rows that are copies of training rows.
+        ``n_train`` and ``n_held_out`` are the rows on each side of a fold, on average. After
+        halving, a setting has the scores of its last round, and later rounds come first.
+    rounds : list of (scores, folds)
+        Each round's own table, and the positions in `rows` that it learnt and scored. An
+        exhaustive search has one round.
     best : dict
         The first row's setting, without the axes that its kernel ignores.
     model : sklearn.pipeline.Pipeline
@@ -54,6 +66,8 @@ class Tuning:
         Where the fits ran.
     notes : list of str
         What was read, and what was guessed or left out.
+    shortfalls : list of str
+        Where a time limit made halving, or the fit of `model`, do with fewer rows.
     converged : bool
         Whether the fit of `model` converged.
     pickled_model : bytes
@@ -64,6 +78,7 @@ class Tuning:
     task: str
     metric: str
     scores: "pd.DataFrame" = field(repr=False)
+    rounds: list[Round] = field(repr=False)
     best: dict[str, Any]
     test_scores: dict[str, float]
     baseline_score: float
@@ -76,6 +91,7 @@ class Tuning:
     folds: "list[Fold]" = field(repr=False)
     device: str
     notes: list[str] = field(repr=False)
+    shortfalls: list[str] = field(repr=False)
     converged: bool = field(repr=False)
     pickled_model: bytes = field(repr=False)
 

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 from itertools import product
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from gpubench.study.cells import Cell
 from gpubench.study.metrics import METRICS
 from gpubench.study.tasks import TASKS
 from gpubench.tuning.jobs import SCORE_TRIALS, Score, Search, Trial
-from gpubench.tuning.space import searched_axes, strength_axis
+from gpubench.tuning.space import paths_of, searched_axes, strength_axis
 
 Piece = tuple[int, int]  # a path and a fold
 
@@ -32,6 +31,7 @@ class Scoreboard:
         self._task, self._metric = TASKS[cells[0].task], METRICS[search.metric]
         self._axis, self._advance = strength_axis(self._task), advance
         self._folds = len(search.folds)
+        self._rows = {"n_train": search.n_train, "n_held_out": search.n_held_out}
         self._paths: list[list[Cell]] = []
         self._waiting: deque[list[Piece]] = deque()
         for paths in _paths_by_preparation(cells, self._axis):
@@ -46,6 +46,9 @@ class Scoreboard:
 
     def __len__(self) -> int:
         return len(self._waiting)
+
+    def __contains__(self, cell: Cell) -> bool:
+        return cell in self._scores
 
     def take(self) -> Job:
         pieces = self._waiting.popleft()
@@ -96,10 +99,10 @@ class Scoreboard:
         self._waiting = deque(filter(None, kept))
         self._advance((before - sum(map(len, self._waiting))) / len(self._paths) / self._folds)
 
-    def ranking(self) -> tuple[list[Cell], pd.DataFrame]:
-        """The settings and their table, best first, and among equals the smallest C or nu.
+    def ranking(self) -> pd.DataFrame:
+        """A row for each setting, best first, and among equals the smallest C or nu.
 
-        What did not converge comes after that, and what has no score last.
+        What did not converge comes after that, and what has no score last. `cell` is the setting.
         """
         cells, name = list(self._scores), self._metric.name
         lacking = [Score(np.nan, np.nan, np.nan, False)] * self._folds
@@ -119,27 +122,31 @@ class Scoreboard:
             "converged": solved,
             "status": [str(status) for status, _ in statuses],
             "message": [message for _, message in statuses],
+            **self._rows,
+            "cell": pd.Series(cells),
         }
         if not np.array_equal(values, unseen, equal_nan=True):
             columns[self._metric.unseen_column] = pd.DataFrame(unseen).mean(axis=1).round(12)
         scores = pd.DataFrame(cells)[searched_axes(self._task)].assign(**columns)
-        scores = scores.sort_values(
+        return scores.sort_values(
             ["converged", name, self._axis],
             ascending=[False, not self._metric.higher_is_better, True],
+            ignore_index=True,
         )
-        return [cells[index] for index in scores.index], scores.reset_index(drop=True)
+
+
+def fold_column(metric: str) -> str:
+    return "fold_accuracies" if metric == "accuracy" else f"fold_{metric}"
 
 
 def _over_folds(metric: str, values: np.ndarray) -> dict[str, Any]:
-    each = "fold_accuracies" if metric == "accuracy" else f"fold_{metric}"
     mean = values.mean(axis=1).round(12)  # so that equal scores tie, in whatever order they came
-    return {metric: mean, f"{metric}_std": values.std(axis=1), each: values.tolist()}
+    return {metric: mean, f"{metric}_std": values.std(axis=1), fold_column(metric): values.tolist()}
 
 
 def _paths_by_preparation(cells: list[Cell], axis: str) -> list[list[list[Cell]]]:
     """Group the cells that share their arrays, and within those the ones that make a path."""
-    groups: dict[tuple[Any, ...], dict[Cell, list[Cell]]] = {}
-    for cell in sorted(cells, key=attrgetter(axis)):
-        paths = groups.setdefault(cell.preparation, {})
-        paths.setdefault(cell._replace(**{axis: None}), []).append(cell)
-    return [list(paths.values()) for paths in groups.values()]
+    groups: dict[tuple[Any, ...], list[list[Cell]]] = {}
+    for path in paths_of(cells, axis).values():
+        groups.setdefault(path[0].preparation, []).append(path)
+    return list(groups.values())

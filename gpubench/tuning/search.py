@@ -9,7 +9,7 @@ from gpubench.runner.cluster import open_nodes
 from gpubench.runner.nodes import Nodes
 from gpubench.study.model import Study
 from gpubench.tuning.result import Tuning
-from gpubench.tuning.space import asked_backend
+from gpubench.tuning.space import SEARCHES, asked_backend
 
 __all__ = ["Tuning", "tune"]
 
@@ -20,6 +20,7 @@ def tune(
     study: Study,
     folds: Any = 5,
     *,
+    search: str = "auto",
     client: Any = None,
     all_gpus: bool = False,
     say: Callable[[str], None] = lambda line: None,
@@ -38,6 +39,11 @@ def tune(
         ``groups`` whole. A splitter sees the rows in their own order, and if it goes by that order
         the test rows are the last. Each fold fits its own imputer, encoder and scaler, and
         standardizes its own target.
+    search : {"auto", "halving", "exhaustive"}
+        ``"exhaustive"`` scores every setting on the whole folds. ``"halving"`` scores them on a
+        sample of each fold, and only the promising ones on more rows. ``"auto"`` halves above
+        8,000 training rows, unless `folds` is not a number or the study gives its own ``C`` or
+        ``nu`` and, for kernels that have it, ``gamma``.
     client : distributed.Client or str, optional
         A Dask client, or the address of a scheduler, on whose workers the fits run.
     all_gpus : bool
@@ -58,6 +64,8 @@ def tune(
         raise InputError(
             f"tune takes a Study, such as Study(data=...), not {type(study).__name__}."
         )
+    if search not in SEARCHES:
+        raise InputError(f"--search takes one of {', '.join(SEARCHES)}, not {search!r}.")
     said: set[str] = set()
 
     def notify(text: str) -> None:
@@ -69,7 +77,7 @@ def tune(
     with search_nodes(asked_backend(study) != "numpy", client, all_gpus, notify) as nodes:
         from gpubench.tuning.contest import search_on
 
-        return search_on(nodes, study, folds, say, advance)
+        return search_on(nodes, study, folds, search, say, advance)
 
 
 def search_nodes(

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import replace
+from numbers import Integral
+from operator import attrgetter
 from typing import Any
 
 from gpubench.backends.availability import choose_backends
@@ -31,6 +33,8 @@ DEFAULTS: dict[str, Any] = {
     "nu": [0.01, 0.03, 0.1, 0.3, 0.5],
 }
 BACKENDS = ("auto", "numpy", "cupy")
+SEARCHES = ("auto", "halving", "exhaustive")
+LARGE_TABLE = 8_000  # training rows; the whole default grid takes minutes on more
 
 
 def asked_backend(study: Study) -> str:
@@ -59,6 +63,24 @@ def searched_axes(task: Task) -> list[str]:
 def strength_axis(task: Task) -> str:
     """C or nu: the axis along which fits share their work, and the map's horizontal one."""
     return task.axes[0]
+
+
+def paths_of(cells: list[Cell], axis: str) -> dict[Cell, list[Cell]]:
+    """The settings that differ only in that axis, ascending, under one that lacks it."""
+    paths: dict[Cell, list[Cell]] = {}
+    for cell in sorted(cells, key=attrgetter(axis)):
+        paths.setdefault(cell._replace(**{axis: None}), []).append(cell)
+    return paths
+
+
+def halves(search: str, study: Study, cells: list[Cell], folds: Any, rows: int) -> bool:
+    """Whether to search in rounds. Who gives the folds or the grid gets just what they asked."""
+    if search != "auto":
+        return search == "halving"
+    ranges = {strength_axis(TASKS[cells[0].task])}
+    ranges |= {"gamma" for cell in cells if cell.gamma is not None}
+    own_grid = ranges <= {axis for grid in study.grids() for axis in grid.given()}
+    return rows > LARGE_TABLE and isinstance(folds, Integral) and not own_grid
 
 
 def search_plan(study: Study) -> Plan:

@@ -43,6 +43,8 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
     ----------
     scores
         `Tuning.scores`: a row for each setting, with its axes and its mean score over the folds.
+        Of scores on different numbers of rows, only those on the most are drawn. Those of the
+        others are in `Tuning.rounds`.
     task
         The task that was tuned.
     name
@@ -51,7 +53,8 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
     metric = METRICS[name] if name else TASKS[task].metrics[0]
     along = strength_axis(TASKS[task])
     apart = [a for a in without(searched_axes(TASKS[task]), along, "gamma") if a in scores]
-    scores = scores.reset_index(drop=True)
+    rows = scores["n_train"].max() if "n_train" in scores else None
+    scores = (scores[scores["n_train"] == rows] if rows else scores).reset_index(drop=True)
     scores = scores.assign(converged=scores.get("converged", True))
     best, records = _winner(scores, metric), scores.to_dict("records")
     crowded = scores[along].nunique() > MOST_WIDE_VALUES
@@ -73,7 +76,10 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
             panels.append(_map(title, part, along, metric))
     top = scores.loc[best]
     setting = describe(top, {*named, along, "gamma"})
-    title = f"Best (star): {metric.title} {fine_score(top[metric.name], metric)} with {setting}"
+    score = fine_score(top[metric.name], metric)
+    title = (
+        f"Best (star){f' on {rows:,} rows' if rows else ''}: {metric.title} {score} with {setting}"
+    )
     x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
     colours = {
         "colorscale": NEAR_THE_BEST,
