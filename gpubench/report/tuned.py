@@ -82,9 +82,7 @@ def _maps(result: Tuning) -> list[Section]:
     metric, sections = METRICS[result.metric], []
     for number, (scores, _) in enumerate(result.rounds, 1):
         star = "winner" if number == len(result.rounds) else "best on these rows"
-        heading = (
-            f"Round {number}: {count(len(scores), 'setting')} on {scores['n_train'][0]:,} rows"
-        )
+        heading = f"Round {number}, on {scores['n_train'][0]:,} rows"
         caption = (
             f"Mean {metric.title}{', in percent,' * metric.in_percent} over {folds_text(scores)}. "
             f"The star is the {star}, and a score in brackets did not converge. Hover for the "

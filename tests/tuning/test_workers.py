@@ -13,6 +13,7 @@ import gpubench
 from gpubench.errors import InputError
 from gpubench.report.tuned import document
 from gpubench.runner.nodes import local_nodes
+from gpubench.tuning import halving
 from gpubench.tuning.contest import search_on
 from gpubench.tuning.search import WORKER_MODULES
 from tests.runner.processes import has_ended, wait_until
@@ -63,6 +64,17 @@ def test_a_winner_that_stalls_on_all_training_rows_gives_way(nodes):
     result = search_on(nodes, study([0.01, STALL_AT_LAST]), 2)
     assert result.best["C"] == result.model[-1].C == 0.01
     assert "on all training rows did not end" in result.scores["message"][1]
+
+
+def test_halving_does_with_fewer_rows_where_the_leader_has_no_time(nodes, monkeypatch):
+    monkeypatch.setattr(halving, "FIRST_ROWS", 60)
+    shares = []
+    result = search_on(nodes, study([STALL_AT_LAST]), 20, "halving", advance=shares.append)
+    assert result.scores["n_train"].tolist() == [60] and len(result.train_rows) == 60
+    page = document(result).fragment()
+    assert "The leader got no score on 106 rows" in page and "has learnt only 60 rows" in page
+    assert "size=60" in result.pipeline and sum(shares) == pytest.approx(1)
+    assert result.model[-1].shape_fit_ == (60, 4)
 
 
 def test_a_search_with_no_fit_names_the_cause(nodes):
