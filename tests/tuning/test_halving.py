@@ -66,7 +66,7 @@ def test_scores_on_fewer_rows_are_never_ranked_with_the_winner():
 
 def test_the_winner_is_that_of_the_whole_search_where_it_moves_with_the_rows():
     X = np.random.default_rng(0).random((1600, 2))
-    study = gpubench.Study(data=(X, (4 * X).astype(int).sum(axis=1) % 2), kernel="rbf", **AXES)
+    study = gpubench.Study(data=(X, (6 * X).astype(int).sum(axis=1) % 2), kernel="rbf", **AXES)
     halved, whole = (tune(study, 3, search=search) for search in ("auto", "exhaustive"))
     first = halved.rounds[0].scores.iloc[0]
     assert halved.best == whole.best and len(whole.rounds) == 1
