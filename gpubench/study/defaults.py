@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.backends.registry import BACKENDS
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.study import choices
@@ -15,6 +16,7 @@ from gpubench.study.tasks import Task
 # Two or three seeds would give a wider interval than one.
 SEEDS_BELOW = {500: 10, 2_000: 5}
 MOST_ROWS_TO_REPEAT = 10_000  # beyond these, further seeds would take many minutes
+SAMPLE_ROWS = 4_000  # of such a table, for LIBSVM, which on all of it would reach the time limit
 # Every backend that is ok has the same scores, and this one does not stall on raw columns.
 SCORING_BACKEND = "numpy"
 
@@ -35,6 +37,8 @@ def widened(
             f"One class has {UNBALANCED:.0%} or more of {dataset.name}, so each setting also runs "
             "with balanced class weights. --class-weight chooses."
         )
+    if (dataset.rows or 0) > MOST_ROWS_TO_REPEAT and not {"size", "backend"} & given.keys():
+        return _with_a_sample(dataset, table, notices)
     seeds = _seeds(dataset, table["size"])
     if "seed" in given or seeds == 1 or SCORING_BACKEND not in table["backend"]:
         return [table]
@@ -43,6 +47,20 @@ def widened(
         f"{SCORING_BACKEND} runs {seeds} seeds. --seed chooses."
     )
     return [table, table | {"seed": range(1, seeds), "backend": [SCORING_BACKEND]}]
+
+
+def _with_a_sample(
+    dataset: Dataset, table: dict[str, Any], notices: list[str]
+) -> list[dict[str, Any]]:
+    """Every backend on a sample, for their times, and the quick ones on all rows too."""
+    quick = [b for b in table["backend"] if b == SCORING_BACKEND or BACKENDS[b].device == "gpu"]
+    if quick in ([], table["backend"]):
+        return [table]
+    notices.append(
+        f"{dataset.name} is large, so the backends are compared on {SAMPLE_ROWS:,} rows, and all "
+        f"rows go only to {' and '.join(quick)}. --size or --backend chooses."
+    )
+    return [table | {"size": [SAMPLE_ROWS]}, table | {"backend": quick}]
 
 
 def _seeds(dataset: Dataset, sizes: list[int | str]) -> int:

@@ -39,6 +39,16 @@ def test_a_study_that_asks_for_advice_gets_seeds_and_weights_by_its_data(fields,
 
 
 @pytest.mark.parametrize(
+    ("fields", "sizes"),
+    [({}, {4000}), ({"size": "all"}, {"all"}), ({"backend": "sklearn,numpy"}, {"all"})],
+)
+def test_libsvm_gets_only_a_sample_of_a_large_table_unless_asked(fields, sizes):
+    planned = cells(data=data(20_000, 9000), **fields)
+    assert {cell.size for cell in planned if cell.backend == "sklearn"} == sizes
+    assert {cell.size for cell in planned if cell.backend == "numpy"} == sizes | {"all"}
+
+
+@pytest.mark.parametrize(
     ("fields", "words"),
     [
         ({"metric": "rmse"}, "not for classification"),
