@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gpubench.report.recommendation import (
+    by_evidence,
     has_copies,
     leader_without_copies,
     learnt_nothing,
@@ -65,13 +66,16 @@ def _verdict(ranking: pd.DataFrame, order: list[str]) -> str:
         return "It predicts one class with every normalization."
     if learnt_nothing(ranking):
         return f"No normalization beats {guessing(leader)}."
-    tied = list(ranking.loc[~ranking["clearly_worse"], "normalization"])
+    judged, unjudged = by_evidence(ranking)
+    tied = list(judged.loc[~judged["clearly_worse"], "normalization"])
     if len(tied) == 1:
         choice = f"Use {_name(tied[0])}."
     elif len(tied) == len(ranking):
         choice = f"No clear difference between {listed(map(_name, sorted(tied, key=order.index)))}."
     else:
         choice = f"Use {_name(tied[0])}; no clear difference from {listed(map(_name, tied[1:]))}."
+    if len(unjudged):
+        choice += f" Too few seeds to judge {listed(map(_name, unjudged['normalization']))}."
     if skills(ranking).iloc[0] <= SOME_SKILL:
         choice += f" Even the best barely beats {guessing(leader)}."
     if (other := leader_without_copies(ranking)) and other["clearly_worse"]:

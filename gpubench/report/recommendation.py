@@ -113,11 +113,21 @@ def _evidence(contest: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
     yield f"That is {splits} at {value_text(leader['n_train'])} training rows{error}."
     if learnt_nothing(ranking):
         return
-    tied = ranking[1:][~ranking["clearly_worse"][1:]].to_dict("records")
-    if len(ranking) > 1:
-        yield _certainty(ranking, tied)
+    judged, unjudged = by_evidence(ranking)
+    tied = judged[1:][~judged["clearly_worse"][1:]].to_dict("records")
+    if len(judged) > 1:
+        yield _certainty(judged, tied)
+    if len(unjudged):
+        yield f"Too few seeds to judge: {_named(unjudged.to_dict('records'), ranking)}."
     yield from _cost(contest, leader, tied)
     yield from _copies(contest, ranking)
+
+
+def by_evidence(ranking: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those that can be judged, and the rivals that tie with the leader only for want of seeds."""
+    unjudged = ranking["scarce"] & ~ranking["clearly_worse"]
+    unjudged.iloc[0] = False
+    return ranking[~unjudged], ranking[unjudged]
 
 
 def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
@@ -126,12 +136,17 @@ def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
         second = ranking.iloc[1].to_dict()
         next_best = f"the {_choice(second)} ({score_text(second['score'], metric)})"
         return f"With 95% confidence it is ahead of the {others}. Next is {next_best}."
-    names = [_tied(setting, ranking) for setting in tied]
+    names = _named(tied, ranking)
+    if math.isinf(tied[0]["low"]):
+        return f"There is no interval to tell it from {names}."
+    return f"Of the {others}, {len(tied)} may be as good (95% confidence): {names}."
+
+
+def _named(settings: list[dict[Any, Any]], ranking: pd.DataFrame) -> str:
+    names = [_tied(setting, ranking) for setting in settings]
     if len(names) > MOST_NAMED:
         names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED} more"]
-    if math.isinf(tied[0]["low"]):
-        return f"There is no interval to tell it from {listed(names)}."
-    return f"Of the {others}, {len(tied)} may be as good (95% confidence): {listed(names)}."
+    return listed(names)
 
 
 def _tied(setting: Setting, ranking: pd.DataFrame) -> str:

@@ -96,7 +96,8 @@ def best_normalization(frame: pd.DataFrame) -> pd.DataFrame:
         advantage on the `seeds` that both have, and `low` to `high` its 95% interval.
         `clearly_worse` says that the interval excludes 0, or that the setting is below the
         baseline while the leader is clearly above it, or that only it is constant. `error` is the
-        standard error of `score`, and `cells` are the positions of its fits in `frame`.
+        standard error of `score`, and `cells` are the positions of its fits in `frame`. A
+        `scarce` setting was `ok` on fewer than half of the seeds.
     """
     # The leader was picked by looking, so the intervals must hold for all pairs at once.
     ranking = _ranking(frame, CONTEST, ["normalization"], lambda k: 1 - RISK / (k * (k - 1)))

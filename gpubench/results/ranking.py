@@ -14,7 +14,7 @@ from gpubench.study.tasks import TASKS
 
 CLEAR_ERRORS = 3  # standard errors by which a score is beyond doubt above the baseline
 # What `rank` adds to the columns of a setting.
-RANKED = ["seeds", "error", "constant", "cells", "behind", "low", "high", "clearly_worse"]
+RANKED = ["seeds", "scarce", "error", "constant", "cells", "behind", "low", "high", "clearly_worse"]
 
 
 def rank(

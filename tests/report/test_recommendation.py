@@ -65,10 +65,15 @@ def test_a_lead_over_the_baseline_that_may_be_luck_is_called_a_guess():
     assert found.verdict.startswith("No setting clearly beats guessing")
 
 
-def test_a_choice_that_ties_on_few_seeds_says_so():
-    linear = cell(0.9, kernel="linear"), cell(0.8, kernel="linear", seed=1)
-    found = advice(*(cell(0.93, seed=seed) for seed in range(5)), *linear)
-    assert "(85.0%, but ok on only 2 seeds)" in found.evidence
+def test_a_choice_that_ties_for_want_of_seeds_is_not_called_as_good():
+    leader = [cell(0.93, seed=seed) for seed in range(5)]
+    few = cell(0.9, normalization="minmax"), cell(0.8, normalization="minmax", seed=1)
+    found = findings(results(*leader, *few))
+    evidence = found["Recommendation"][0].evidence
+    assert "to judge: rbf with minmax normalization (85.0%, but ok on only 2 seeds)" in evidence
+    assert "as good" not in evidence and "ahead" not in evidence
+    verdict = found["Which normalization to use"][0].verdict
+    assert "Too few seeds to judge minmax" in verdict and "difference" not in verdict
 
 
 def test_a_metric_that_was_not_recorded_is_refused():
