@@ -35,13 +35,23 @@ class Panels(NamedTuple):
     counts: Array
 
     @classmethod
-    def empty(cls, problems: int, columns: int, features: int, real: Any) -> Self:
+    def empty(cls, problems: int, columns: int, features: int, real: Any, words: Any) -> Self:
+        """`words` is the type of the coordinates, which is as wide as `real`."""
         lanes = PANEL_BYTES // np.dtype(real).itemsize
         shape = problems, -(-columns // lanes), features, lanes
         # No vector then straddles two cache lines.
-        coordinates = aligned(math.prod(shape), real, PANEL_BYTES).reshape(shape)
+        coordinates = aligned(math.prod(shape), words, PANEL_BYTES).reshape(shape)
         offsets, weights = np.empty((2, problems, shape[1] * lanes), real)
         return cls(coordinates, offsets, weights, np.empty(problems, np.int64))
+
+
+def _sum_of_pairs(builder: Any, left: Any, right: Any) -> Any:
+    """Multiply the halves of int32 words, and add each word's two products: one x86 instruction."""
+    count = 2 * left.type.count
+    halves, words = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+    both = builder.mul(*(builder.sext(builder.bitcast(v, halves), words) for v in (left, right)))
+    places = (left.type(list(range(start, count, 2))) for start in (0, 1))
+    return builder.add(*(builder.shuffle_vector(both, both, own) for own in places))
 
 
 @intrinsic(prefer_literal=True)
@@ -50,7 +60,8 @@ def _multiply(
 ) -> Any:
     """Write the sum over k < count of u v, or of -(u - v)^2 / 2 if `direct`, to out[r, c].
 
-    u is group[k, r] and v is panel[features[k], c]. The rows of `out` are MAX_STRIP apart.
+    u is group[k, r] and v is panel[features[k], c]. The rows of `out` are MAX_STRIP apart. Integers
+    are the words of `rounded`, whose last is the step.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -59,31 +70,40 @@ def _multiply(
             for k in (0, 1, 3, 4)
         )
         size, index = group.dtype.bitwidth // 8, arguments[2].type
-        lanes = PANEL_BYTES // size
-        vector, word = ir.VectorType(left.data.type.pointee, lanes), ir.IntType(32)
+        lanes, word, in_pairs = PANEL_BYTES // size, ir.IntType(32), group.dtype == types.int32
+        vector, result = (ir.VectorType(each.data.type.pointee, lanes) for each in (left, target))
 
         def at(array: Any, offset: Any) -> Any:
             return builder.gep(array.data, [offset])
 
+        def columns_of(k: Any) -> Any:
+            place = at(right, builder.mul(builder.load(at(used, k)), index(lanes)))
+            return builder.load(builder.bitcast(place, vector.as_pointer()), align=size)
+
+        def spread(k: Any, r: int) -> Any:
+            place = at(left, builder.add(builder.mul(k, index(HEIGHT)), index(r)))
+            one = builder.insert_element(vector(None), builder.load(place), word(0))
+            return builder.shuffle_vector(one, one, ir.VectorType(word, lanes)(None))
+
+        def with_term(total: Any, u: Any, v: Any) -> Any:
+            if in_pairs:
+                return builder.add(total, _sum_of_pairs(builder, u, v))
+            pair = [builder.fsub(u, v)] * 2 if direct.literal_value else [u, v]
+            return builder.fadd(total, builder.fmul(*pair, flags=["contract"]), flags=["contract"])
+
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(HEIGHT)]
-        with cgutils.for_range(builder, arguments[2]) as loop:
-            place = at(right, builder.mul(builder.load(at(used, loop.index)), index(lanes)))
-            columns = builder.load(builder.bitcast(place, vector.as_pointer()), align=size)
+        terms = builder.sub(arguments[2], index(int(in_pairs)))
+        with cgutils.for_range(builder, terms) as loop:
+            columns = columns_of(loop.index)
             for r, total in enumerate(sums):
-                place = at(left, builder.add(builder.mul(loop.index, index(HEIGHT)), index(r)))
-                one = builder.insert_element(vector(None), builder.load(place), word(0))
-                spread = builder.shuffle_vector(one, one, ir.VectorType(word, lanes)(None))
-                pair = (
-                    [builder.fsub(spread, columns)] * 2
-                    if direct.literal_value
-                    else [spread, columns]
-                )
-                product = builder.fmul(*pair, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        for r, total in enumerate(sums):
-            place = builder.bitcast(at(target, index(r * MAX_STRIP)), vector.as_pointer())
-            factor = vector([-0.5 if direct.literal_value else 1.0] * lanes)
-            builder.store(builder.fmul(builder.load(total), factor), place, align=size)
+                builder.store(with_term(builder.load(total), spread(loop.index, r), columns), total)
+        for r, total in enumerate(map(builder.load, sums)):
+            factor = result([-0.5 if direct.literal_value else 1.0] * lanes)
+            if in_pairs:
+                steps = (builder.bitcast(v, result) for v in (spread(terms, r), columns_of(terms)))
+                total, factor = builder.sitofp(total, result), builder.fmul(*steps)
+            place = builder.bitcast(at(target, index(r * MAX_STRIP)), result.as_pointer())
+            builder.store(builder.fmul(total, factor), place, align=size)
 
     return types.void(group, features, types.intp, panel, out, direct), generate
 
@@ -162,7 +182,7 @@ def multiply(
     strip = lanes * min(max(STRIP_BYTES // PANEL_BYTES // width, 4), MAX_STRIP // lanes)
     bands, slabs = -(-rows.shape[1] // BAND), -(-max(counts) // slab)
     groups, features = (
-        np.empty((BAND // HEIGHT, width, HEIGHT), real),
+        np.empty((BAND // HEIGHT, width, HEIGHT), u.dtype),
         np.empty((BAND // HEIGHT, width), np.int64),
     )
     kept, products, shift = (

@@ -15,11 +15,12 @@ from typing import Any
 
 from numpy import exp, power, tanh
 
-from gpubench.engine.devices.arrays import Array, is_sparse
+from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
 from gpubench.engine.devices.routines import real
 
 LOSSES = ("hinge", "squared-hinge")
 MAX_VARIANCE = 1e300  # leaves room for the squares of single values, and for gamma itself
+CACHED_VALUES = 2**15  # that stay in a CPU's cache between passes
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,13 @@ def resolve_gamma(gamma: float | str, X: Array) -> float:
         ) / count
     else:
         # CuPy's `var` would take the mean of float32 in float32, and sum on one thread block.
-        deviations = X - X.mean(dtype="float64")
-        deviations *= deviations
-        variance = float(deviations.mean())
+        mean, squares = X.mean(dtype="float64"), 0.0
+        height = len(X) if on_gpu(X) else max(1, CACHED_VALUES // X.shape[1])
+        for top in range(0, len(X), height):
+            deviations = X[top : top + height] - mean
+            deviations *= deviations
+            squares += float(deviations.sum())
+        variance = squares / X.size
     if 1 / MAX_VARIANCE < X.shape[1] * variance < MAX_VARIANCE:
         return 1 / (X.shape[1] * variance)
     if not is_sparse(X):

@@ -37,6 +37,7 @@ class Points:
     offsets: Array
     direct: bool = False
     scale: float = 1.0
+    error: float = 0.0  # of a coordinate of `rounded` rows, as a share of a row's length
 
     @classmethod
     def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> "Points":
@@ -73,15 +74,23 @@ class Points:
 
     def single(self) -> Self | None:
         """Return the points in float32, unless a kernel value could then be off by over 3e-4."""
-        if not self.kernel.definition.radial:
-            least, most = SINGLE_SIZES
-            return self.astype(np.float32) if least < float(self.sizes.max()) < most else None
-        norm = -2 * float(self.offsets.min())
-        if norm < DIRECT_FROM[np.float32]:
+        if self.multiplies_in_single:
             return self.astype(np.float32)
-        if self.packs and norm < MAX_SINGLE_NORM:  # elsewhere float64 is the quicker
+        # Differences pay only in `cpu_tiles`; elsewhere float64 is the quicker.
+        if self.kernel.definition.radial and self.packs and self._longest < MAX_SINGLE_NORM:
             return replace(self.astype(np.float32), direct=True)
         return None
+
+    @property
+    def multiplies_in_single(self) -> bool:
+        if self.kernel.definition.radial:
+            return self._longest < DIRECT_FROM[np.float32]
+        return SINGLE_SIZES[0] < float(self.sizes.max()) < SINGLE_SIZES[1]
+
+    @cached_property
+    def _longest(self) -> float:
+        """The largest |u|^2, for a radial kernel."""
+        return -2 * float(self.offsets.min())
 
     @property
     def real(self) -> Any:
@@ -129,9 +138,10 @@ class Points:
     def packed(self, rows: np.ndarray, weights: np.ndarray) -> cpu_tiles.Panels:
         """Return each problem's rows whose weight is not 0, in the form that `cpu_tiles` reads."""
         count, width = rows.shape
-        panels = cpu_tiles.Panels.empty(count, width, self.coordinates.shape[1], self.real)
+        features, words = self.coordinates.shape[1], self.coordinates.dtype
+        panels = cpu_tiles.Panels.empty(count, width, features, self.real, words)
         arrays = self.coordinates, self.offsets, rows, weights, *panels
-        values = rows.size * self.coordinates.shape[1] * (count > 1)
+        values = rows.size * features * (count > 1)
         self.device.launch(cpu_tiles.pack, count, *arrays, values=values, real=self.real)
         return panels
 

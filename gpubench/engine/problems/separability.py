@@ -41,8 +41,9 @@ def require_separable(
 def in_even_units(device: Device, kernel: Kernel, X: Array) -> tuple[Kernel, Array]:
     """Return a well-scaled linear or polynomial kernel and rows that separate just as these do.
 
-    The same polynomials of the rows are within reach after any invertible linear map of the columns,
-    and with a constant term after a shift too. So dense rows are whitened, and sparse ones scaled.
+    The same polynomials of the rows are within reach after any invertible linear map of the
+    columns, and with a constant term after a shift too. So dense rows are whitened, and sparse ones
+    scaled.
     """
     xp, X = device.xp, X.astype(np.float64)
     if not is_sparse(X) and (kernel.coef0 > 0 or kernel.degree == 1):

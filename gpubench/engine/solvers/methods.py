@@ -13,6 +13,7 @@ from gpubench.engine.devices.device import Device
 from gpubench.engine.kernels.factors import Factor, exact_factor, pivoted_factor
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for
+from gpubench.engine.kernels.rounded import rounded, suits_rounding
 from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Loss, Problems
@@ -21,12 +22,15 @@ from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.interior_point.thin_factor import solve_thin
 from gpubench.engine.solvers.interior_point.whole_kernel import finish, solve_whole
 from gpubench.engine.solvers.switching import Stages
-from gpubench.engine.solvers.working_sets.method import NO_LIMIT, Options, WorkingSets
+from gpubench.engine.solvers.working_sets.method import MAX_NOISE, NO_LIMIT, Options, WorkingSets
 
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
 MAX_RESIDUAL = 1e-8  # keeps the decision values of new rows as close
 MAX_SINGLE_COST = 1e5  # whose ridge is forty times what float32 can add to 1
+# Rows that are rounded with this error are as good as float32. Otherwise a decision value is off by
+# at most about the second figure times the error, the length of the caps, and a squared size.
+NO_ROUNDING, ROUNDING_NOISE = 2e-8, 0.12
 SHORT_SOLVES = 3  # that it usually takes to finish on the rows near the margin
 SOON = 4  # budgets; a thin factor that costs no more is waited for
 OVERSHOOT = 1.25  # the last rounds may have spent several budgets; the next is at least this more
@@ -68,8 +72,7 @@ class Methods:
 
         The first budget is this multiple of the usual one.
         """
-        single = None if self._cache or self._needs_float64(costs) else self.points.single()
-        self._cache = self._cache or self._new_cache(single or self.points)
+        self._cache = self._cache or self._new_cache(self._quickest_points(costs))
         options, usual, most = self.options, costs.usual, np.inf
         if not self.kernel.convex and options.max_steps == NO_LIMIT:
             most = costs.last_resort
@@ -95,11 +98,27 @@ class Methods:
                 for solve in solves:
                     solve.restart(self._exact_cache())
 
-    def _needs_float64(self, costs: Costs) -> bool:
-        """A ridge that is lost beside the diagonal of K would leave SMO without its curvature."""
-        if costs.batches[0].loss != Loss.SQUARED_HINGE:
-            return False
-        return max(float(batch.cost.max()) for batch in costs.batches) > MAX_SINGLE_COST
+    def _quickest_points(self, costs: Costs) -> Points:
+        """Return the points in the least precision that is likely to do."""
+        points, batches = self.points, costs.batches
+        # A ridge that is lost beside the diagonal of K would leave SMO without its curvature.
+        ridged = batches[0].loss == Loss.SQUARED_HINGE
+        if ridged and max(float(batch.cost.max()) for batch in batches) > MAX_SINGLE_COST:
+            return points
+        if suits_rounding(points) and (whole := rounded(points, self._allowed_rounding(batches))):
+            return whole
+        return points.single() or points
+
+    def _allowed_rounding(self, batches: list[Problems]) -> float:
+        """The errors of kernel values add up as beta's length, for which only a cap gives a bound.
+
+        Those of one class all have one sign, and a K that is `reused` will meet a larger C.
+        """
+        if self._reused or batches[0].loss != Loss.HINGE or batches[0].has_total:
+            return NO_ROUNDING
+        longest = max(float((batch.cost**2).sum(axis=1).max()) for batch in batches) ** 0.5
+        noise = ROUNDING_NOISE * longest * float((self.points.sizes**2).mean())
+        return max(min(self.options.tol, MAX_NOISE) / noise, NO_ROUNDING)
 
     def _new_cache(self, points: Points) -> RowCache:
         return RowCache(points, self.options.cache_bytes, self._reused)

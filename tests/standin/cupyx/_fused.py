@@ -26,7 +26,8 @@ def add_sums(
 
 
 def _packed(compile, coordinates, offsets, rows, weights):
-    panels = cpu_tiles.Panels.empty(1, len(rows), coordinates.shape[1], coordinates.dtype)
+    real = coordinates.dtype
+    panels = cpu_tiles.Panels.empty(1, len(rows), coordinates.shape[1], real, real)
     compile(cpu_tiles.pack)(0, 1, coordinates, offsets, rows[None], weights[None], *panels)
     return panels
 

@@ -160,7 +160,8 @@ class WorkingSets:
         device, xp, state, exact = self.device, self.device.xp, self.rounds.state, self._exact
         limit = min(self._tolerances.min(), MAX_NOISE)
         terms = abs(state.beta) * exact.sizes[state.rows]
-        estimate = float((terms * terms).sum(axis=1).max() ** 0.5 * exact.sizes.max()) * FLOAT32_EPS
+        rounding = max(FLOAT32_EPS, self.rounds.cache.points.error)
+        estimate = float((terms * terms).sum(axis=1).max() ** 0.5 * exact.sizes.max()) * rounding
         count, width = terms.shape
         spots = min(SPOT_ROWS // 8 if estimate < limit else SPOT_ROWS, width - 1)
         even = xp.tile(xp.arange(0, width, -(-width // spots)), (count, 1))
