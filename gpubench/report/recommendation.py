@@ -139,6 +139,8 @@ def _certainty(ranking: pd.DataFrame, tied: list[dict[Any, Any]]) -> str:
     names = _named(tied, ranking)
     if math.isinf(tied[0]["low"]):
         return f"There is no interval to tell it from {names}."
+    if len(ranking) == 2:
+        return f"The other choice may be as good (95% confidence): {names}."
     return f"Of the {others}, {len(tied)} may be as good (95% confidence): {names}."
 
 

@@ -13,6 +13,7 @@ from gpubench.report.wording import (
     at_least,
     count,
     duration,
+    listed,
     positions,
     ratio,
     shared,
@@ -38,6 +39,8 @@ def fastest_findings(frame: pd.DataFrame) -> Iterator[Finding]:
             verdict += f", at {first['ratio']} the speed of {first['rival']}"
             verdict += f" (geometric mean of {first['ratios']})" * (first["ratios"] > 1)
         verdict += ", transfer not counted." if first["device"] == "gpu" else "."
+        if tied := [other["backend"] for other in others if other["wins"] == first["wins"]]:
+            verdict += f" As many cases go to {listed(tied)}."
         rest = "; ".join(f"{other['backend']} {_outcome(other)}" for other in others)
         yield Finding(subject, verdict, rest and f"The others: {rest}.", cells)
 

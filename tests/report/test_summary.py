@@ -98,6 +98,13 @@ def test_findings_on_a_gpu_run():
     }
 
 
+def test_a_tie_for_the_fastest_is_said():
+    seconds = {("none", "a"): 1, ("none", "b"): 2, ("minmax", "a"): 9, ("minmax", "b"): 3}
+    frame = results(*(cell(normalization=n, backend=b, fit_s=s) for (n, b), s in seconds.items()))
+    (found,) = findings(frame)["Fastest to within 1% of the optimum"]
+    assert found.verdict.startswith("b (") and found.verdict.endswith("As many cases go to a.")
+
+
 def test_many_backends_each_show_their_time_and_status():
     backends = {"sklearn": 9.0, "a": 3.0, "b": 1.5, "c": 4.5, "d": 1.0}
     cells = [
