@@ -16,6 +16,7 @@ import venv
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from gpubench.errors import InputError
@@ -42,8 +43,9 @@ def from_reference(reference: str, notify: Callable[[str], None]) -> Environment
             notify(f"Building {title} in {build}")
             shutil.rmtree(build, ignore_errors=True)
             _check_out(checkout)
-            venv.create(build / "venv", symlinks=True)
-        _stand_on_this_environment(site, checkout)
+            # An environment that uv made has no pip to lend.
+            venv.create(build / "venv", symlinks=True, with_pip=not find_spec("pip"))
+        _inherit_packages(python, site, checkout)
         if not done.exists() and _is_package(checkout.source):
             pip = python, "-I", "-m", "pip", "install", "--disable-pip-version-check"
             _call(*pip, checkout.source, task=f"cannot install {reference}")
@@ -90,9 +92,15 @@ def _site_packages(prefix: Path) -> Path:
     return Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
 
 
-def _stand_on_this_environment(site: Path, checkout: Checkout) -> None:
+def _inherit_packages(python: Path, site: Path, checkout: Checkout) -> None:
     """After its own packages come this process's, with the commit in place of the working tree."""
-    folders = [str(checkout.counterpart(Path(entry).resolve())) for entry in sys.path]
+    # pip builds a package without the folders that a .pth file adds, so the standard library must
+    # not be among them.
+    listing = "import sys; print(*sys.path, sep='\\n')"
+    standard = _call(python, "-I", "-S", "-c", listing, task="cannot start Python").splitlines()
+    own = {Path(entry).resolve() for entry in standard}
+    paths = (Path(entry).resolve() for entry in sys.path)
+    folders = [str(checkout.counterpart(path)) for path in paths if path not in own]
     # Editable installs come last: they lead to the working tree.
     lines = [f"import sys; sys.path += {folders!a}"]
     lines += [f"import site; site.addsitedir({folder!a})" for folder in folders]
