@@ -40,10 +40,10 @@ def used(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["rbf", "poly"])
-@pytest.mark.parametrize("columns", [120, 121])
+@pytest.mark.parametrize("columns", [120, 121, 1100])
 @pytest.mark.parametrize(("make", "error"), [(pixels, 2e-6), (awkward, 1e-4)])
 def test_kernel_values_are_scikit_learns(name, columns, make, error):
-    X, kernel = make(203, columns), Kernel(name, 1 / columns)
+    X, kernel = make(203, columns), Kernel(name, 0.5 / columns)
     points = rounded.rounded(Points.of(the_cpu(), kernel, X, centre_for(kernel, X)), 1)
     K = pairwise_kernels(X, metric=name, filter_params=True, gamma=kernel.gamma, coef0=0)
     np.testing.assert_allclose(kernel_values(points, points), K, atol=error * K.max())

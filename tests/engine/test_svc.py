@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -69,3 +70,17 @@ def test_fits_on_many_threads_agree_and_give_blas_its_threads_back():
         objectives = list(pool.map(lambda _: SVC(device="cpu").fit(X, y).objective_, range(8)))
     assert objectives == pytest.approx([objectives[0]] * 8, rel=1e-6)
     assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "sigmoid"])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("form", ["narrow", "very wide", "sparse", "far apart"])
+def test_one_row_is_predicted_as_it_is_among_many(kernel, classes, form):
+    X, y = noisy_classes(0, 150, 5 if form in ("narrow", "far apart") else 1100, classes)
+    if form == "sparse":
+        X = sparse.csr_array(X * (abs(X) > 2))
+    if form == "far apart":
+        X[::2, 0] += 1e6
+    model = SVC(kernel=kernel, gamma="auto", device="cpu").fit(X, y)
+    alone = np.concatenate([model.decision_function(X[k : k + 1]) for k in range(12)])
+    np.testing.assert_allclose(alone, model.decision_function(X[:12]), atol=1e-8)

@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from gpubench.engine.devices.arrays import Array, is_sparse, on_gpu
-from gpubench.engine.devices.device import Device
+from gpubench.engine.devices.cpu import the_cpu
+from gpubench.engine.devices.device import Device, row_spans
 from gpubench.engine.kernels.formulas import Kernel, resolve_gamma
 from gpubench.engine.solvers.coordinate_steps.method import SPARSE_SHARE
 
@@ -57,8 +58,12 @@ def placed(device: Device, X: Array, linear: bool = False) -> Array:
 
 
 def _sum_is_finite(X: Array) -> bool:
+    cpu, values = the_cpu(), X.data if is_sparse(X) else X
+    if len(spans := row_spans(cpu, values)) > 1:
+        with cpu.busy():
+            return math.isfinite(sum(cpu.each(lambda span: float(values[span].sum()), spans)))
     with np.errstate(all="ignore"):
-        return bool(np.isfinite((X.data if is_sparse(X) else X).sum()))
+        return math.isfinite(values.sum())
 
 
 def _canonical(device: Device, X: Array) -> Array:

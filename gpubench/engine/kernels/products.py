@@ -51,6 +51,15 @@ def kernel_values(left: Points, right: Points, out: Array | None = None) -> Arra
     return values
 
 
+def values_of_few(many: Points, few: Points) -> Array:
+    """`kernel_values` for so few rows that neither packing nor threads would pay."""
+    if isinstance(many, GivenPoints):
+        return kernel_values(many, few)
+    values = many.device.xp.empty((len(many), len(few)), many.real)
+    _fill(many, few, values)
+    return values
+
+
 def _write_panels(
     points: Points, rows: Array, panels: cpu_tiles.Panels, direct: bool, out: Array, symmetric: bool
 ) -> None:

@@ -17,6 +17,7 @@ from gpubench.engine.kernels.points import Points
 
 LARGEST = 32_767  # of the whole numbers
 LONGEST = 46_300  # of a row of them, so that a product fits 32 bits even after rounding
+LEAST_STEP = 1e-12  # whose square float32 holds, even with a scale
 FEWEST_FEATURES = 96  # that are not 0; with fewer, the kernel function takes most of the time
 FEWEST_VALUES = 2**19  # in K; fewer do not pay for the rounding
 PAIR_COST = 1.3  # of a pair's products, in those of one float32
@@ -50,7 +51,8 @@ class RoundedPoints(Points):
 
 
 def suits_rounding(points: Points) -> bool:
-    if not (PAIRS_ARE_QUICK and points.packs and len(points) ** 2 >= FEWEST_VALUES):
+    dense = points.packs or points.very_wide
+    if not (PAIRS_ARE_QUICK and dense and len(points) ** 2 >= FEWEST_VALUES):
         return False
     wide = points.width >= FEWEST_FEATURES
     return wide and points.multiplies_in_single and points.windowed is None
@@ -75,6 +77,7 @@ def _round(points: Points, grid: float) -> RoundedPoints:
     lost, kept = squares.sum(axis=1)
     error = float(lost / max(kept, np.finfo(float).tiny) / u.shape[1]) ** 0.5
     offsets = points.offsets.astype(np.float32)
+    words.view(np.float32)[:, -1] *= points.scale**0.5
     return RoundedPoints(points.device, points.kernel, words, offsets, error=error)
 
 
@@ -88,10 +91,12 @@ def round_rows(
     """
     width = u.shape[1]
     for t in range(first, last):
-        row, out, square, largest, lost = u[t], numbers[t], 0.0, 0.0, 0.0
+        row, out, square, eighths, lost = u[t], numbers[t], 0.0, 0.0, 0.0
         for k in range(width):
-            square, largest = square + row[k] * row[k], max(largest, abs(row[k]))
-        step = max(square**0.5 / LONGEST, largest / LARGEST, 1e-18)
+            own = row[k] * row[k]
+            square, eighths = square + own, eighths + (own * own) * (own * own)
+        # The 8-norm bounds the largest value. A search for that would not vectorise.
+        step = max(square**0.5 / LONGEST, eighths**0.125 / LARGEST, LEAST_STEP)
         step = grid / np.floor(grid / step) if grid > step else step
         inverse, out[width] = 1 / step, 0
         for k in range(width):

@@ -24,6 +24,7 @@ from gpubench.engine.problems.solution import Expansion, Polynomial, Solution
 
 DENSE_WEIGHTS_SHARE = 0.25  # sparse weights that are this full are kept dense, which is quicker
 FEWEST_ROWS = 8  # in a block, however many functions there are: one SIMD vector
+FEW_ROWS = 3  # whose kernel values take less time than preparing the support vectors
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ class Model:
 
         It gives an entry or a row for each row of the block.
         """
+        few = X.shape[0] <= FEW_ROWS and self.device.name == "cpu"
+        if few and isinstance(self.predictor, ThroughSupport):
+            return conclude(self.predictor.of_few(X))
         decide, blocks = self.predictor.decider(signs_only), self.blocks(X)
         if len(blocks) == 1:
             return conclude(decide(X))

@@ -14,7 +14,7 @@ from gpubench.engine.devices.arrays import Array, is_sparse
 from gpubench.engine.devices.device import Device, row_spans
 from gpubench.engine.kernels.factors import Factor, Monomials
 from gpubench.engine.kernels.points import Points
-from gpubench.engine.kernels.products import kernel_sums, kernel_values
+from gpubench.engine.kernels.products import kernel_sums, kernel_values, values_of_few
 from gpubench.engine.problems.coefficients import Coefficients
 
 # A float32 decision value within this many typical rounding errors of 0 is computed again.
@@ -54,6 +54,11 @@ class ThroughSupport:
 
     def _points(self, X: Array) -> Points:
         return Points.of(self.support.device, self.support.kernel, X, self.centre)
+
+    def of_few(self, X: Array) -> Array:
+        """Return the decision values of fewer rows than would pay for making a `decider`."""
+        K = values_of_few(self.support, self._points(X))
+        return self.coefficients @ K + self.intercept[:, None]
 
     def decider(self, signs_only: bool) -> Decide:
         exact = self._summer(self.support)
