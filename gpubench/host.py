@@ -13,7 +13,6 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-import joblib
 import psutil
 
 GROUPS, OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -96,6 +95,8 @@ def _limits() -> _Limits:
 
 @lru_cache(maxsize=1)
 def _find_limits(second: int) -> _Limits:
+    import joblib  # which a command need not wait for before it starts its workers
+
     machine = psutil.virtual_memory().total
     groups = [
         _GroupLimit(int(word), folder / usage, prefix)

@@ -158,7 +158,7 @@ class Stages:
     def tune(self) -> None:
         import gpubench
         from gpubench.tuning.contest import search_on
-        from gpubench.tuning.search import search_nodes
+        from gpubench.tuning.search import nodes_for
 
         def search(rows: int, grid: dict, **callbacks) -> None:
             study = gpubench.Study(
@@ -167,7 +167,7 @@ class Stages:
             search_on(nodes, study, folds=5, **callbacks)
 
         few = {"C": [1, 4], "gamma": [2.0**-15, 0.05]}
-        with search_nodes(with_gpu=True) as nodes:
+        with nodes_for(gpubench.Study(backend="cupy")) as nodes:
             search(TUNE_ROWS // 8, few)  # starts the worker, and compiles
             start, shares = time.perf_counter(), []
             try:

@@ -1,5 +1,7 @@
 """`gpubench tune`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 @takes_study(
     size=Option("SIZE", OPTIONS["size"].help, "8k; all for stored data"),
     kernel=OPTIONS["kernel"]._replace(default="linear,rbf"),
-    C=Option(LIST, "Price of slack.", "0.01 to 1000, in steps of ten"),
+    C=Option(LIST, "Penalty on errors.", "0.01 to 1000, in steps of ten"),
     gamma=OPTIONS["gamma"]._replace(default="0.0001 to 10, in steps of ten"),
     backend=Option("NAME", "numpy, cupy, or auto for the GPU if there is one.", "auto"),
     epsilon=OPTIONS["epsilon"]._replace(default="0.1,0.3"),
@@ -50,31 +52,37 @@ def tune(
     task's own axes, by --metric. A LIST is values separated by commas. The other axes take one
     value each.
     """
-    from rich.console import Console
-
     from gpubench.report.tuning_files import PIPELINE, SCORES, require_room
-    from gpubench.runner.progress import Progress, shares_shown
-    from gpubench.tuning.search import tune as tuned
+    from gpubench.tuning.search import nodes_for
 
     require_room(out)
-    console = Console(stderr=True)
-    say = Progress(console).say
-    try:
-        with stopped_like_ctrl_c(), shares_shown(console) as advance:
-            result = tuned(
-                study,
-                folds,
-                search=search,
-                client=scheduler,
-                all_gpus=all_gpus,
-                say=say,
-                advance=advance,
-            )
-    except KeyboardInterrupt:
-        say("Stopped. Nothing was written.")
-        raise
+    # The workers take longest to load their libraries. So they start first, and meanwhile this
+    # process loads all that it will need, for the page too.
+    with (
+        stopped_like_ctrl_c(),
+        _told_if_stopped(),
+        nodes_for(study, scheduler, all_gpus, lambda text: progress.notice(text)) as nodes,
+    ):
+        from rich.console import Console
 
-    from gpubench.report.tuned import print_tuning, write_tuning
+        from gpubench.report.document import compile_templates
+        from gpubench.report.tuned import print_tuning, write_tuning
+        from gpubench.runner.progress import Progress, shares_shown
+        from gpubench.tuning.contest import search_on
+
+        compile_templates()
+        progress = Progress(console := Console(stderr=True))
+        with shares_shown(console) as advance:
+            result = search_on(nodes, study, folds, search, progress.say, advance)
 
     print_tuning(result, Console())
     typer.echo(f"Page, beside {SCORES} and {PIPELINE}: {write_tuning(result, out)}")
+
+
+@contextmanager
+def _told_if_stopped() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Nothing was written.", err=True)
+        raise

@@ -59,6 +59,12 @@ class Document:
         return _templates().get_template("notebook.html").render(vars(self))
 
 
+def compile_templates() -> None:
+    """Do now what takes half of the time of a first, small page."""
+    for name in _templates().list_templates():
+        _templates().get_template(name)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(

@@ -47,15 +47,14 @@ def search_on(
     metric = task.metric_for(dataset, study.metric)
     division, rows, positions, notices = made = make_folds(dataset, first, folds, metric)
     notes = [*plan.accounts(), *plan.notices, *notices]
+    in_rounds = halves(search, study, plan.cells, folds, len(rows.y))
     for line in notes:
         say(line)
     say(
         f"{len(plan.cells):,} settings in {len(positions)} folds, by {metric.title}, "
         f"on the {device.upper()}."
     )
-    rounds = [positions]
-    if halves(search, study, plan.cells, folds, len(rows.y)):
-        rounds = folds_by_round(made, metric, first.seed)
+    rounds = folds_by_round(made, metric, first.seed) if in_rounds else [positions]
     rules = Rules(max(plan.timeouts.values()))
     searches = [
         Search(division, each, metric.name, device, rules, *_mean_rows(made, each))

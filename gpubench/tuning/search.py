@@ -9,7 +9,7 @@ from gpubench.runner.cluster import open_nodes
 from gpubench.runner.nodes import Nodes
 from gpubench.study.model import Study
 from gpubench.tuning.result import Tuning
-from gpubench.tuning.space import SEARCHES, asked_backend
+from gpubench.tuning.space import asked_backend
 
 __all__ = ["Tuning", "tune"]
 
@@ -64,8 +64,6 @@ def tune(
         raise InputError(
             f"tune takes a Study, such as Study(data=...), not {type(study).__name__}."
         )
-    if search not in SEARCHES:
-        raise InputError(f"--search takes one of {', '.join(SEARCHES)}, not {search!r}.")
     said: set[str] = set()
 
     def notify(text: str) -> None:
@@ -74,17 +72,18 @@ def tune(
             said.add(text)
             say(text)
 
-    with search_nodes(asked_backend(study) != "numpy", client, all_gpus, notify) as nodes:
+    with nodes_for(study, client, all_gpus, notify) as nodes:
         from gpubench.tuning.contest import search_on
 
         return search_on(nodes, study, folds, search, say, advance)
 
 
-def search_nodes(
-    with_gpu: bool,
+def nodes_for(
+    study: Study,
     client: Any = None,
     all_gpus: bool = False,
     notify: Callable[[str], None] = lambda text: None,
 ) -> AbstractContextManager[Nodes]:
-    """Workers for any number of searches."""
+    """Workers for any number of searches on the study's backend."""
+    with_gpu = asked_backend(study) != "numpy"
     return open_nodes(client, all_gpus, with_gpu, notify, modules=WORKER_MODULES)

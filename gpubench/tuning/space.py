@@ -75,6 +75,8 @@ def paths_of(cells: list[Cell], axis: str) -> dict[Cell, list[Cell]]:
 
 def halves(search: str, study: Study, cells: list[Cell], folds: Any, rows: int) -> bool:
     """Whether to search in rounds. Who gives the folds or the grid gets just what they asked."""
+    if search not in SEARCHES:
+        raise InputError(f"--search takes one of {', '.join(SEARCHES)}, not {search!r}.")
     if search != "auto":
         return search == "halving"
     ranges = {strength_axis(TASKS[cells[0].task])}

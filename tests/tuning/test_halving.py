@@ -118,4 +118,4 @@ def test_no_round_passes_the_most_rows_but_the_model_learns_them_all(task, monke
 
 def test_an_unknown_search_is_refused():
     with pytest.raises(InputError, match="--search takes one of auto, halving, exhaustive"):
-        gpubench.tune(gpubench.Study(data="iris"), search="quick")
+        tune(gpubench.Study(data="iris"), search="quick")
