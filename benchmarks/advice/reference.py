@@ -7,7 +7,6 @@ It shares no code and no split with gpubench. Each line is a setting's mean over
 
 import sys
 import warnings
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
+FILES = (
+    "glass.data",
+    "unbalanced.arff",
+    "credit-g.arff",
+    "adult.data",
+    "w8a",
+    "Telco-Customer-Churn.csv",
+)
+IDS = {"glass.data": [0], "Telco-Customer-Churn.csv": ["customerID"]}
 SPLITS = 10
 MOST_ITERATIONS = 300_000  # LIBSVM stalls on some raw columns; such a setting is left out
 # Training and test rows for the three large files. The others are split three to one.
@@ -31,21 +39,26 @@ SIZES = {"adult.data": (2000, 2000), "w8a": (2000, 2000), "Telco-Customer-Churn.
 KERNELS = [("linear", "scale"), *product(["poly", "rbf", "sigmoid"], ["auto", "scale"])]
 
 
-def tables(folder: Path) -> Iterator[tuple[str, Any, Any]]:
-    """Each file as its user would read it, without the ID columns."""
+def read(folder: Path, name: str) -> tuple[Any, np.ndarray]:
+    """A file's other columns and its labels, as its user would read them."""
+    if name == "w8a":
+        X, y = load_svmlight_file(folder / name)
+        return sparse.csr_matrix((X.data, X.indices.astype("i"), X.indptr.astype("i"))), y
+    if name.endswith(".arff"):
+        table = pd.DataFrame(arff.loadarff(folder / name)[0])
+        table = table.map(lambda value: value.decode() if isinstance(value, bytes) else value)
+    else:
+        header = None if name == "glass.data" else 0
+        table = pd.read_csv(folder / name, header=header, skipinitialspace=True)
+    return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
 
-    def parted(table: pd.DataFrame) -> tuple[Any, Any]:
-        features = pd.get_dummies(table.iloc[:, :-1]).astype(float)
-        return features.fillna(features.median()).to_numpy(), table.iloc[:, -1].factorize()[0]
 
-    yield "glass.data", *parted(pd.read_csv(folder / "glass.data", header=None).iloc[:, 1:])
-    for name in ("unbalanced.arff", "credit-g.arff"):
-        yield name, *parted(pd.DataFrame(arff.loadarff(folder / name)[0]))
-    yield "adult.data", *parted(pd.read_csv(folder / "adult.data", skipinitialspace=True))
-    X, y = load_svmlight_file(folder / "w8a")
-    yield "w8a", sparse.csr_matrix((X.data, X.indices.astype("i"), X.indptr.astype("i"))), y
-    name = "Telco-Customer-Churn.csv"
-    yield name, *parted(pd.read_csv(folder / name, na_values=" ").drop(columns="customerID"))
+def encoded(name: str, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+    """As numbers, without the ID columns."""
+    if sparse.issparse(X):
+        return X, y
+    features = pd.get_dummies(X.drop(columns=IDS.get(name, []))).astype(float)
+    return features.fillna(features.median()).to_numpy(), pd.factorize(y)[0]
 
 
 def scalers(X: Any) -> dict[str, Any]:
@@ -66,9 +79,8 @@ def scores(model: Any, X: Any, y: Any, splits: list[Any]) -> np.ndarray:
 def main(folder: Path, names: list[str]) -> None:
     warnings.simplefilter("error", ConvergenceWarning)
     print("data,normalization,kernel,gamma,class_weight,accuracy,balanced_accuracy")
-    for name, X, y in tables(folder):
-        if names and name not in names:
-            continue
+    for name in names or FILES:
+        X, y = encoded(name, *read(folder, name))
         train_size, test_size = SIZES.get(name, (0.75, 0.25))
         splitter = StratifiedShuffleSplit(
             SPLITS, train_size=train_size, test_size=test_size, random_state=0
