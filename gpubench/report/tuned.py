@@ -27,7 +27,7 @@ from gpubench.terminal import printable
 from gpubench.tuning.result import Tuning
 from gpubench.tuning.space import searched_axes
 
-RUNNERS_UP = 4
+NEXT_BEST, RUNNERS_UP = "Next best, on the same folds", 4
 MOST_PRINTED_LINES = 50  # of the source, which names every column and category
 
 
@@ -42,7 +42,7 @@ def print_tuning(result: Tuning, console: Console) -> None:
     ]
     headings: list[list[str]] = [
         [],
-        ["Next best, on the same folds:"],
+        [f"{NEXT_BEST}:"],
         [],
         [f"The model, as in {PIPELINE}:", ""],
     ]
@@ -70,7 +70,7 @@ def document(result: Tuning) -> Document:
         ],
         answer=[Finding("", _verdict(result), " ".join(evidence(result)), cells=close)],
         findings={heading: found for heading, found in findings.items() if found},
-        tables=[Table("Next best", "On the same folds.", others, ["setting"])] * bool(len(others)),
+        tables=[Table(NEXT_BEST, "", others, ["setting"])] * bool(len(others)),
         sections=_maps(result),
         code={PIPELINE: result.pipeline},
         listing=_listing(result),
@@ -84,9 +84,9 @@ def _maps(result: Tuning) -> list[Section]:
         star = "winner" if number == len(result.rounds) else "best on these rows"
         heading = f"Round {number}, on {scores['n_train'][0]:,} rows"
         caption = (
-            f"Mean {metric.title}{', in percent,' * metric.in_percent} over {folds_text(scores)}. "
-            f"The star is the {star}, and a score in brackets did not converge. Hover for the "
-            "standard deviation."
+            f"Mean {metric.title}{', in percent,' * metric.in_percent} over the folds, "
+            f"{folds_text(scores)}. The star is the {star}, and a score in brackets did not "
+            "converge. Hover for the standard deviation."
         )
         chart = tuning_map(scores, result.task, metric.name)
         sections.append(Section(heading if result.rounds[1:] else "All scores", caption, [chart]))
@@ -116,7 +116,7 @@ def _listing(result: Tuning) -> Listing:
     columns = [
         Column("status", scores["status"], alarming={*scores["status"]} - {Status.OK}),
         *(Column(axis, scores[axis]) for axis in searched_axes(TASKS[result.task])),
-        Column("rows learnt", scores["n_train"]),
+        Column("training rows", scores["n_train"]),
         *(Column(title, scores[name], kind) for name, title in figures.items() if name in scores),
         *([] if usual is metric else [Column(usual.title, scores[usual.name], _kind(usual))]),
         Column("reason", scores["message"], Kind.NOTE),

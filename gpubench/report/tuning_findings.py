@@ -57,8 +57,8 @@ def evidence(result: Tuning) -> list[str]:
     ]
     rows = count(len(result.split.y_test), "test row")
     lines = [
-        f"Its {metric.title} is {mean} over {folds_text(result.scores)} (standard deviation "
-        f"{deviation}).",
+        f"Its {metric.title} is {mean} over the folds (standard deviation {deviation}), "
+        f"{folds_text(result.scores)}.",
         f"The {rows} all have one label, so it is not defined for them."
         if math.isnan(result.test_score)
         else f"It is {tested} on {rows} that the search never saw, where {guessing} gives "
@@ -72,17 +72,16 @@ def evidence(result: Tuning) -> list[str]:
 
 def folds_text(scores: pd.DataFrame) -> str:
     """On how many rows the first of these scores was measured."""
-    learnt, scored = scores["n_train"].iloc[0], scores["n_held_out"].iloc[0]
-    return f"folds that learn {count(learnt, 'row')} and hold out {scored:,}"
+    first = scores.iloc[0]
+    return f"each with {first['n_train']:,} training and {first['n_validation']:,} validation rows"
 
 
 def _rounds(result: Tuning) -> str:
-    if len(result.rounds) == 1:
-        return ""
-    rounds = [f"{len(scores):,} on {scores['n_train'][0]:,}" for scores, _ in result.rounds]
-    rounds[0] = rounds[0].replace(" on ", " settings on ") + " rows a fold"
-    return (
-        f"Halving tried {', then '.join(rounds)}. --search exhaustive tries all on the whole folds."
+    first, *later = (scores for scores, _ in result.rounds)
+    rest = "".join(f", then {len(scores):,} on {scores['n_train'][0]:,}" for scores in later)
+    return rest and (
+        f"Halving tried {count(len(first), 'setting')} on {first['n_train'][0]:,} training rows a "
+        f"fold{rest}. --search exhaustive tries all on the whole folds."
     )
 
 

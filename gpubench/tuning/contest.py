@@ -118,7 +118,9 @@ def _fit_the_best(
             smaller = best._replace(size=search.n_train)
             attempt = perform(nodes, Job(REFIT, smaller), search, search.device, best.threads)
             if attempt.results:
-                shortfalls.append(f"The model has learnt only {search.n_train:,} rows. {message}.")
+                shortfalls.append(
+                    f"The model was fitted on only {search.n_train:,} rows. {message}."
+                )
                 return smaller, attempt.results[0]
         if attempt.results:
             return best, attempt.results[0]

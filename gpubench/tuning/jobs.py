@@ -20,7 +20,7 @@ SCORE_TRIALS, REFIT = f"{FITTING}:score_trials", f"{FITTING}:refit"
 class Search:
     """What all jobs of a search share. `metric` is a name.
 
-    `n_train` and `n_held_out` are the rows that a fold learns and is scored on, on average.
+    `n_train` and `n_validation` are the rows that a fold learns and is scored on, on average.
     """
 
     division: Division
@@ -29,7 +29,7 @@ class Search:
     device: str
     rules: Rules
     n_train: int
-    n_held_out: int
+    n_validation: int
 
 
 class Trial(NamedTuple):

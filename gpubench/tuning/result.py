@@ -35,7 +35,7 @@ class Tuning:
         ``accuracy``, ``accuracy_std`` and ``fold_accuracies``, or such as ``r2``, ``r2_std`` and
         ``fold_r2``. Those of the task's first metric are always there. Where rows repeat, such as
         ``unseen_accuracy`` leaves out the held-out rows that are copies of training rows.
-        ``n_train`` and ``n_held_out`` are the rows on each side of a fold, on average. After
+        ``n_train`` and ``n_validation`` are the rows on each side of a fold, on average. After
         halving, a setting has the scores of its last round, and later rounds come first.
     rounds : list of (scores, folds)
         Each round's own table, and the positions in `rows` that it learnt and scored. An

@@ -41,8 +41,8 @@ def play(
             leaders = next(path for path in paths if ranked[0] in path)
         if len(searches) > 1:
             say(
-                f"Round {number} of {len(searches)}: {len(cells):,} of them learn "
-                f"{search.n_train:,} rows of each fold."
+                f"Round {number} of {len(searches)}: {len(cells):,} of the settings, on "
+                f"{search.n_train:,} training rows a fold."
             )
         board = Scoreboard(search, cells, lambda share: advance(share / len(searches)))
         spread(nodes, board, search, search.device, grid[0].threads)

@@ -31,7 +31,7 @@ class Scoreboard:
         self._task, self._metric = TASKS[cells[0].task], METRICS[search.metric]
         self._axis, self._advance = strength_axis(self._task), advance
         self._folds = len(search.folds)
-        self._rows = {"n_train": search.n_train, "n_held_out": search.n_held_out}
+        self._rows = {"n_train": search.n_train, "n_validation": search.n_validation}
         self._paths: list[list[Cell]] = []
         self._waiting: deque[list[Piece]] = deque()
         for paths in _paths_by_preparation(cells, self._axis):

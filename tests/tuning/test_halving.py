@@ -55,13 +55,15 @@ def test_scores_on_fewer_rows_are_never_ranked_with_the_winner():
     tied = replace(result, scores=scores.assign(accuracy=0.9))
     assert close_to_the_best(tied).tolist() == list(range(len(last)))
     assert tuning_map(scores).spec == tuning_map(last).spec
+    for trace in tuning_map(last).spec["data"]:  # Plotly puts texts by their place in the row
+        assert trace["type"] != "heatmap" or len(trace["x"]) == last["C"].nunique()
     page = document(result)
     assert [section.heading for section in page.sections] == [
         "Round 3, on 600 rows",
         "Round 2, on 300 rows",
         "Round 1, on 100 rows",
     ]
-    assert "folds that learn 600 rows and hold out 300" in page.fragment()
+    assert "600 training and 300 validation rows" in page.fragment()
 
 
 def test_the_winner_is_that_of_the_whole_search_where_it_moves_with_the_rows():

@@ -72,7 +72,7 @@ def test_halving_does_with_fewer_rows_where_the_leader_has_no_time(nodes, monkey
     result = search_on(nodes, study([STALL_AT_LAST]), 20, "halving", advance=shares.append)
     assert result.scores["n_train"].tolist() == [60] and len(result.train_rows) == 60
     page = document(result).fragment()
-    assert "The leader got no score on 106 rows" in page and "has learnt only 60 rows" in page
+    assert "The leader got no score on 106 rows" in page and "fitted on only 60 rows" in page
     assert "size=60" in result.pipeline and sum(shares) == pytest.approx(1)
     assert result.model[-1].shape_fit_ == (60, 4)
 

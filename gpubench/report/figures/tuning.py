@@ -66,6 +66,10 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
     )
     low, high = _range(scores[metric.name], metric)
     named = {"normalization", "kernel", *varying(scores, apart)}
+    if "class_weight" in scores and (scores["class_weight"] == "balanced").any():
+        named.add("class_weight")
+    x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
+    x["range"] = [-0.5, len(x["categoryarray"]) - 0.5]  # also where a panel lacks some values
     order = ["kernel", *without(apart, "kernel", "normalization"), "normalization"]
     panels = []
     for _, part in grouped(scores.sort_values(order, kind="stable"), apart):
@@ -73,14 +77,13 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
         if part["gamma"].isna().all():
             panels.append(_line(title, part, along, metric, (low, high)))
         else:
-            panels.append(_map(title, part, along, metric))
+            panels.append(_map(title, part, along, metric, x["categoryarray"]))
     top = scores.loc[best]
     setting = describe(top, {*named, along, "gamma"})
     score = fine_score(top[metric.name], metric)
     title = (
         f"Best (star){f' on {rows:,} rows' if rows else ''}: {metric.title} {score} with {setting}"
     )
-    x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
     colours = {
         "colorscale": NEAR_THE_BEST,
         "cmin": low,
@@ -168,16 +171,18 @@ def _line(
     return Panel(f"{title}\n{metric.title} against {along}", traces, y=y)
 
 
-def _map(title: str, part: pd.DataFrame, along: str, metric: Metric) -> Panel:
+def _map(title: str, part: pd.DataFrame, along: str, metric: Metric, columns: list[str]) -> Panel:
     part = part.assign(
         row=part["gamma"].map(value_text), order=pd.to_numeric(part["gamma"], errors="coerce")
     )
-    rows, columns = part.sort_values("order")["row"].unique(), part["label"].unique()
+    rows = part.sort_values("order")["row"].unique()
     cells = part.pivot(index="row", columns="label", values=[metric.name, "text", "hover"])
-    z, text, hover = (cells[name].loc[rows, columns] for name in (metric.name, "text", "hover"))
+    z, text, hover = (
+        cells[name].reindex(rows, columns=columns) for name in (metric.name, "text", "hover")
+    )
     trace = {
         "type": "heatmap",
-        "x": list(columns),
+        "x": columns,
         "y": list(rows),
         "z": z.to_numpy().tolist(),
         "text": text.where(text.notna(), "").to_numpy().tolist(),
