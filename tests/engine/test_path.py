@@ -11,6 +11,7 @@ from gpubench.engine.devices.choice import get_device
 from gpubench.engine.estimators.path import Path, follow_paths
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points
+from gpubench.engine.problems import repeats
 from gpubench.engine.problems.tasks import classification, regression
 from gpubench.engine.solvers.interior_point.whole_kernel import finish
 from gpubench.engine.solvers.strategy import Solver
@@ -40,6 +41,27 @@ def test_paths_give_the_fits_of_their_values(name, device, monkeypatch):
             assert stop.converged
             np.testing.assert_allclose(stop.decisions, expected.reshape(40, -1), atol=5e-3)
             assert np.isclose(stop.predicted, theirs.predict(X_test), atol=5e-3).mean() > 0.97
+
+
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+def test_a_path_merges_repeated_rows_and_gives_the_same_fits(name, monkeypatch):
+    monkeypatch.setattr(repeats, "FEWEST_ROWS", 0)
+    solve, sizes = Solver.solve, set()
+
+    def counted(self, batches, starts):
+        sizes.add(int(batches[0].sizes[0]))
+        return solve(self, batches, starts)
+
+    monkeypatch.setattr(Solver, "solve", counted)
+    X, y = with_targets(clouds(80, 4)) if name == "SVR" else clouds(80, 4)
+    drawn = np.random.default_rng(0).integers(80, size=200)
+    estimator = getattr(gpubench, name)(gamma=0.2, tol=1e-4, device="cpu")
+    (stops,) = follow_paths([Path(estimator, COSTS, X[drawn], y[drawn], X)], with_decisions=True)
+    for C, stop in zip(COSTS, stops, strict=True):
+        theirs = getattr(svm, name)(gamma=0.2, tol=1e-6, C=C).fit(X[drawn], y[drawn])
+        expected = theirs.predict(X) if name == "SVR" else -theirs.decision_function(X)
+        np.testing.assert_allclose(stop.decisions[:, 0], expected, atol=5e-3)
+    assert sizes == {len(set(drawn))}
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

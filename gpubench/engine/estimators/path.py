@@ -19,6 +19,7 @@ from gpubench.engine.estimators.machine import KernelMachine
 from gpubench.engine.problems.model import Model
 from gpubench.engine.problems.outcome import Fit, Method, Outcome, Start
 from gpubench.engine.problems.program import Loss, Problems
+from gpubench.engine.problems.repeats import Repeats
 from gpubench.engine.problems.tasks import BATCH_VALUES
 from gpubench.engine.solvers.stack import BYTES_A_ROW, Job, can_stack, solve_together
 
@@ -107,7 +108,12 @@ class _Walk:
         self.bytes = BYTES_A_ROW * rows * self.wave_size + 3 * 8 * training.X.size
 
     def problems(self, wave: np.ndarray) -> list[Problems]:
-        return self._estimator._problems(self._training, wave)
+        """Repeated rows become one where that pays. The model is the same, and only predicts."""
+        batches = self._estimator._problems(self._training, wave)
+        if self._pivots and len(batches) == 1:
+            repeats = Repeats.of(self._training.X, batches[0])
+            return [repeats.merged] if repeats else batches
+        return batches
 
     def alone(self, number: int, begin: Callable[[Waves], None]) -> list[Stop]:
         """Fits that predict by kernel sums do so together, which computes each value once."""
