@@ -42,9 +42,10 @@ class VerifiedSums:
         if targets.shape[0] < FEWEST_TARGETS or sources.shape[0] * targets.shape[0] < BORROW_FROM:
             return textbook.kernel_sums(self.kernel, sources, weights, targets)
         random = generator_for(weights.sum(axis=1))
-        shuffled, order = random.permutation(weights.shape[0]), random.permutation(targets.shape[0])
-        sums = np.empty((len(order), weights.shape[1]))
-        sums[order] = self._by_engine(sources[shuffled], weights[shuffled], targets[order])
+        (left, source_of), (right, target_of) = (_distinct(X, random) for X in (sources, targets))
+        rows = np.arange(len(source_of))
+        merged = sparse.csr_array((np.ones(len(rows)), (source_of, rows))) @ weights
+        sums = self._by_engine(sources[left], merged, targets[right])[target_of]
         if self._verified(sources, weights, targets, sums, random):
             return sums
         return textbook.kernel_sums(self.kernel, sources, weights, targets)
@@ -84,6 +85,25 @@ class VerifiedSums:
         residual = self.tolerance / abs(weights).sum(axis=0).max()
         found = factors.pivoted_factor(self.device, self.kernel, X, residual, MAX_RANK)
         return found[1] if found else None
+
+
+def _distinct(X: Array, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct rows in a random order, and the place of each row of X among them.
+
+    Tables of categories have many equal rows, which a random projection makes neighbours.
+    """
+    rows = np.arange(X.shape[0])
+    _, firsts, groups = np.unique(
+        X @ random.random(X.shape[1]), return_index=True, return_inverse=True
+    )
+    originals = firsts[groups]
+    copies = np.flatnonzero(originals != rows)
+    differ = copies[np.ravel((X[copies] != X[originals[copies]]).sum(axis=1)) > 0]
+    originals[differ] = differ
+    kept = random.permutation(np.flatnonzero(originals == rows))
+    places = np.empty_like(rows)
+    places[kept] = np.arange(len(kept))
+    return kept, places[originals]
 
 
 def _put_rows(device: Device, weights: Array) -> Array:

@@ -114,3 +114,19 @@ def files_of_the_engine(fit):
     paths = {Path(path) for path, _, _ in pstats.Stats(profile).stats}
     engine = Path(products.__file__).parents[1]
     return {p.name for p in paths if engine in p.parents and p.parent.name != "devices"}
+
+
+@pytest.mark.parametrize("form", [np.asarray, widened])
+@pytest.mark.parametrize("cancel", [False, True])
+def test_repeated_rows_are_summed_once(monkeypatch, form, cancel):
+    """Rows that differ by less than a projection can show are not repeats."""
+    distinct = np.column_stack([TARGETS[:400], np.full(400, 1e18)])
+    X = distinct[np.arange(4000) % 400]
+    weights = np.repeat([1.0, -1.0 if cancel else 2.0], 2000)[:, None]
+    monkeypatch.setattr(VerifiedSums, "_verified", lambda *given: True)
+    verified = VerifiedSums(get_device("cpu"), Kernel("rbf", 0.5), 1e-7)
+    expected = np.exp(-0.5 * cdist(X, distinct, "sqeuclidean")).sum(axis=1) * (0 if cancel else 15)
+    for rows in X, X[:, :2]:
+        found = verified(form(rows), weights, form(rows))
+        np.testing.assert_allclose(found[:, 0], expected, atol=1e-6)
+    assert len(borrowed._distinct(form(X[:, :2]), RNG)[0]) == 400
