@@ -16,6 +16,7 @@ from gpubench.check.spaces import INDEPENDENT_ROWS
 from gpubench.engine.kernels import factors, products
 from gpubench.engine.problems.model import Model
 from gpubench.engine.solvers import methods, strategy
+from gpubench.engine.solvers.switching import Switching
 from gpubench.measure.cell import Measurement
 from gpubench.measure.inputs import InputCache
 from gpubench.measure.record import new_record
@@ -128,7 +129,7 @@ def only(method):
         elif method == "coordinate-steps":
             yield from methods.coordinate_steps(costs, np.inf)
         else:
-            yield from (fit for fit, *_ in methods.working_sets(costs, starts))
+            yield from (fit for fit, *_ in methods.working_sets(costs, starts, Switching()))
 
     return attempts
 

@@ -206,3 +206,14 @@ def test_a_new_kernel_with_a_degree_has_its_own_formula(monkeypatch):
     monkeypatch.setitem(formulas.KERNELS, "shifted", definition)
     K = kernel_matrix(BASE, kernel="shifted", gamma=1, degree=3, device="cpu")
     np.testing.assert_allclose(K, BASE @ BASE.T + 3, atol=1e-12)
+
+
+@may_not_converge
+@pytest.mark.parametrize(("kind", "C"), [(SVC, 1), (SVC, np.inf), (SVR, 1)])
+def test_a_gradient_that_has_cancelled_to_nothing_is_not_taken_for_the_optimum(
+    kind, C, monkeypatch
+):
+    """A beta that runs away and back leaves running sums of 0, and so a duality gap of 0."""
+    monkeypatch.setattr(Rounds, "descend", lambda rounds, *limits: rounds.state.gradient.fill(0))
+    model = kind(C=C, max_iter=10**6, device="cpu").fit(BASE, LABELS)
+    assert not model.converged_ and model.objective_ > 0

@@ -76,8 +76,8 @@ class Certifier:
         error = outcome.drift + ROUNDING * own_terms
         losses = {Loss.HINGE: error, Loss.SQUARED_HINGE: error**2, Loss.HARD: np.inf}[problems.loss]
         in_objective = cost * losses / abs(outcome.objective) + 2 * error * problems.has_margin
-        in_expansion = (outcome.mismatch + ROUNDING * terms) / unit
-        return np.where((cost > 0) & ~outcome.touching, np.stack([in_objective, in_expansion]), 0)
+        in_expansion = np.where(cost > 0, (outcome.mismatch + ROUNDING * terms) / unit, 0)
+        return np.where(outcome.touching, 0, np.stack([in_objective, in_expansion]))
 
 
 def _without(fit: Fit, unfaithful: np.ndarray) -> Fit:
@@ -148,6 +148,8 @@ class _Audit:
         """Return how far K beta + b is from each of the functions, on rows that round worst."""
         device, kernel, sizes, model = self.of.device, self.of.kernel, self.of.sizes, self.model
         xp = device.xp
+        if not len(model.support):
+            return np.zeros(len(model.intercept))
         count = max(FEWEST_COMPARED_ROWS, COMPARED_VALUES // len(model.coefficients.values))
         rows = xp.arange(0, len(sizes), max(1, len(sizes) // count))
         if len(rows) < len(sizes):

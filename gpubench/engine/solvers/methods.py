@@ -21,8 +21,8 @@ from gpubench.engine.solvers.coordinate_steps.method import CoordinateSteps
 from gpubench.engine.solvers.costs import Costs
 from gpubench.engine.solvers.interior_point.thin_factor import solve_thin
 from gpubench.engine.solvers.interior_point.whole_kernel import finish, solve_whole
-from gpubench.engine.solvers.switching import Stages
-from gpubench.engine.solvers.working_sets.method import MAX_NOISE, NO_LIMIT, Options, WorkingSets
+from gpubench.engine.solvers.switching import Stages, Switching
+from gpubench.engine.solvers.working_sets.method import MAX_NOISE, Options, WorkingSets
 
 MIN_RANK = 12  # a search for a thinner RBF factor than this is not worth its time
 FACTOR_GAP = 1e-4  # the share of the duality gap that an RBF factor's residual may take
@@ -66,22 +66,21 @@ class Methods:
             stages.ended(fit.each("gap").max(), fit.each("steps").sum() / sizes.sum(), unsolved)
 
     def working_sets(
-        self, costs: Costs, starts: list[Start] | None, first: float = 1
+        self, costs: Costs, starts: list[Start] | None, switching: Switching, first: float = 1
     ) -> Iterator[tuple[Fit, bool]]:
         """After each budget, yield their fit and whether that is all.
 
-        The first budget is this multiple of the usual one.
+        The first budget is this multiple of the usual one. None goes past what `switching` allows.
         """
         self._cache = self._cache or self._new_cache(self._quickest_points(costs))
-        options, usual, most = self.options, costs.usual, np.inf
-        if not self.kernel.convex and options.max_steps == NO_LIMIT:
-            most = costs.last_resort
+        options = self.options
         solves = [
             WorkingSets(self._cache, self.points, batch, options, starts[k] if starts else None)
             for k, batch in enumerate(costs.batches)
         ]
         for doublings in count():
-            outcomes, hopeless, multiple = [], True, min(first * 2**doublings, most / usual)
+            outcomes, hopeless = [], True
+            multiple = min(first * 2**doublings, switching.allowed_cost / costs.usual)
             for solve in solves:
                 budget = multiple * costs.working_sets(solve.problems)
                 outcome = solve.run(max(budget, OVERSHOOT * solve.rounds.cost))
@@ -93,7 +92,7 @@ class Methods:
                 outcomes.append(outcome)
             real, spent = self._cache.points.real, sum(solve.rounds.cost for solve in solves)
             fit = Fit(costs.batches, outcomes, Method.WORKING_SETS, real, cost=spent)
-            yield fit, spent >= most or (hopeless and not fit.solved)
+            yield fit, spent >= switching.allowed_cost or (hopeless and not fit.solved)
             if fit.solved:  # or so it seemed
                 for solve in solves:
                     solve.restart(self._exact_cache())

@@ -46,7 +46,9 @@ def attempts(
         budget=costs.first_budget,
         about_to_finish=bool(starts or probe) or costs.suits_working_sets,
     )
-    rounds, rough = methods.working_sets(costs, starts, probe or 1), None
+    if not methods.kernel.convex and methods.options.max_steps == NO_LIMIT:
+        switching.allowed_cost = costs.last_resort
+    rounds, rough = methods.working_sets(costs, starts, switching, probe or 1), None
     while not switching.given_up:
         for method in [] if switching.about_to_finish else list(untried):
             if fit := method(costs, switching.budget, rough):
@@ -142,7 +144,7 @@ class Solver:
         costs, methods = Costs(self.device, self.kernel, self.X, batches), self._methods
         fits: Iterable[Fit] = []
         if method == Method.WORKING_SETS:
-            fits = (fit for fit, _ in methods.working_sets(costs, None))
+            fits = (fit for fit, _ in methods.working_sets(costs, None, Switching()))
         elif method == Method.COORDINATE_STEPS and costs.can_sweep:
             fits = methods.coordinate_steps(costs, np.inf)
         elif method == Method.THIN_FACTOR and (fit := methods.thin(costs, np.inf, None)):

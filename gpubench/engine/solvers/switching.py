@@ -23,18 +23,17 @@ CLOSING_PACE, CLOSING_ROOM = 4, 1.5
 
 @dataclass
 class Switching:
-    budget: float  # nominal seconds; an interior point that costs no more is tried
-    about_to_finish: bool  # whether working sets are likely to, within one more budget
+    budget: float = 0  # nominal seconds; an interior point that costs no more is tried
+    about_to_finish: bool = False  # whether working sets are likely to, within one more budget
     least_gap: float = np.inf
     idle: int = 0
     allowed_idle: int = IDLE_BUDGETS
-    spent: float = 0
+    spent: float = 0  # by working sets, which may go up to `allowed_cost`
     allowed_cost: float = np.inf
 
     @property
     def given_up(self) -> bool:
-        exhausted = self.spent >= self.allowed_cost and not self.about_to_finish
-        return exhausted or self.idle > self.allowed_idle
+        return self.spent >= self.allowed_cost or self.idle > self.allowed_idle
 
     def whole_kernel_failed(self, last_resort: float) -> None:
         """Working sets are then all that is left, and get this much more."""
