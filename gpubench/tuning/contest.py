@@ -61,8 +61,10 @@ def search_on(
         for each in rounds
     ]
     boards, shortfalls = play(nodes, searches, plan.cells, say, advance)
-    best, fitted = _fit_the_best(nodes, searches[len(boards) - 1], boards, positions, shortfalls)
-    if best.size != first.size:
+    last = searches[len(boards) - 1]
+    best, fitted, obstacle = _fit_the_best(nodes, last, boards, sampled=last.folds is not positions)
+    if obstacle:
+        shortfalls.append(f"The model was fitted on only {best.size:,} rows. {obstacle}.")
         division = Division.of(dataset, best, division.last)
 
     split = division.split()
@@ -98,14 +100,17 @@ def search_on(
 def _mean_rows(made: Folds, folds: list[Fold]) -> tuple[int, int]:
     """Those that a fold learns, which no outliers are, and those that it is scored on."""
     y, only_normal = made.rows.y, made.division.dataset.target is Target.OUTLIERS
-    learnt = [np.count_nonzero(y[side] == 0) if only_normal else len(side) for side, _ in folds]
+    learnt = [len(side[y[side] == 0] if only_normal else side) for side, _ in folds]
     return round(np.mean(learnt)), round(np.mean([len(side) for _, side in folds]))
 
 
 def _fit_the_best(
-    nodes: Nodes, search: Search, boards: list[Scoreboard], whole: list[Fold], shortfalls: list[str]
-) -> tuple[Cell, Fitted]:
-    """If the last round had only a sample, so has a winner for which all rows are too many."""
+    nodes: Nodes, search: Search, boards: list[Scoreboard], sampled: bool
+) -> tuple[Cell, Fitted, str]:
+    """Return the winner, its fit, and what kept that from having all rows, if anything did.
+
+    A winner that was scored on `sampled` folds may do with a sample of their size.
+    """
     for _ in range(MOST_REFITS):
         scores = ranking(boards)
         if math.isnan(scores[search.metric][0]):
@@ -114,16 +119,13 @@ def _fit_the_best(
         best = scores["cell"][0]
         attempt = perform(nodes, Job(REFIT, best), search, search.device, best.threads)
         status, message = attempt.status, f"The fit on all training rows {attempt.reason}"
-        if status in (Status.TIMEOUT, Status.OUT_OF_MEMORY) and search.folds is not whole:
+        if status in (Status.TIMEOUT, Status.OUT_OF_MEMORY) and sampled:
             smaller = best._replace(size=search.n_train)
             attempt = perform(nodes, Job(REFIT, smaller), search, search.device, best.threads)
             if attempt.results:
-                shortfalls.append(
-                    f"The model was fitted on only {search.n_train:,} rows. {message}."
-                )
-                return smaller, attempt.results[0]
+                return smaller, attempt.results[0], message
         if attempt.results:
-            return best, attempt.results[0]
+            return best, attempt.results[0], ""
         last = next(board for board in reversed(boards) if best in board)
         last.rule_out(best, attempt.status, message)
     remedy = " Give a higher --timeout, or a smaller --size." * (status == Status.TIMEOUT)

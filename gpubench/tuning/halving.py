@@ -89,6 +89,7 @@ def survivors(
     for path in kept:
         place = paths[path].index(best[path][0])
         chosen.update(paths[path][max(place - 1, 0) : place + 2])
+    chosen &= set(ranked)  # what had no time for fewer rows has none for more
     return [cell for cell in grid if cell in chosen]
 
 

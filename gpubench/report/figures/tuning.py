@@ -68,7 +68,7 @@ def tuning_map(scores: pd.DataFrame, task: str = "svm", name: str | None = None)
     named = {"normalization", "kernel", *varying(scores, apart)}
     if "class_weight" in scores and (scores["class_weight"] == "balanced").any():
         named.add("class_weight")
-    x = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
+    x: dict[str, Any] = _categories(scores[along].sort_values()) | {"title": along, "tickangle": 0}
     x["range"] = [-0.5, len(x["categoryarray"]) - 0.5]  # also where a panel lacks some values
     order = ["kernel", *without(apart, "kernel", "normalization"), "normalization"]
     panels = []
