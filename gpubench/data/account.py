@@ -10,7 +10,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from gpubench.data.columns import listed, quoted
 from gpubench.data.dataset import Dataset, Examples
 from gpubench.data.examples.identifiers import ID_NAME
-from gpubench.data.examples.values import lookalikes
+from gpubench.data.examples.labels import lookalikes
 from gpubench.data.generators import parse_generator
 from gpubench.data.origin import Target
 from gpubench.data.scalers import column_range, is_constant

@@ -1,6 +1,7 @@
 """The first step of a tuned model: from the user's own table to the columns that were learnt."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from gpubench.data.dataset import Examples, Matrix
 from gpubench.data.examples.values import read_categories, read_column
 from gpubench.data.readers.frames import read_frame
 from gpubench.data.readers.spelling import MISSING
-from gpubench.data.readers.table import join_places
 from gpubench.errors import InputError
 
 # Categories that `pandas.read_csv` turns into gaps.
@@ -143,8 +143,7 @@ class RawColumns(TransformerMixin, BaseEstimator):
         raise InputError(f"The table lacks the columns {listed(map(quoted, lacking))}.")
 
     def _from_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        table = read_frame(frame, "the table")
-        places, columns = join_places([table.origin], [table.rows]), []
+        table, columns = read_frame(frame, "the table", MISSING), []
         for i, position in enumerate(self._find(table.names, len(table.columns))):
             name, column = (self.names[i] if self.names else f"x{i + 1}"), table.columns[position]
             if i in (self.categories or ()):
@@ -152,7 +151,7 @@ class RawColumns(TransformerMixin, BaseEstimator):
                 continue
             if pa.types.is_dictionary(column.type):
                 column = column.cast(pa.string())
-            found = read_column(name, column, places, decimal=self.decimal)
+            found = read_column(replace(table, names=[name], columns=[column]), 0, self.decimal)
             if found.categories:
                 words = listed(map(quoted, found.categories), 5)
                 raise InputError(f"Column {quoted(name)} held numbers, and now holds {words}.")
@@ -165,10 +164,10 @@ class RawColumns(TransformerMixin, BaseEstimator):
         gap = known.get((self.gaps or {}).get(i, ""), np.nan)
         # pandas reads 01 and 1.0 as the number 1, and TRUE as True.
         known = {_as_pandas_reads(category): code for category, code in known.items()} | known
-        found = read_categories("", column, missing=())
+        found = read_categories(column, missing=())
         codes = [
             known.get(text, gap if text in MISSING else known.get(_as_pandas_reads(text)))
-            for text in found.categories or ()
+            for text in found.categories
         ]
         rows = found.looked_up([UNKNOWN_CODE if code is None else code for code in codes])
         return np.where(np.isnan(found.values), gap, rows)

@@ -1,5 +1,7 @@
 """Formats that declare their types, classes and gaps are believed."""
 
+import zipfile
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -45,7 +47,7 @@ def test_arff_as_weka_reads_it(saved, ending):
         ("1,2,?,Good,had", "row 13: 'Good' in 'state' is not one of 'Gd'"),
         ("1,2,May,NA,had", "row 13: 'May' in 'seen' is not yyyy"),
         ("1,2,?,NA", "row 13 has 4 values for 5"),
-        ("{9 1}", "row 13 is not"),
+        ("{9 1}", "row 13 has 6 values for 5"),
     ],
 )
 def test_a_bad_arff_row_is_named(saved, refusal, row, cause):
@@ -97,6 +99,31 @@ def test_merged_cells_hold_for_their_rows_and_errors_are_gaps(tmp_path):
     X, y = read_raw(Source(tmp_path / "a.xlsx"))
     assert "".join(y) == "aaaabbbb"
     np.testing.assert_array_equal(X["dose"][:4], [0.5, 1.5, np.nan, 3.5])
+
+
+def test_merged_cells_in_ods(tmp_path):
+    def cell(text, attributes=""):
+        opening = f'<table:table-cell office:value-type="string" {attributes}>'
+        return f"{opening}<text:p>{text}</text:p></table:table-cell>"
+
+    empty = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [cell("dose") + cell("kind")]
+    for i in range(8):
+        kind = cell("ab"[i // 4], 'table:number-rows-spanned="4"')
+        rows.append(cell(i + 0.5) + ("<table:covered-table-cell/>" if i % 4 else kind))
+    body = f'<table:table-row table:number-rows-repeated="2">{empty}</table:table-row>'
+    body += "".join(f"<table:table-row>{empty}{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        sheet = f'<table:table table:name="Rows">{body}</table:table>'
+        file.writestr("content.xml", f"<office:document {spaces}>{sheet}</office:document>")
+    X, y = read_raw(Source(tmp_path / "a.ods"))
+    assert "".join(y) == "aaaabbbb" and X["dose"].tolist() == [i + 0.5 for i in range(8)]
 
 
 def test_the_test_rows_of_an_npz_file_are_used(base, tmp_path, refusal):

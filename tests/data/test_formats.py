@@ -150,4 +150,4 @@ def test_limits_are_refused_with_the_figure(base, saved, refusal, monkeypatch):
     for name, pack in ("a.csv", bytes), ("a.csv.gz", gzip.compress):
         assert "the free memory can take 2,000" in refusal(saved(pack(b"0" * 5000), name))
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
-    assert "5,000 bytes" in refusal(saved(gzip.compress(b"0" * 5000), "a.csv.gz"))
+    assert "the limit is 1,000" in refusal(saved(gzip.compress(b"0" * 5000), "a.csv.gz"))

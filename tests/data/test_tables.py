@@ -186,6 +186,20 @@ def test_dressed_numbers_do_not_become_categories(people, saved, refusal, spell,
     assert "'income'" in message and cause in message
 
 
+def test_decimal_commas_with_gaps_and_a_short_test_file(people, saved):
+    people.loc[7, "height"] = np.nan
+    train = saved(text(people, sep=";", decimal=",", na_rep="."), "train.csv")
+    test = saved(text(people[:4], sep=";", decimal=","), "test.csv")
+    assert_reads_as(train, people)
+    assert "Read commas as decimal marks." in account(read(Source(train)))
+    assert_reads_as(train, pd.concat([people, people[:4]]), test_data=test)
+
+
+def test_points_beside_many_decimal_commas_may_be_thousands(people, saved, refusal):
+    table = people.assign(balance=["1.234", "987"] * 20)
+    assert "'balance', the '.'" in refusal(saved(text(table, sep=";", decimal=",")))
+
+
 def test_points_beside_decimal_commas_may_be_thousands(saved, refusal):
     assert "'b', the '.'" in refusal(saved("a;b;y\n" + "1,5;1.234;p\n2,5;987;q\n" * 5))
 
@@ -235,10 +249,10 @@ def test_test_labels_that_training_lacks_show_both_sets(people, refusal):
         ("a.csv", "a,y\n1.5,1,0\n2.5,2,1\n", "2 names"),
         ("a.csv", bytes(range(256)) * 9, "not text"),
         ("a.csv.gz", "a,b\n", "Not a gzipped file"),
-        ("a.xlsx", "a,b\n", "xlsx workbook"),
-        ("a.xls", "a,b\n", "xls workbook"),
+        ("a.xlsx", "a,b\n", "as a .xlsx file"),
+        ("a.xls", "a,b\n", "as a .xls file"),
         ("a.json", "{}", "Save it as CSV"),
-        ("a.parquet", "a,b\n", "as Parquet"),
+        ("a.parquet", "a,b\n", "as a .parquet file"),
         ("a.npz", "a,b\n", "npz file"),
         ("a.arff", "a,b\n", "as ARFF"),
     ],

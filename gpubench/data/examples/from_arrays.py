@@ -1,19 +1,19 @@
 """From a numeric matrix, and its test matrix if any, to examples."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from gpubench.data.columns import quoted
 from gpubench.data.dataset import Examples, Matrix, RawShape
+from gpubench.data.examples.joining import joined
 from gpubench.data.examples.labels import read_labels
 from gpubench.data.examples.roles import asked_roles, read_groups
 from gpubench.data.facts import Reason
 from gpubench.data.limits import MAX_FEATURES
 from gpubench.data.origin import Source
-from gpubench.data.readers.spelling import TYPED_MISSING
-from gpubench.data.readers.table import Arrays, Places, join_columns, join_places
+from gpubench.data.readers.table import Arrays, Table
 from gpubench.errors import InputError
 
 # Dense arithmetic is faster unless the data is both wide and mostly zeros. A matrix that would
@@ -24,36 +24,30 @@ DENSE_CELLS = 125_000_000
 
 
 def examples_from_arrays(parts: list[Arrays], source: Source) -> Examples:
-    train = parts[0]
-    if source.label is not None and not (train.indexed and str(source.label) == "1"):
-        raise InputError(
-            f"{train.origin} keeps its labels apart from its columns. Leave out --label."
-        )
-    rows = [np.arange(part.X.shape[0]) + 1 for part in parts]
-    places = join_places([part.origin for part in parts], rows)
-    label_column = join_columns([part.labels for part in parts])
-    labels = read_labels("label", label_column, places, source, TYPED_MISSING)
-    X, first = _stacked(parts)
-    X, width = X if labels.keep.all() else X[labels.keep], X.shape[1]
-    positions = range(first, first + width)
+    """The examples of a training matrix, then those of any test matrix."""
+    labels = joined(*(replace(part.labels, names=["label"]) for part in parts))
+    if source.label is not None and not (parts[0].indexed and str(source.label) == "1"):
+        raise InputError(f"{labels.origin} has its labels apart. Leave out --label.")
+    examples, (X, first) = read_labels(labels, source), _stacked(parts)
+    labels, positions = labels.take(examples.rows), range(first, first + X.shape[1])
+    X = X[examples.rows] if examples.facts.unlabelled_rows else X
     names = [f"x{position}" for position in positions]
     roles = asked_roles(source, names, positions, None)
-    kept = roles.features(width)
-    unused = tuple(np.delete(np.arange(width), kept).tolist())
-    if not kept:
-        raise InputError(f"{train.origin} has no feature beside the label. Give it at least one.")
-    examples = labels.examples(
-        _dense_if_faster(X[:, kept] if unused else X),
+    if not (kept := roles.features(len(names))):
+        raise InputError(f"{labels.origin} has no feature beside the label. Give it at least one.")
+    unused = tuple(np.delete(np.arange(len(names)), kept).tolist())
+    examples = replace(
+        examples,
+        X=_dense_if_faster(X[:, kept] if unused else X),
         names=[names[i] for i in kept],
         positions=[positions[i] for i in kept] if unused else positions,
-        raw=RawShape(width, unused),
-        notes=train.notes,
+        raw=RawShape(len(names), unused),
     ).with_facts(left_out={names[i]: Reason.ASKED for i in roles.dropped})
-    _refuse_non_finite(examples.X, examples.names, labels.places)
+    _refuse_non_finite(examples, labels)
     if roles.groups is None:
         return examples
     codes = sparse.csr_matrix(X[:, [roles.groups]]).toarray().ravel()
-    return read_groups(examples, names[roles.groups], codes, labels.places)
+    return read_groups(examples, names[roles.groups], codes, labels)
 
 
 def _stacked(parts: list[Arrays]) -> tuple[Matrix, int]:
@@ -61,7 +55,7 @@ def _stacked(parts: list[Arrays]) -> tuple[Matrix, int]:
     widths = [part.X.shape[1] for part in parts]
     if max(widths) > MAX_FEATURES:
         raise InputError(
-            f"{parts[0].origin} has {max(widths):,} features, and the limit is {MAX_FEATURES:,}. "
+            f"The data has {max(widths):,} features, and the limit is {MAX_FEATURES:,}. "
             "Number the features that occur from 1 upwards."
         )
     indexed = all(part.indexed for part in parts)
@@ -90,15 +84,12 @@ def _dense_if_faster(X: Matrix) -> Matrix:
     return X.toarray() if faster and cells <= DENSE_CELLS else X
 
 
-def _refuse_non_finite(X: Matrix, names: Sequence[str], places: Places) -> None:
+def _refuse_non_finite(examples: Examples, labels: Table) -> None:
     """Infinities are refused, and so is NaN in sparse data, which is not imputed."""
-    if sparse.issparse(X):
+    if sparse.issparse(X := examples.X):
         bad = sparse.csr_matrix((~np.isfinite(X.data), X.indices, X.indptr), shape=X.shape)
     else:
         bad = np.isinf(X)
-    rows, columns = bad.nonzero()
-    if len(rows):
-        raise InputError(
-            f"{places[rows[0]]}: column {quoted(names[columns[0]])} is {X[rows[0], columns[0]]}. "
-            "Correct the value."
-        )
+    for row, i in zip(*bad.nonzero(), strict=True):
+        name = quoted(examples.names[i])
+        raise InputError(f"{labels.place(row)}: column {name} is {X[row, i]}. Correct the value.")

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpubench.data.readers.table import Table
+
 ID_NAME = re.compile(
     r"[a-z]I[dD]$|^I[dD][A-Z][a-z]|(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
     r"|^(customer|user|client|patient|subject|sample|record|row|order|account|employee|serial)"
@@ -41,18 +43,22 @@ MOST_RESTARTS = 4
 SERIAL_RANGE = (1e4, 1e8)
 
 
-def is_named_id(name: str, position: int, column: pa.ChunkedArray) -> bool:
+def is_named_id(table: Table, position: int) -> bool:
     """Whether a column's name says that it is an ID or an index, and its values agree."""
+    if table.names is None:
+        return False
+    name = table.names[position]
     is_index = bool(INDEX_NAME.fullmatch(name)) or (position == 0 and not name)
     if not is_index and not ID_NAME.search(name):
         return False
-    first = pc.utf8_trim_whitespace(column.drop_null()[:FIRST_ROWS].cast(pa.string()))
+    column = table.columns[position].filter(~table.gaps(table.columns[position]))
+    first = pc.utf8_trim_whitespace(column[:FIRST_ROWS].cast(pa.string()))
     is_whole, distinct = _all_match(first, WHOLE), len(pc.unique(first))
     if _all_match(first, NUMERIC) and not is_whole:
         return False  # fractions, such as an inner diameter
     if distinct <= MOST_CATEGORIES:
-        distinct = len(pc.unique(column.drop_null()))
-    many = distinct > min(MOST_CATEGORIES, NEARLY_ALL * (len(column) - column.null_count))
+        distinct = len(pc.unique(column))
+    many = distinct > min(MOST_CATEGORIES, NEARLY_ALL * len(column))
     return many or (is_index and is_whole and distinct > 1)
 
 
@@ -74,7 +80,7 @@ def is_free_text(codes: np.ndarray, is_declared: bool) -> bool:
 def numbers_rows(name: str | None, position: int, values: np.ndarray) -> bool:
     """Whether numbers, in the file's order, were handed out to the rows and not measured."""
     first = values[:FIRST_ROWS]
-    if (first % 1 > 0).any() or COUNTED_NAME.search(name or ""):
+    if (np.floor(first) < first).any() or COUNTED_NAME.search(name or ""):
         return False
     rows = np.count_nonzero(~np.isnan(values))
     span = np.fmax.reduce(values) - np.fmin.reduce(values) + 1

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpubench.data.columns import find_column, quoted
 from gpubench.data.dataset import Examples
 from gpubench.data.origin import Source
-from gpubench.data.readers.table import Places
+from gpubench.data.readers.table import Table
 from gpubench.errors import InputError
 
 # From the surest to the least sure.
@@ -59,20 +58,17 @@ def asked_roles(
     return Roles(groups[0] if groups else None, dropped, kept)
 
 
-def guess_label(
-    names: Sequence[str], columns: Sequence[pa.ChunkedArray], roles: Roles
-) -> tuple[int, bool]:
+def guess_label(table: Table, roles: Roles) -> tuple[int, bool]:
     """The label among the columns that have no role yet, and whether that is a guess.
 
     A column that is named like a label wins, and otherwise the last one that has values.
     """
 
     def count_values(i: int) -> int:
-        values = pc.utf8_trim_whitespace(pc.unique(columns[i]).cast(pa.string()))
-        return pc.sum(pc.not_equal(values, ""), min_count=0).as_py()
+        return int(np.sum(~table.gaps(pa.chunked_array(table.columns[i].unique()))))
 
-    candidates = [i for i in roles.features(len(names)) if i not in roles.kept]
-    words = [name.strip().casefold() for name in names]
+    words = [table.name(i).strip().casefold() for i in range(len(table.columns))]
+    candidates = [i for i in roles.features(len(words)) if i not in roles.kept]
     last = next((i for i in reversed(candidates) if count_values(i)), None)
     if last is None:
         raise InputError("No column is left to be the label. Choose one with --label.")
@@ -89,11 +85,11 @@ def guess_label(
     return last if last in named else named[0], len(named) > 1
 
 
-def read_groups(examples: Examples, name: str, values: np.ndarray, places: Places) -> Examples:
+def read_groups(examples: Examples, name: str, values: np.ndarray, table: Table) -> Examples:
     """The examples with the groups that `values` stand for."""
     if np.isnan(values).any():
         raise InputError(
-            f"{places[int(np.isnan(values).argmax())]} has no value in {quoted(name)}. Give each "
+            f"{table.place(np.isnan(values).argmax())} has no value in {quoted(name)}. Give each "
             "row a group."
         )
     distinct, groups = np.unique(values, return_inverse=True)
@@ -101,7 +97,7 @@ def read_groups(examples: Examples, name: str, values: np.ndarray, places: Place
     shared = np.flatnonzero(np.isin(groups[trained:], groups[:trained]))
     if len(shared):
         raise InputError(
-            f"{places[trained + shared[0]]} is of a group in {quoted(name)} that the training data "
-            "has too. Put each group in one file, or leave out --groups."
+            f"{table.place(trained + shared[0])} is of a group in {quoted(name)} that the "
+            "training data has too. Put each group in one file, or leave out --groups."
         )
     return replace(examples, groups=groups).with_facts(groups=name, n_groups=len(distinct))

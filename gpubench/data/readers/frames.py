@@ -15,22 +15,19 @@ from sklearn import datasets
 
 from gpubench.data.columns import listed, quoted
 from gpubench.data.limits import require_cells
-from gpubench.data.readers.files import archive
+from gpubench.data.readers.files import archive, reading
 from gpubench.data.readers.spelling import TYPED_MISSING
-from gpubench.data.readers.table import NESTED, Arrays, Table, reading
+from gpubench.data.readers.table import NESTED, Arrays, Table
 from gpubench.errors import InputError
 
 MILLISECOND = pd.Timedelta(1, "ms")
 # The usual names in an npz file, in lower case: features and labels, then those for testing.
 NPZ_NAMES = [
-    ("x_train y_train", "x_test y_test"),
-    ("x y", "x_test y_test"),
-    ("xtrain ytrain", "xtest ytest"),
-    ("train_x train_y", "test_x test_y"),
-    ("train_images train_labels", "test_images test_labels"),
-    ("data target", "data_test target_test"),
-    ("features labels", "test_features test_labels"),
-    ("arr_0 arr_1", "arr_2 arr_3"),
+    ("x_train", "y_train", "x_test", "y_test"),
+    ("x", "y", "x_test", "y_test"),
+    ("data", "target", "data_test", "target_test"),
+    ("features", "labels", "test_features", "test_labels"),
+    ("arr_0", "arr_1", "arr_2", "arr_3"),
 ]
 
 
@@ -55,36 +52,31 @@ def _arrow(name: str, column: pd.Series) -> list[tuple[str, pa.ChunkedArray]]:
         places = enumerate(lists.reshape(len(column), -1).T)
         return [(f"{name}[{i}]", pa.chunked_array([values])) for i, values in places]
     if isinstance(column.dtype, pd.CategoricalDtype):
-        if isinstance(first, pd.Interval):
-            column = column.cat.rename_categories(str)
+        column = column.cat.rename_categories(str) if isinstance(first, pd.Interval) else column
     elif column.dtype.kind == "m":
         column = column / MILLISECOND
     elif column.dtype.kind == "M" or isinstance(first, date):  # as Weka has them
         column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / MILLISECOND
     elif column.dtype.kind not in "biuf":
-        column = column.astype("string")
-    return [(name, pa.table(column.to_frame("values").reset_index(drop=True)).column(0))]
+        return [(name, pa.chunked_array(pa.array(column.astype("string"), pa.string())))]
+    return [(name, pa.chunked_array(pa.array(column)))]
 
 
 def read_pair(X: Any, y: Any, origin: str) -> Table | Arrays:
     """Features and labels. The labels of a table become its last column."""
-    with reading(origin, "features and labels"):
-        if not sparse.issparse(X) and not isinstance(X, pd.DataFrame):
-            X = np.asarray(X)
-        if X.ndim < 2 or not X.shape[0] or np.shape(y) not in (X.shape[:1], (X.shape[0], 1)):
-            raise InputError(
-                f"{origin}: X has the shape {X.shape} and y {np.shape(y)}. Give X a row for each "
-                "example and a column for each feature, and y one label for each row."
-            )
-        labels = read_frame(pd.DataFrame(y), origin)
-        if sparse.issparse(X):
-            return Arrays(origin, sparse.csr_matrix(X, dtype=float), labels.columns[0])
-        if isinstance(X, np.ndarray):
-            X = X.reshape(len(X), np.prod(X.shape[1:]))
-            require_cells(X.shape, origin)
-            if X.dtype.kind in "biuf":
-                return Arrays(origin, X, labels.columns[0])
-        table = read_frame(pd.DataFrame(X), origin)
+    X = X if sparse.issparse(X) or isinstance(X, pd.DataFrame) else np.asarray(X)
+    if X.ndim < 2 or not X.shape[0] or np.shape(y) not in (X.shape[:1], (X.shape[0], 1)):
+        raise InputError(
+            f"{origin}: X has the shape {X.shape} and y {np.shape(y)}. Give X a row for each "
+            "example and a column for each feature, and y one label for each row."
+        )
+    labels = read_frame(pd.DataFrame(y), origin, TYPED_MISSING)
+    if isinstance(X, np.ndarray):
+        X = X.reshape(len(X), -1)
+        require_cells(X.shape, origin)
+    if not isinstance(X, pd.DataFrame) and X.dtype.kind in "biuf":
+        return Arrays(X, labels)
+    table = read_frame(pd.DataFrame(X), origin)
     width = len(table.columns)
     names = [*(table.names or (f"x{i + 1}" for i in range(width))), *(labels.names or ["y"])]
     return replace(table, names=names, columns=table.columns + labels.columns, label=width)
@@ -95,38 +87,32 @@ def read_npz(content: bytes, origin: str) -> list[Table | Arrays]:
     with reading(origin, "an npz file of plain arrays (save text as str, not as object)"):
         stored = np.load(archive(content, origin), allow_pickle=False)
         keys = {key.lower(): key for key in stored.files}
-        for train, test in NPZ_NAMES:
-            pairs = [pair.split() for pair in (train, test) if keys.keys() >= {*pair.split()}]
-            if train.split() not in pairs:
-                continue
-            if len(pairs) == 1 and any("test" in key or key == "arr_2" for key in keys):
-                break  # test rows that would go unused
-            arrays = [(stored[keys[X]], stored[keys[y]]) for X, y in pairs]
-            if len(arrays) == 2 and np.ndim(arrays[1][0]) < 2:  # as train_test_split returns them
-                arrays = list(zip(*arrays, strict=True))
-            return [read_pair(X, y, origin) for X, y in arrays]
-    raise InputError(
-        f"{origin} holds {listed(map(quoted, stored.files))}. Save features and labels as X and y, "
-        "as in numpy.savez(path, X=X, y=y), and any test rows as X_test and y_test."
-    )
+        names = next((names for names in NPZ_NAMES if keys.keys() >= {*names[:2]}), ())
+        arrays = [stored[keys[name]] for name in names if name in keys]
+    if len(arrays) == 2 and not any("test" in key for key in keys):  # rows that would go unused
+        return [read_pair(arrays[0], arrays[1], origin)]
+    if len(arrays) != 4:
+        raise InputError(
+            f"{origin} holds {listed(map(quoted, stored.files))}. Save features and labels as X "
+            "and y, as in numpy.savez(path, X=X, y=y), and any test rows as X_test and y_test."
+        )
+    X, y, X_test, y_test = arrays
+    if X_test.ndim < 2:  # in the order of train_test_split
+        y, X_test = X_test, y
+    return [read_pair(X, y, origin), read_pair(X_test, y_test, origin)]
 
 
-def read_parquet(place: bytes | Path, origin: str) -> Table:
+def read_parquet(place: pa.BufferReader | Path, origin: str) -> Table:
     """A file's content, or a folder of files."""
-    with reading(origin, "Parquet"):
-        files = parquet.ParquetDataset(
-            pa.BufferReader(place) if isinstance(place, bytes) else place
-        )
-        require_cells(
-            (sum(f.metadata.num_rows for f in files.fragments), len(files.schema)), origin
-        )
-        frame = files.read().to_pandas()
-        # Parquet stores categories that are numbers as numbers, and pandas notes what they were.
-        for noted in (files.schema.pandas_metadata or {}).get("columns", ()):
-            if noted["pandas_type"] == "categorical" and noted["name"] in frame:
-                frame[noted["name"]] = frame[noted["name"]].astype("category")
-        named = [name for name in frame.index.names if name is not None]
-        return read_frame(frame.reset_index(named) if named else frame, origin, TYPED_MISSING)
+    files = parquet.ParquetDataset(place)
+    require_cells((sum(f.metadata.num_rows for f in files.fragments), len(files.schema)), origin)
+    frame = files.read().to_pandas()
+    # Parquet stores categories that are numbers as numbers, and pandas notes what they were.
+    for noted in (files.schema.pandas_metadata or {}).get("columns", ()):
+        if noted["pandas_type"] == "categorical" and noted["name"] in frame:
+            frame[noted["name"]] = frame[noted["name"]].astype("category")
+    named = [name for name in frame.index.names if name is not None]
+    return read_frame(frame.reset_index(named) if named else frame, origin, TYPED_MISSING)
 
 
 def read_bundled(name: str) -> Table:
@@ -140,30 +126,26 @@ def read_openml(name: str, has_label: bool) -> Table | Arrays:
     key = name.removeprefix("openml:")
     which = {"data_id": int(key)} if key.isdecimal() else {"name": key}
     try:
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
             # The other parser fails on categories that look like numbers, with pandas 3.1.
             found = datasets.fetch_openml(**which, n_retries=1, parser="liac-arff")
     except ValueError as error:
-        raise InputError(
-            f"OpenML has no usable dataset {key!r}: {error} Check its name or number at openml.org."
-        ) from error
+        raise InputError(f"Cannot use {name}: {error} Check its name or number.") from error
     except OSError as error:
         raise InputError(
             f"Cannot download {name}: {error}. Check the network connection, or download the ARFF "
             "file elsewhere and give its path as --data."
         ) from error
-    notes = [
-        f"OpenML: {quoted(' '.join(str(w.message).split()), 400)}"
-        for w in caught
-        if w.category is UserWarning
-    ]
+    texts = (" ".join(str(w.message).split()) for w in caught if w.category is UserWarning)
+    notes = tuple(f"OpenML: {quoted(text, 400)}" for text in texts)
     if sparse.issparse(found.data):
-        return replace(read_pair(found.data, found.target, name), notes=tuple(notes))
+        labels = read_frame(pd.DataFrame(found.target), name, TYPED_MISSING)
+        return Arrays(found.data, replace(labels, notes=notes))
     if np.ndim(found.target) > 1 and not has_label:
         raise InputError(
             f"{name} has several targets: {listed(map(quoted, found.target))}. Choose one with "
             "--label, and --drop the others."
         )
-    frame = pd.concat([found.data, found.target], axis=1)
-    label = frame.shape[1] - 1 if np.ndim(found.target) == 1 else None
-    return replace(read_frame(frame, name, TYPED_MISSING), notes=tuple(notes), label=label)
+    table = read_frame(pd.concat([found.data, found.target], axis=1), name, TYPED_MISSING)
+    label = len(table.columns) - 1 if np.ndim(found.target) == 1 else None
+    return replace(table, notes=notes, label=label)

@@ -1,19 +1,18 @@
 """What a reader returns before anything is interpreted: a table of columns, or arrays."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpubench.data.columns import quoted
 from gpubench.data.dataset import Matrix
 from gpubench.data.readers.spelling import MISSING
-from gpubench.errors import InputError
 
 # The type of a column of records or uneven lists, as text. It can be dropped, but not used.
 NESTED = pa.binary()
+CATEGORIES = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +21,8 @@ class Table:
 
     `names` is None without a header. A dictionary-typed column was declared to hold categories.
     `label` is the column that the format declares as such, and `missing` the words that are gaps.
+    `has_commas` if numbers were converted from decimal commas. The last `test_rows` rows are from
+    `test_origin`.
     """
 
     origin: str
@@ -31,61 +32,39 @@ class Table:
     notes: tuple[str, ...] = ()
     label: int | None = None
     missing: tuple[str, ...] = MISSING
-
-
-@dataclass(frozen=True, eq=False)
-class Arrays:
-    """A numeric matrix and its labels. `indexed` columns are numbered as in a LIBSVM file."""
-
-    origin: str
-    X: Matrix
-    labels: pa.ChunkedArray
-    indexed: bool = False
-    notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Places:
-    """Where each row came from, once training and test rows are in one sequence."""
-
-    origins: list[str]
-    part: np.ndarray
-    row: np.ndarray
-
-    def __getitem__(self, index: int) -> str:
-        return f"{self.origins[self.part[index]]}, row {self.row[index]}"
+    has_commas: bool = False
+    test_origin: str = ""
+    test_rows: int = 0
 
     @property
-    def test_rows(self) -> int:
-        return int(np.count_nonzero(self.part))
+    def train_rows(self) -> int:
+        return len(self.rows) - self.test_rows
 
-    def kept(self, keep: np.ndarray) -> "Places":
-        return Places(self.origins, self.part[keep], self.row[keep])
+    def name(self, i: int) -> str:
+        return (self.names and self.names[i]) or f"column {i + 1}"
+
+    def place(self, index: int | np.integer) -> str:
+        origin = self.origin if index < self.train_rows else self.test_origin
+        return f"{origin}, row {self.rows[index]}"
+
+    def gaps(self, cells: pa.ChunkedArray) -> np.ndarray:
+        """Which of these cells are missing."""
+        if cells.type != pa.string():
+            return cells.is_null().to_numpy()
+        return pc.is_in(pc.utf8_trim_whitespace(cells), pa.array([*self.missing, None])).to_numpy()
+
+    def take(self, indexes: np.ndarray) -> Self:
+        """The rows at these indexes, which rise."""
+        if len(indexes) == len(self.rows):
+            return self
+        columns = [column.take(indexes) for column in self.columns]
+        test_rows = int(np.sum(indexes >= self.train_rows))
+        return replace(self, columns=columns, rows=self.rows[indexes], test_rows=test_rows)
 
 
-def join_places(origins: list[str], rows: list[np.ndarray]) -> Places:
-    part = np.repeat(np.arange(len(rows)), [len(numbers) for numbers in rows])
-    return Places(origins, part, np.concatenate(rows))
+class Arrays(NamedTuple):
+    """A numeric matrix, and a table of its labels. `indexed` columns are numbered as in LIBSVM."""
 
-
-def join_columns(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """Training and test values as one column: as text, if they are stored in different types."""
-    if any(part.type != parts[0].type for part in parts):
-        declared = any(pa.types.is_dictionary(part.type) for part in parts)
-        parts = [part.cast(pa.string()) for part in parts]
-        parts = [part.dictionary_encode() for part in parts] if declared else parts
-    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
-
-
-@contextmanager
-def reading(origin: str, kind: str) -> Iterator[None]:
-    """Turn a library's complaint about a damaged file, whatever its type, into an InputError."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Cannot read {origin} as {kind}: {quoted(error, 160)}. Check that it is whole and "
-            "that its ending matches its format, or save it again."
-        ) from error
+    X: Matrix
+    labels: Table
+    indexed: bool = False
