@@ -152,7 +152,7 @@ class RowCache:
         return blocks
 
     def kept_blocks(self, rows: Array) -> Array:
-        """Return `blocks` of whole problems, which every value of C asks for. Do not change them.
+        """Return `blocks` of whole problems, which every round and C asks for. Do not change them.
 
         Those of all class pairs take about twice the room of K.
         """

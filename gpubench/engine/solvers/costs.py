@@ -53,7 +53,7 @@ POWER_STEPS = 2  # times as many as for a linear kernel, which an interior point
 # Pivots are chosen on the host, often in vain. This price keeps that to a twentieth of a budget.
 PIVOTING = 3e-10
 BOUNDED_HARDNESS = 1.5  # for kernels whose values are at most 1
-SAMPLED_ROWS = 200
+SAMPLED_ROWS, FEWEST_SAMPLED, SAMPLED_VALUES = 200, 16, 200_000  # fewer rows if they are very wide
 # With more features than rows the classes are separated, and no beta comes near a large C. Then
 # `stiffness` is at most this, and it may be more by the square of the rows for each feature.
 SEPARATED_STIFFNESS = 30
@@ -98,7 +98,8 @@ class Costs:
     def stiffness(self) -> float:
         """C times the size of a polynomial kernel's values: the small steps that take beta to C."""
         kernel, X = self.kernel, self.X
-        sample = X[:: max(1, X.shape[0] // SAMPLED_ROWS)]
+        rows = max(FEWEST_SAMPLED, min(SAMPLED_ROWS, SAMPLED_VALUES * X.shape[0] // max(X.size, 1)))
+        sample = X[:: max(1, X.shape[0] // rows)]
         if kernel.name == "linear" and not is_sparse(X):  # a shift changes nothing
             sample = sample - sample.mean(axis=0)
         diagonal = kernel.gamma * squared_norms(self.device, sample, np.float64) + abs(kernel.coef0)

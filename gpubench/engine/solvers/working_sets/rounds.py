@@ -145,7 +145,8 @@ class Rounds:
         chosen, movable, sources = self._choose(survey, size)
         change = xp.empty(chosen.shape)
         self.cache.expect(sources)
-        whole = self.cache.keeps_blocks and sources is state.rows and not self._shrinkings
+        keeps = self.cache.keeps_blocks or (self.cache.stored_at_once and len(chosen) == 1)
+        whole = keeps and sources is state.rows and not self._shrinkings
         # SMO adds any ridge to its blocks.
         blocks = self.cache.kept_blocks if whole and not state.ridge.any() else self.cache.blocks
 
