@@ -45,17 +45,17 @@ def in_even_units(device: Device, kernel: Kernel, X: Array) -> tuple[Kernel, Arr
     columns, and with a constant term after a shift too. So dense rows are whitened, and sparse ones
     scaled.
     """
-    xp, X = device.xp, X.astype(np.float64)
+    X = device.get(X).astype(np.float64)
     if not is_sparse(X) and (kernel.coef0 > 0 or kernel.degree == 1):
         X -= X.mean(axis=0)
-    sizes = abs(X).T @ xp.ones(X.shape[0]) / X.shape[0]
+    sizes = abs(X).T @ np.ones(X.shape[0]) / X.shape[0]
     sizes[sizes == 0] = 1
     if is_sparse(X):
         X.data /= sizes[X.indices]
     else:
-        directions, lengths, _ = xp.linalg.svd(X / sizes, full_matrices=False)
+        directions, lengths, _ = np.linalg.svd(X / sizes, full_matrices=False)
         rank = max(1, int((lengths > NOISE * lengths[0]).sum()))
         X = directions[:, :rank] * len(X) ** 0.5
     if kernel.name == "poly":
         kernel = replace(kernel, gamma=1 / X.shape[1], coef0=float(kernel.coef0 > 0))
-    return kernel, X
+    return kernel, device.put(X)
