@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 import gpubench
 from gpubench.engine.devices.cpu import the_cpu
-from gpubench.engine.kernels import rounded
+from gpubench.engine.kernels import cpu_rounded
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for
 from gpubench.engine.kernels.products import kernel_sums, kernel_values
@@ -32,9 +32,11 @@ def awkward(rows, columns):
 def used(monkeypatch):
     """Whether each fit that could round its rows did so."""
     results = []
-    monkeypatch.setattr(rounded, "PAIRS_ARE_QUICK", True)
+    monkeypatch.setattr(cpu_rounded, "PAIRS_ARE_QUICK", True)
     monkeypatch.setattr(
-        methods, "rounded", lambda *given: results.append(rounded.rounded(*given)) or results[-1]
+        methods,
+        "rounded",
+        lambda *given: results.append(cpu_rounded.rounded(*given)) or results[-1],
     )
     return results
 
@@ -44,7 +46,7 @@ def used(monkeypatch):
 @pytest.mark.parametrize(("make", "error"), [(pixels, 2e-6), (awkward, 1e-4)])
 def test_kernel_values_are_scikit_learns(name, columns, make, error):
     X, kernel = make(203, columns), Kernel(name, 0.5 / columns)
-    points = rounded.rounded(Points.of(the_cpu(), kernel, X, centre_for(kernel, X)), 1)
+    points = cpu_rounded.rounded(Points.of(the_cpu(), kernel, X, centre_for(kernel, X)), 1)
     K = pairwise_kernels(X, metric=name, filter_params=True, gamma=kernel.gamma, coef0=0)
     np.testing.assert_allclose(kernel_values(points, points), K, atol=error * K.max())
     weights = np.linspace(-1, 1, 50)

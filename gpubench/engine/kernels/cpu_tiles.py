@@ -61,7 +61,7 @@ def _multiply(
     """Write the sum over k < count of u v, or of -(u - v)^2 / 2 if `direct`, to out[r, c].
 
     u is group[k, r] and v is panel[features[k], c]. The rows of `out` are MAX_STRIP apart. Integers
-    are the words of `rounded`, whose last is the step.
+    are the words of `cpu_rounded`, whose last is the step.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

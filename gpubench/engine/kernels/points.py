@@ -37,7 +37,7 @@ class Points:
     offsets: Array
     direct: bool = False
     scale: float = 1.0
-    error: float = 0.0  # of a coordinate of `rounded` rows, as a share of a row's length
+    error: float = 0.0  # of a coordinate of `cpu_rounded` rows, as a share of a row's length
 
     @classmethod
     def of(cls, device: Device, kernel: Kernel, X: Array, centre: Array | None = None) -> "Points":

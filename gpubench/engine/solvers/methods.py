@@ -10,10 +10,10 @@ import numpy as np
 
 from gpubench.engine.devices.arrays import Array
 from gpubench.engine.devices.device import Device
+from gpubench.engine.kernels.cpu_rounded import rounded, suits_rounding
 from gpubench.engine.kernels.factors import Factor, exact_factor, pivoted_factor
 from gpubench.engine.kernels.formulas import Kernel
 from gpubench.engine.kernels.points import Points, centre_for
-from gpubench.engine.kernels.rounded import rounded, suits_rounding
 from gpubench.engine.kernels.row_cache import RowCache
 from gpubench.engine.problems.outcome import Fit, Method, Start
 from gpubench.engine.problems.program import Loss, Problems
