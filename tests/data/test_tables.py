@@ -212,6 +212,11 @@ def test_a_first_row_that_may_be_a_header_needs_the_option(saved, refusal, first
     assert len(read(Source(path, header=False, drop=[2])).examples.y) == 21
 
 
+def test_numbers_as_names_beside_an_index_need_the_option(saved, refusal):
+    rows = "".join(f"{70 - i},{i % 3},{i % 4},{i % 2}\n" for i in range(9))
+    assert "--header or --no-header" in refusal(saved(",16.5,16.75,18\n" + rows))
+
+
 @pytest.mark.parametrize("header", ["", "colour,shape,edible\n"])
 def test_a_table_of_text_alone(saved, header):
     path = saved(header + "red,flat,no\nblue,round,yes\nred,round,no\n" * 5)

@@ -25,6 +25,9 @@ MILLISECOND = pd.Timedelta(1, "ms")
 NPZ_NAMES = [
     ("x_train", "y_train", "x_test", "y_test"),
     ("x", "y", "x_test", "y_test"),
+    ("xtrain", "ytrain", "xtest", "ytest"),
+    ("train_x", "train_y", "test_x", "test_y"),
+    ("train_images", "train_labels", "test_images", "test_labels"),
     ("data", "target", "data_test", "target_test"),
     ("features", "labels", "test_features", "test_labels"),
     ("arr_0", "arr_1", "arr_2", "arr_3"),

@@ -100,7 +100,10 @@ def _is_header(first: Row, below: list[Row], source: Source) -> bool | None:
         *classes,
         *MISSING,
     }
-    doubt = series or len(new) > len(known) or (own_class and len(set(first)) == len(first))
+    # pandas and R write no name over the rows' own names, which all differ.
+    is_index = not first[0] and len({row[0] for row in below if row[0].isalnum()}) == len(below)
+    are_names = (own_class or is_index) and len(set(first)) == len(first)
+    doubt = series or len(new) > len(known) or are_names
     return None if doubt else False
 
 
