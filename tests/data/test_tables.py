@@ -142,6 +142,11 @@ def test_columns_aligned_by_spaces_and_a_last_one_after_a_tab(saved):
     assert read(Source(saved(rows))).examples.X[1].tolist() == [18.25, 8, 1]
 
 
+def test_dashes_without_numbers_are_categories(saved):
+    path = saved("sign,y\n" + "-,p\n--,q\n" * 9)
+    assert read(Source(path)).examples.categories == {0: ("-", "--")}
+
+
 def test_numbers_among_common_words_are_levels(saved):
     path = saved("doors,open,y\n" + "2,True,p\n4,false,q\nmore,TRUE,q\n" * 9)
     examples = read(Source(path)).examples

@@ -38,14 +38,15 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     examples = read_labels(labels, source, is_unnamed)
     table, candidates = table.take(examples.rows), [i for i in candidates if i not in unused]
     features: dict[int, Column] = {}
-    X = np.empty((len(table.rows), len(candidates)))  # filled as we go, to touch less memory
+    X = np.empty((len(table.rows), len(candidates)))  # filled in place, to touch less memory
     for i in candidates:
         column = read_column(table, i, source.decimal)
         if reason := _why_unused(table, i, column, i in roles.kept):
             unused[i] = reason
         else:
-            column, values = _with_absence(column), X[:, len(features)]
-            values[:], features[i] = column.values, column._replace(values=values)
+            column, j = _with_absence(column), len(features)
+            X[:, j] = column.values
+            features[i] = column._replace(values=X[:, j])
     left_out = {names[i]: reason for i, reason in unused.items()}
     _check_features(table, features, left_out)
     target = {} if examples.classes else {label: read_column(table, label, source.decimal)}
@@ -97,9 +98,8 @@ def _trimmed(table: Table) -> Table:
     table = table.take(np.delete(np.arange(len(table.rows)), blank))
     word = str(table.columns[0][-1])
     if word.strip(" :").lower() in SUMMARY_WORDS and table.columns[0].to_pylist().count(word) == 1:
-        raise InputError(
-            f"{table.place(len(table.rows) - 1)} seems to sum up the others. Remove it."
-        )
+        place = table.place(len(table.rows) - 1)
+        raise InputError(f"{place}, {quoted(word)}, seems to sum up the others. Remove it.")
 
     def is_used(i: int) -> bool:
         return bool(table.names and table.names[i]) or not table.gaps(table.columns[i]).all()

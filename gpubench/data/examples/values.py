@@ -71,19 +71,19 @@ def read_column(table: Table, i: int, decimal: str | None, is_label: bool = Fals
     return found
 
 
-def _from_digits(cells: pa.ChunkedArray, decimal: str | None) -> Column | None:
+def _from_digits(text: pa.ChunkedArray, decimal: str | None) -> Column | None:
     """The numbers that the text holds, unless it holds anything else."""
-    text = pa.concat_arrays(cells.chunks)
     if decimal:
         thousands = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
         grouped = matches(text, rf"^ *[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)? *$")
         text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
-    return _floats(text[:FIRST_ROWS]) and _floats(text)  # Arrow is slow to give up on all rows.
+    found = _floats(text[:FIRST_ROWS]) and _floats(text)  # Arrow is slow to give up on all rows.
+    return None if found and np.isnan(found.values).all() else found
 
 
-def _floats(text: pa.Array) -> Column | None:
+def _floats(cells: pa.ChunkedArray) -> Column | None:
     """Numbers with either decimal mark. Changing the buffers is far quicker than each value."""
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.utf8_trim_whitespace(cells.combine_chunks())
     known, (_, ends, letters) = pc.invert(pc.is_in(text, NUMBER_GAPS)).buffers()[1], text.buffers()
     written = letters.to_pybytes()
     pointed = pa.py_buffer(written.replace(b",", b"."))

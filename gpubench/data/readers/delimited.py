@@ -36,6 +36,39 @@ PIECE_BYTES = 2**13
 
 def read_delimited(text: bytes, origin: str, source: Source) -> Table:
     """Split UTF-8 into columns, with the title and header taken off."""
+    text, separator = _separated(text, origin)
+    csv.field_size_limit(BLOCK_BYTES)
+    records = csv.reader(map(bytes.decode, BytesIO(text)), delimiter=separator)
+    start, names, body, notes = find_layout(records, origin, source)
+    width = mode(map(len, body))
+    if len(text) > MAX_CELLS:  # A smaller file cannot hold too many.
+        require_cells((text.count(b"\n"), width), origin)
+    whole_rows = (row for row in body if len(row) == width)
+    samples = [{*cells} - {*MISSING} for cells in zip(*whole_rows, strict=True)]
+    # A test file's text could not be joined to numbers that had commas.
+    has_commas = source.test_data is None and any(_type(s, ",") == "double" for s in samples)
+    mark = "," if has_commas else "."
+    kinds = [_type(sample, mark) for sample in samples]
+    try:
+        columns, rows, ragged = _parse(text, separator, start, kinds, mark)
+    except pa.ArrowInvalid:  # Something else further down. Read as text, its row can be named.
+        columns, rows, ragged = _parse(text, separator, start, ["string"] * width, mark)
+    if separator == "\t" and any("\t\t" in row.text for row in ragged):
+        return read_delimited(re.sub(b"\t+", b"\t", text), origin, source)  # tabs that align
+    if ragged:
+        raise InputError(
+            f"{origin}, row {ragged[0].number} has {ragged[0].actual_columns} fields where the "
+            f"others have {width}: {quoted(ragged[0].text)}. Complete or remove the row, "
+            f"and put quotes around any value that contains {separator!r}."
+        )
+    names = names and _aligned(names, body, width, f"{origin}, row {start}")
+    table = Table(origin, names, columns, rows, notes, has_commas=has_commas)
+    _refuse_swallowed_rows(table, separator)
+    return table
+
+
+def _separated(text: bytes, origin: str) -> tuple[bytes, str]:
+    """The text without the spaces that would upset a parser, and its separator."""
     import clevercsv  # slow to import, and needed by no other format
 
     # Quoted values separate nothing, so a letter stands for each.
@@ -52,37 +85,7 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
         text = b"\n".join(b" ".join(line.split()) for line in text.splitlines())
     elif f'{separator} "' in sample:  # the space would keep the quote from opening a field
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    csv.field_size_limit(BLOCK_BYTES)
-    records = csv.reader(map(bytes.decode, BytesIO(text)), delimiter=separator)
-    start, names, body, notes = find_layout(records, origin, source)
-    width = mode(map(len, body))
-    if len(text) > MAX_CELLS:  # A smaller file cannot hold too many.
-        require_cells((text.count(b"\n"), width), origin)
-    cells = [
-        {*cells} - {*MISSING} for cells in zip(*(r for r in body if len(r) == width), strict=True)
-    ]
-    # A test file's text could not be joined to numbers that had commas.
-    has_commas = source.test_data is None and any(_type(some, ",") == "double" for some in cells)
-    mark = "," if has_commas else "."
-    try:
-        columns, rows, ragged = _parse(
-            text, separator, start, [_type(c, mark) for c in cells], mark
-        )
-    except pa.ArrowInvalid:  # Something else further down. Read as text, its row can be named.
-        columns, rows, ragged = _parse(text, separator, start, ["string"] * width, mark)
-    if separator == "\t" and any("\t\t" in row.text for row in ragged):
-        return read_delimited(re.sub(b"\t+", b"\t", text), origin, source)  # tabs that align
-    if ragged:
-        raise InputError(
-            f"{origin}, row {ragged[0].number} has {ragged[0].actual_columns} fields where the "
-            f"others have {width}: {quoted(ragged[0].text)}. Complete or remove the row, "
-            f"and put quotes around any value that contains {separator!r}."
-        )
-    names = names and _aligned(names, body, width, f"{origin}, row {start}")
-    table = Table(origin, names, columns, rows, notes, has_commas=has_commas)
-    if b'"' in text:
-        _refuse_swallowed_rows(table, separator)
-    return table
+    return text, separator
 
 
 def _type(cells: set[str], mark: str) -> str:

@@ -61,8 +61,8 @@ def find_layout(records: Iterator[Row], origin: str, source: Source) -> Layout:
 def _is_title(row: Row, below: list[Row]) -> bool:
     """Whether a row starts with words of its own, and has too few or too many cells to belong."""
     opening = next(filter(None, row))
-    is_comment, pairs = opening.startswith("#"), (zip(row, other, strict=False) for other in below)
-    repeats = any(cell and cell == value for pair in pairs for cell, value in pair)
+    is_comment = opening.startswith("#")
+    repeats = any(a and a == b for other in below for a, b in zip(row, other, strict=False))
     if not is_comment and (is_number(opening) or opening in MISSING or repeats):
         return False
     filled, *others = (len(cells) - cells.count("") for cells in (row, *below))
@@ -89,22 +89,19 @@ def _is_header(first: Row, below: list[Row], source: Source) -> bool | None:
         return True
     series, all_new = _rises(numbers) and not _rises(below[0]), new and not known
     if words:
-        return (
-            True if not numbers or len(words) >= max(2, len(numbers)) or series or all_new else None
-        )
+        mostly_words = not numbers or len(words) >= max(2, len(numbers))
+        return True if mostly_words or series or all_new else None
     if all_new:
         return None if numbers else True
-    # A header has no name twice, and in a file sorted by label the first class may be of one row.
-    classes = {row[-1] for row in below}
-    own_class = len(below) >= ROWS_PER_CLASS * len(classes) and first[-1] not in {
-        *classes,
-        *MISSING,
-    }
-    # pandas and R write no name over the rows' own names, which all differ.
+    return None if series or len(new) > len(known) or _may_be_names(first, below) else False
+
+
+def _may_be_names(first: Row, below: list[Row]) -> bool:
+    """Whether all cells differ, and are over an unnamed index or in a class of their own."""
     is_index = not first[0] and len({row[0] for row in below if row[0].isalnum()}) == len(below)
-    are_names = (own_class or is_index) and len(set(first)) == len(first)
-    doubt = series or len(new) > len(known) or are_names
-    return None if doubt else False
+    classes = {row[-1] for row in below}
+    is_new = len(below) >= ROWS_PER_CLASS * len(classes) and first[-1] not in {*classes, *MISSING}
+    return (is_index or is_new) and len(set(first)) == len(first)
 
 
 def _rises(cells: Row) -> bool:
