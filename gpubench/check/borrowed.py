@@ -70,6 +70,8 @@ class VerifiedSums:
 
     def _by_engine(self, sources: Array, weights: Array, targets: Array) -> np.ndarray:
         device, count = self.device, weights.shape[0]
+        if not sparse.issparse(sources) and _mostly_zeros(sources):
+            sources, targets = sparse.csr_array(sources), sparse.csr_array(targets)
         stack = sparse.vstack if sparse.issparse(sources) else np.vstack
         X = placed(device, stack([sources, targets]))
         if (Z := self._thin_factor(X, weights)) is not None:
@@ -104,6 +106,11 @@ def _distinct(X: Array, random: np.random.Generator) -> tuple[np.ndarray, np.nda
     places = np.empty_like(rows)
     places[kept] = np.arange(len(kept))
     return kept, places[originals]
+
+
+def _mostly_zeros(X: np.ndarray) -> bool:
+    sample = X[:MOST_SPOTS]
+    return bool(np.count_nonzero(sample) < textbook.DENSE_SHARE * sample.size)
 
 
 def _put_rows(device: Device, weights: Array) -> Array:

@@ -33,9 +33,19 @@ def widened(X):
     return sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 200))], format="csr")
 
 
+def mostly_zeros(X):
+    return widened(X).toarray()
+
+
 @pytest.mark.parametrize(
     ("columns", "form", "thin"),
-    [(1, np.asarray, False), (3, np.asarray, False), (3, np.asarray, True), (1, widened, False)],
+    [
+        (1, np.asarray, False),
+        (3, np.asarray, False),
+        (3, np.asarray, True),
+        (1, widened, False),
+        (3, mostly_zeros, False),
+    ],
 )
 def test_right_sums_are_kept(device, monkeypatch, columns, form, thin):
     real, computed = textbook.kernel_sums, []
