@@ -50,6 +50,16 @@ def test_ids_are_left_out_and_measurements_stay(saved, name):
         assert list(dataset.facts.left_out) == [name] * (name in IDS)
 
 
+def test_long_columns_of_text(refusal):
+    rows = np.arange(24_000)
+    table = pd.DataFrame({"name": [f"Person {i}" for i in rows], "x": rows / 7, "y": rows % 2})
+    assert read(Source(table)).facts.left_out == {"name": "text"}
+    assert "no unit" in refusal(table.assign(name=[f"{i} kg" for i in rows]))
+    # The first rows all differ here too, but each value comes back.
+    repeating = table.assign(name=[f"Shop {i % 8000}" for i in rows])
+    assert len(read(Source(repeating)).examples.categories[0]) == 8000
+
+
 def test_keep_makes_an_id_a_feature_and_other_data(refusal):
     table = TABLE.assign(no=COUNT)
     kept, usual = (read(Source(table, label="kind", keep=keep)) for keep in (["NO"], []))

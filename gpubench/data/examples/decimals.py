@@ -20,7 +20,7 @@ def check_decimal_marks(table: Table, columns: dict[int, Column]) -> tuple[str, 
     for i, (values, _, marks) in columns.items():
         # A comma that can only be decimal proves them all, and casts doubt on points.
         text = table.columns[i]
-        is_mixed = marks == ".," and matches(text, r"\.\d").any()
+        is_mixed = marks == ".," and matches(text, r"\.\d").any()  # a lone point is a gap
         mark = "," if is_mixed or (i in commas and not are_proven) else "."
         if mark not in marks or (i in proven and i not in commas):
             continue

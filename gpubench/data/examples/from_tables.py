@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from gpubench.data.columns import find_column, listed, quoted
 from gpubench.data.dataset import Examples, RawShape
+from gpubench.data.examples import identifiers
 from gpubench.data.examples.decimals import check_decimal_marks
-from gpubench.data.examples.identifiers import is_free_text, is_named_id, numbers_rows
 from gpubench.data.examples.joining import joined
 from gpubench.data.examples.labels import read_labels
 from gpubench.data.examples.roles import asked_roles, guess_label, read_groups
@@ -32,11 +32,16 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     label, guessed = guess_label(train, roles) if label is None else (label, False)
     candidates = [i for i in roles.features(len(names)) if i != label]
     unused = dict.fromkeys(roles.dropped, Reason.ASKED)
-    unused |= {i: Reason.ID for i in candidates if i not in roles.kept and is_named_id(train, i)}
+    judged = [i for i in candidates if i not in roles.kept]
+    unused |= {i: Reason.ID for i in judged if identifiers.is_named_id(train, i)}
     table = joined(train, *test, unused=unused)
     labels = replace(table, names=[names[label]], columns=[table.columns[label]])
     examples = read_labels(labels, source, is_unnamed)
-    table, candidates = table.take(examples.rows), [i for i in candidates if i not in unused]
+    table = table.take(examples.rows)
+    for i in judged:
+        if i not in unused and identifiers.is_long_free_text(table, i, source.decimal):
+            unused[i] = Reason.TEXT
+    candidates = [i for i in candidates if i not in unused]
     features: dict[int, Column] = {}
     X = np.empty((len(table.rows), len(candidates)))  # filled in place, to touch less memory
     for i in candidates:
@@ -72,11 +77,13 @@ def _why_unused(table: Table, i: int, column: Column, is_kept: bool) -> Reason |
     trained = column.values[: table.train_rows]
     if np.isnan(trained).all():
         return Reason.EMPTY
+    if is_kept:
+        return None
     if column.categories:
         is_declared = pa.types.is_dictionary(table.columns[i].type)
-        return Reason.TEXT if not is_kept and is_free_text(trained, is_declared) else None
+        return Reason.TEXT if identifiers.is_free_text(trained, is_declared) else None
     heading = table.names[i] if table.names else None
-    return Reason.ID if not is_kept and numbers_rows(heading, i, trained) else None
+    return Reason.ID if identifiers.numbers_rows(heading, i, trained) else None
 
 
 def _with_absence(column: Column) -> Column:

@@ -5,11 +5,13 @@ and areas are whole numbers that seldom repeat too, so that alone never makes a 
 """
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpubench.data.examples.values import read_column
 from gpubench.data.readers.table import Table
 
 ID_NAME = re.compile(
@@ -31,6 +33,8 @@ MOST_CATEGORIES = 20
 NEARLY_ALL = 0.9
 # The rows that show what kind of values a column has.
 FIRST_ROWS = 1000
+# A text column with more rows than this is first judged by so many.
+LONG_ROWS = 10_000
 # In fewer rows than this, even a few categories need not repeat.
 FEWEST_TEXTS = 10
 # Whole numbers were handed out in turn if none repeats where chance would give this many repeats,
@@ -75,6 +79,19 @@ def is_free_text(codes: np.ndarray, is_declared: bool) -> bool:
     rows = counts.sum()
     share = NEARLY_ALL if is_declared or rows < 2 * MOST_CATEGORIES else 0.5
     return bool(rows >= FEWEST_TEXTS and np.count_nonzero(counts == 1) > share * rows)
+
+
+def is_long_free_text(table: Table, i: int, decimal: str | None) -> bool:
+    """Whether a long column is free text. This is much quicker than to read all of its values."""
+    cells = table.columns[i][: table.train_rows]
+    if cells.type != pa.string() or len(cells) <= LONG_ROWS:
+        return False
+    if 2 * len(cells[:LONG_ROWS].unique()) <= LONG_ROWS:
+        return False
+    start = replace(table, names=[table.name(i)], columns=[cells[:LONG_ROWS]])
+    if not read_column(start, 0, decimal).categories:
+        return False
+    return is_free_text(cells.combine_chunks().dictionary_encode().indices.to_numpy(False), False)
 
 
 def numbers_rows(name: str | None, position: int, values: np.ndarray) -> bool:

@@ -67,9 +67,12 @@ def guess_label(table: Table, roles: Roles) -> tuple[int, bool]:
     def count_values(i: int) -> int:
         return int(np.sum(~table.gaps(pa.chunked_array(table.columns[i].unique()))))
 
+    def has_values(i: int) -> bool:
+        return not table.gaps(table.columns[i][:1]).all() or count_values(i) > 0
+
     words = [table.name(i).strip().casefold() for i in range(len(table.columns))]
     candidates = [i for i in roles.features(len(words)) if i not in roles.kept]
-    last = next((i for i in reversed(candidates) if count_values(i)), None)
+    last = next((i for i in reversed(candidates) if has_values(i)), None)
     if last is None:
         raise InputError("No column is left to be the label. Choose one with --label.")
 
@@ -78,7 +81,7 @@ def guess_label(table: Table, roles: Roles) -> tuple[int, bool]:
         return follows_x and i != last and count_values(i) > MOST_CLASSES_IN_Y
 
     named = [i for word in LABEL_NAMES for i in candidates if words[i] == word]
-    named = [i for i in named if not is_coordinate(i) and count_values(i)]
+    named = [i for i in named if not is_coordinate(i) and has_values(i)]
     named = [i for i in named if words[i] != "y" or i == last] or named
     if not named:
         return last, True

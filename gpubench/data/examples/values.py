@@ -77,18 +77,24 @@ def _from_digits(text: pa.ChunkedArray, decimal: str | None) -> Column | None:
         thousands = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
         grouped = matches(text, rf"^ *[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)? *$")
         text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
-    found = _floats(text[:FIRST_ROWS]) and _floats(text)  # Arrow is slow to give up on all rows.
+    # Most columns of words show in the first rows, and most numbers need no tidying.
+    found = _floats(_tidied(text[:FIRST_ROWS])) and (_floats(text) or _floats(_tidied(text)))
     return None if found and np.isnan(found.values).all() else found
 
 
-def _floats(cells: pa.ChunkedArray) -> Column | None:
-    """Numbers with either decimal mark. Changing the buffers is far quicker than each value."""
-    text = pc.utf8_trim_whitespace(cells.combine_chunks())
-    known, (_, ends, letters) = pc.invert(pc.is_in(text, NUMBER_GAPS)).buffers()[1], text.buffers()
+def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(text, NUMBER_GAPS), None, text)
+
+
+def _floats(text: pa.ChunkedArray) -> Column | None:
+    """Numbers with either decimal mark. Changing the buffer is far quicker than each value."""
+    known, ends, letters = pa.concat_arrays([pa.array([], text.type), *text.chunks]).buffers()
     written = letters.to_pybytes()
     pointed = pa.py_buffer(written.replace(b",", b"."))
     text = pa.Array.from_buffers(text.type, len(text), [known, ends, pointed])
     try:
+        text[:FIRST_ROWS].cast(pa.float64())  # Arrow is slow to give up on a whole column.
         values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None

@@ -73,7 +73,8 @@ def _separated(text: bytes, origin: str) -> tuple[bytes, str]:
 
     # Quoted values separate nothing, so a letter stands for each.
     opening = QUOTED.sub('"x"', text[:BLOCK_BYTES].decode(errors="ignore"), count=SAMPLE_VALUES)
-    sample = "\n".join(line[:SAMPLE_LENGTH] for line in opening.split("\n")[:SAMPLE_RECORDS])
+    lines = opening.split("\n", SAMPLE_RECORDS)[:SAMPLE_RECORDS]
+    sample = "\n".join(line[:SAMPLE_LENGTH] for line in lines)
     dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
     if dialect is None or not (separator := dialect.delimiter):
         raise InputError(

@@ -22,6 +22,7 @@ DECOMPRESSORS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz":
 VISIBLE_FILE = r"(^|/)[^./][^/]*$"
 # A table of numbers has too few letters to tell legacy code pages apart.
 ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1"
+LONE_RETURN = re.compile(rb"\r[^\n]")
 # Examining more would take longer than parsing.
 EXAMINED_BYTES = 2**24
 
@@ -80,6 +81,6 @@ def as_text(content: bytes, origin: str) -> bytes:
     found = chardet.detect(content, max_bytes=EXAMINED_BYTES, include_encodings=ENCODINGS.split())
     if found["encoding"] is None:
         raise InputError(f"{origin} is not text. Save it as CSV, or give it its format's ending.")
-    if found["encoding"] == "utf-8" and not re.search(rb"\r[^\n]", content[:EXAMINED_BYTES]):
+    if found["encoding"] == "utf-8" and not LONE_RETURN.search(content, 0, EXAMINED_BYTES):
         return content
     return TextIOWrapper(BytesIO(content), found["encoding"]).read().encode()
