@@ -201,7 +201,7 @@ def test_decimal_commas_with_gaps_and_a_short_test_file(people, saved):
 
 
 def test_points_beside_many_decimal_commas_may_be_thousands(people, saved, refusal):
-    table = people.assign(balance=["1.234", "987"] * 20)
+    table = people.assign(balance=["1.234", "1"] * 20)
     assert "'balance', the '.'" in refusal(saved(text(table, sep=";", decimal=",")))
 
 
