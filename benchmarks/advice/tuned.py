@@ -3,8 +3,9 @@
     python benchmarks/advice/tuned.py FOLDER [FILE...]
 
 The model must give the reported score on the raw test rows, and `pipeline.py` in a new process.
-On ten splits of its own, scikit-learn then scores the winner beside a grid of rivals. The large
-files are sampled for that, and fitted by sklearnex. It exits with 1 if any of this fails.
+On ten splits of its own, scikit-learn then scores the winner beside the best of a grid of rivals.
+The large files are fitted by sklearnex, and their rival is picked on samples.
+It exits with 1 if any of this fails.
 """
 
 import re
@@ -27,7 +28,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 import gpubench
 
 LABELS = {"Telco-Customer-Churn.csv": "Churn"}
-SAMPLE = 4_000  # rows to train on, and to test on
+SAMPLE, SAMPLES = 4_000, 3  # rows to train on, and at most as many to test on; and how often
 SCALERS = {"none": None, "minmax": MinMaxScaler(), "standard": StandardScaler()}
 RIVALS = [
     *({"kernel": "linear", "C": C} for C in (0.01, 1)),
@@ -36,15 +37,29 @@ RIVALS = [
 ALLOWED_DEVIATIONS = 1  # of a score over the splits, by which the best rival may lead
 
 
-def scores(setting: dict[str, Any], metric: str, X: Any, y: Any, rows: int | None) -> np.ndarray:
-    """On each of the splits. They are three to one, unless they have so many `rows` a side."""
-    sizes = {"train_size": rows, "test_size": min(rows, len(y) - rows)} if rows else {}
-    splits = StratifiedShuffleSplit(SPLITS, random_state=0, **(sizes or {"test_size": 0.25}))
+def scores(
+    setting: dict[str, Any], metric: str, X: Any, y: Any, rows: int | None = None
+) -> np.ndarray:
+    """On each of the splits of three to one, or on each of the samples of so many `rows`."""
+    splits = StratifiedShuffleSplit(SPLITS, test_size=0.25, random_state=0)
+    if rows:
+        sizes = {"train_size": rows, "test_size": min(rows, len(y) - rows)}
+        splits = StratifiedShuffleSplit(SAMPLES, random_state=0, **sizes)
     options = {name: setting[name] for name in ("kernel", "C", "gamma") if name in setting}
     weight = "balanced" if setting["class_weight"] == "balanced" else None
     svc = (sklearnex.svm if len(y) > SAMPLE else svm).SVC(class_weight=weight, **options)
     model, score = make_pipeline(SCALERS[setting["normalization"]], svc), metrics.get_scorer(metric)
     return np.array([score(model.fit(X[a], y[a]), X[b], y[b]) for a, b in splits.split(X, y)])
+
+
+def best_rival(metric: str, X: Any, y: Any) -> dict[str, Any]:
+    weights = ["none"] if metric == "accuracy" else ["none", "balanced"]
+    grid = [
+        rival | {"normalization": normalization, "class_weight": weight}
+        for rival, normalization, weight in product(RIVALS, ("minmax", "standard"), weights)
+    ]
+    rows = SAMPLE if len(y) > SAMPLE else None
+    return max(grid, key=lambda rival: scores(rival, metric, X, y, rows).mean())
 
 
 def judge(folder: Path, name: str) -> dict[str, Any]:
@@ -57,26 +72,20 @@ def judge(folder: Path, name: str) -> dict[str, Any]:
     print(name, result.best, result.test_score, model, program, file=sys.stderr)
 
     X, y = encoded(name, raw, labels)
-    X, rows = X.toarray() if sparse.issparse(X) else X, SAMPLE if len(y) > SAMPLE else None
-    weights = ["none"] if result.metric == "accuracy" else ["none", "balanced"]
-    grid = [
-        rival | {"normalization": normalization, "class_weight": weight}
-        for rival, normalization, weight in product(RIVALS, ("minmax", "standard"), weights)
-    ]
-    best = max((scores(rival, result.metric, X, y, rows) for rival in grid), key=np.mean)
-    winner = scores(result.best, result.metric, X, y, rows)
-    whole = scores(result.best, result.metric, X, y, None) if rows else winner
+    X = X.toarray() if sparse.issparse(X) else X
+    rival = best_rival(result.metric, X, y)
+    print(name, "rival", rival, file=sys.stderr)
+    ours, theirs = (scores(setting, result.metric, X, y) for setting in (result.best, rival))
     repeats = np.allclose([model, program], result.test_score, atol=5e-5, rtol=0)
     return {
         "file": name,
         "reported": result.test_score,
         "model": model,
         "pipeline.py": program,
-        "sklearn": whole.mean(),
-        "deviation": whole.std(),
-        "winner": winner.mean(),
-        "best rival": best.mean(),
-        "sound": repeats and best.mean() - winner.mean() <= ALLOWED_DEVIATIONS * best.std(),
+        "winner": ours.mean(),
+        "deviation": ours.std(),
+        "rival": theirs.mean(),
+        "sound": repeats and theirs.mean() - ours.mean() <= ALLOWED_DEVIATIONS * theirs.std(),
     }
 
 
