@@ -4,7 +4,7 @@
 
 The model must give the reported score on the raw test rows, and `pipeline.py` in a new process.
 On ten splits of its own, scikit-learn then scores the winner beside the best of a grid of rivals.
-The large files are fitted by sklearnex, and their rival is picked on samples.
+The large files are fitted by sklearnex or LIBLINEAR, and their rival is picked on samples.
 It exits with 1 if any of this fails.
 """
 
@@ -48,6 +48,8 @@ def scores(
     options = {name: setting[name] for name in ("kernel", "C", "gamma") if name in setting}
     weight = "balanced" if setting["class_weight"] == "balanced" else None
     svc = (sklearnex.svm if len(y) > SAMPLE else svm).SVC(class_weight=weight, **options)
+    if setting["kernel"] == "linear" and len(y) > SAMPLE and not rows:  # SMO would take minutes
+        svc = svm.LinearSVC(loss="hinge", C=setting["C"], class_weight=weight, max_iter=10_000)
     model, score = make_pipeline(SCALERS[setting["normalization"]], svc), metrics.get_scorer(metric)
     return np.array([score(model.fit(X[a], y[a]), X[b], y[b]) for a, b in splits.split(X, y)])
 
