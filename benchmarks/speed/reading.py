@@ -1,4 +1,4 @@
-"""CPU time of reading a CSV file, beside that of `pandas.read_csv`.
+"""The time of reading a CSV file, beside that of `pandas.read_csv`.
 
     python benchmarks/speed/reading.py [--rows N] [FILE ...]
 
@@ -27,6 +27,8 @@ TOWNS = ["Oslo", "New York, NY", "Rio de Janeiro"]
 FILES: dict[str, dict] = {
     "fractions": {},
     "whole-numbers": {},
+    "few-fractions": {},
+    "names": {},
     "text-labels": {},
     "missing-values": {"na_rep": "NA"},
     "quoted-text": {"quoting": csv.QUOTE_NONNUMERIC},
@@ -47,19 +49,24 @@ def make_table(name: str, rows: int) -> pd.DataFrame:
         if name == "whole-numbers"
         else rng.normal(size=shape).round(4)
     )
+    if name == "few-fractions":
+        X = np.round(2 * X) / 2
     if name == "missing-values":
         X[rng.random(shape) < 0.05] = np.nan
     table = pd.DataFrame(X).add_prefix("x")
     if name == "quoted-text":
         table = table.assign(**{f"x{i}": rng.choice(TOWNS, rows) for i in range(3)})
+    if name == "names":
+        table["x0"] = "Person " + table.index.astype(str)
     labels = ["no", "yes"] if name in ("text-labels", "quoted-text") else [0, 1]
     return table.assign(y=rng.choice(labels, len(table)))
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
+def seconds(work: Callable[[], object]) -> np.ndarray:
+    """On the clock, and of all cores."""
+    start = time.perf_counter(), time.process_time()
     work()
-    return time.process_time() - start
+    return np.subtract((time.perf_counter(), time.process_time()), start)
 
 
 def main() -> None:
@@ -67,15 +74,16 @@ def main() -> None:
     parser.add_argument("files", nargs="*", default=list(FILES), help=", ".join(FILES))
     parser.add_argument("--rows", type=int, default=1_000_000)
     arguments = parser.parse_args()
-    print("| File | pandas, s | gpubench, s | Ratio |\n|---|---|---|---|")
+    print("| File | pandas, s | gpubench, s | Ratio | In CPU time |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for name in arguments.files:
             make_table(name, arguments.rows).to_csv(path, index=False, **FILES[name])
             told = {key: value for key, value in FILES[name].items() if key in ("sep", "decimal")}
             readers = partial(pd.read_csv, path, **told), partial(read, Source(path))
-            theirs, ours = np.min([list(map(cpu_seconds, readers)) for _ in range(TURNS)], axis=0)
-            print(f"| {name} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |", flush=True)
+            theirs, ours = np.min([list(map(seconds, readers)) for _ in range(TURNS)], axis=0)
+            figures = (f"{figure:.2f}" for figure in (theirs[0], ours[0], *ours / theirs))
+            print(f"| {name} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":

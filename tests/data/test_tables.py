@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from gpubench.data.account import account
+from gpubench.data.examples.from_tables import THREADED_ROWS
+from gpubench.data.readers.delimited import BLOCK_BYTES
 from gpubench.data.source import Source, read
 
 
@@ -269,3 +271,11 @@ def test_test_labels_that_training_lacks_show_both_sets(people, refusal):
 )
 def test_unusable_files_name_the_cause(saved, refusal, name, content, cause):
     assert cause in refusal(saved(content, name))
+
+
+def test_a_file_of_many_blocks_is_read_by_threads_as_a_small_one_is(people, saved, refusal):
+    large = pd.concat([people] * 4_000, ignore_index=True)
+    content = text(large.assign(nothing=np.nan)[["nothing", *people]])
+    assert len(content) > BLOCK_BYTES and len(large) > THREADED_ROWS
+    assert_reads_as(saved(content), large)
+    assert f"row {len(large) + 2} has 2 fields" in refusal(saved(content + "a,b\n"))

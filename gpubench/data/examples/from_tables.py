@@ -1,10 +1,14 @@
 """From a table, and its test table if any, to examples: pick the label and read each column."""
 
+from collections.abc import Container
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
 
+from gpubench import host
 from gpubench.data.columns import find_column, listed, quoted
 from gpubench.data.dataset import Examples, RawShape
 from gpubench.data.examples import identifiers
@@ -21,6 +25,7 @@ from gpubench.errors import InputError
 
 # How spreadsheets open a row that sums up the others.
 SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+THREADED_ROWS = 100_000  # from which a column is enough work for a thread
 
 
 def examples_from_tables(tables: list[Table], source: Source) -> Examples:
@@ -42,16 +47,8 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
         if i not in unused and identifiers.is_long_free_text(table, i, source.decimal):
             unused[i] = Reason.TEXT
     candidates = [i for i in candidates if i not in unused]
-    features: dict[int, Column] = {}
-    X = np.empty((len(table.rows), len(candidates)))  # filled in place, to touch less memory
-    for i in candidates:
-        column = read_column(table, i, source.decimal)
-        if reason := _why_unused(table, i, column, i in roles.kept):
-            unused[i] = reason
-        else:
-            column, j = _with_absence(column), len(features)
-            X[:, j] = column.values
-            features[i] = column._replace(values=X[:, j])
+    X, features, reasons = _read_features(table, candidates, roles.kept, source.decimal)
+    unused |= reasons
     left_out = {names[i]: reason for i, reason in unused.items()}
     _check_features(table, features, left_out)
     target = {} if examples.classes else {label: read_column(table, label, source.decimal)}
@@ -59,7 +56,7 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
     others = tuple(i for i in range(len(names)) if i not in features)
     examples = replace(
         examples,
-        X=np.ascontiguousarray(X[:, : len(features)]),
+        X=X,
         names=[names[i] for i in features],
         positions=[i + 1 for i in features],
         raw=RawShape(len(names), others, label, source.decimal),
@@ -70,6 +67,28 @@ def examples_from_tables(tables: list[Table], source: Source) -> Examples:
         return examples
     groups = read_categories(table.columns[roles.groups], table.missing)
     return read_groups(examples, names[roles.groups], groups.values, table)
+
+
+def _read_features(
+    table: Table, candidates: list[int], kept: Container[int], decimal: str | None
+) -> tuple[np.ndarray, dict[int, Column], dict[int, Reason]]:
+    """The matrix of the columns that are features, those columns, and why the others are none."""
+    X = np.empty((len(table.rows), len(candidates)))  # filled in place, to touch less memory
+
+    def fill(place: int, i: int) -> Column | Reason:
+        column = read_column(table, i, decimal)
+        if reason := _why_unused(table, i, column, i in kept):
+            return reason
+        column = _with_absence(column)
+        X[:, place] = column.values
+        return column._replace(values=X[:, place])
+
+    with ThreadPoolExecutor(host.cores()) as pool:
+        each = pool.map if len(X) >= THREADED_ROWS else map
+        found = dict(zip(candidates, each(fill, count(), candidates), strict=True))
+    features = {i: column for i, column in found.items() if isinstance(column, Column)}
+    reasons = {i: reason for i, reason in found.items() if isinstance(reason, Reason)}
+    return X.compress([i in features for i in found], axis=1) if reasons else X, features, reasons
 
 
 def _why_unused(table: Table, i: int, column: Column, is_kept: bool) -> Reason | None:

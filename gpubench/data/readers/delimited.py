@@ -63,7 +63,8 @@ def read_delimited(text: bytes, origin: str, source: Source) -> Table:
         )
     names = names and _aligned(names, body, width, f"{origin}, row {start}")
     table = Table(origin, names, columns, rows, notes, has_commas=has_commas)
-    _refuse_swallowed_rows(table, separator)
+    if b'"' in text:
+        _refuse_swallowed_rows(table, separator)
     return table
 
 
@@ -111,12 +112,15 @@ def _parse(
     block = min(max(BLOCK_BYTES, PIECE_BYTES * len(kinds)), 2**30)
     types = {str(i): kind for i, kind in enumerate(kinds)}
     read = arrow.ReadOptions(column_names=[*types], block_size=block)
-    read.use_threads = False  # Only a single thread knows the number of a row.
     read.skip_rows_after_names = start
     parse = arrow.ParseOptions(delimiter=separator, newlines_in_values=b'"' in text)
     parse.ignore_empty_lines, parse.invalid_row_handler = False, skip
     convert = arrow.ConvertOptions(column_types=types, null_values=NULLS, decimal_point=mark)
     table = arrow.read_csv(pa.BufferReader(text), read, parse, convert)
+    if skipped:  # Only a single thread knows the number of a row.
+        skipped.clear()
+        read.use_threads = False
+        table = arrow.read_csv(pa.BufferReader(text), read, parse, convert)
     numbers = np.arange(len(table) + len(skipped)) + start + 1
     rows = np.delete(numbers, [row.number - start - 1 for row in skipped])
     return table.columns, rows, [row for row in skipped if row.text.replace(separator, "").strip()]
