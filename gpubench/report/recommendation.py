@@ -117,6 +117,8 @@ def _evidence(contest: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
     tied = judged[1:][~judged["clearly_worse"][1:]].to_dict("records")
     if len(judged) > 1:
         yield _certainty(judged, tied)
+    if not leader["stalls"] and (judged["stalls"] & (judged["behind"] < 0)).any():
+        yield "What scores a little higher timed out or did not converge with some backend."
     if len(unjudged):
         yield f"Too few seeds to judge: {_named(unjudged.to_dict('records'), ranking)}."
     yield from _cost(contest, leader, tied)

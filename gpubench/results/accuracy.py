@@ -23,6 +23,7 @@ from gpubench.results.settings import (
 
 # A fit with one of these statuses has a score. The first is the one to rely on most.
 SCORED = [Status.OK, Status.UNCHECKED, Status.UNCONVERGED]
+FELL_SHORT = [Status.TIMEOUT, Status.UNCONVERGED]
 # Normalizations compete only on the same task and rows, distorted alike, with the same kernel.
 CONTEST = ["task", "data", "distortion", "kernel"]
 TUNABLE = without(SETTING, *CONTEST, "normalization", "size")
@@ -100,8 +101,10 @@ def best_normalization(frame: pd.DataFrame) -> pd.DataFrame:
         `scarce` setting was `ok` on fewer than half of the seeds.
     """
     # The leader was picked by looking, so the intervals must hold for all pairs at once.
-    ranking = _ranking(frame, CONTEST, ["normalization"], lambda k: 1 - RISK / (k * (k - 1)))
-    return ranking[grouped(ranking, CONTEST)["score"].transform("size") > 1].reset_index(drop=True)
+    fits = answers(frame).assign(stalls=False)
+    ranking = _ranking(fits, CONTEST, ["normalization"], lambda k: 1 - RISK / (k * (k - 1)))
+    has_rivals = grouped(ranking, CONTEST)["score"].transform("size") > 1
+    return ranking[has_rivals].drop(columns="stalls").reset_index(drop=True)
 
 
 def best_settings(frame: pd.DataFrame) -> pd.DataFrame:
@@ -116,15 +119,27 @@ def best_settings(frame: pd.DataFrame) -> pd.DataFrame:
     -------
     DataFrame
         As from `best_normalization`, with a row for each pair. With 95% confidence, the best pair
-        is among those that are not `clearly_worse`.
+        is among those that are not `clearly_worse`. A setting on which some backend `stalls`
+        does not lead if one on which none does is within a standard error of it.
     """
-    return _ranking(frame, OVERALL, ["kernel", "normalization"], lambda k: 1 - RISK / (k - 1))
+    fits = answers(frame)
+    fits["stalls"] = _stalls(comparable(frame)).loc[fits.index]
+    return _ranking(fits, OVERALL, ["kernel", "normalization"], lambda k: 1 - RISK / (k - 1))
+
+
+def _stalls(frame: pd.DataFrame) -> pd.Series:
+    """For each cell, whether a backend fell short on its setting, and was ok at no size."""
+    setting = without(SETTING, "size")
+    status = frame["status"]
+    frame = frame.assign(short=status.isin(FELL_SHORT), ok=status == Status.OK)
+    ever = grouped(frame, [*setting, "backend"])[["short", "ok"]].transform("any")
+    frame = frame.assign(stalls=ever["short"] & ~ever["ok"])
+    return grouped(frame, setting)["stalls"].transform("any")
 
 
 def _ranking(
-    frame: pd.DataFrame, contest: list[str], entrant: list[str], confidence: Callable[[int], float]
+    fits: pd.DataFrame, contest: list[str], entrant: list[str], confidence: Callable[[int], float]
 ) -> pd.DataFrame:
-    fits = answers(frame)
     own = [c for metric in recorded_metrics(fits) for c in (metric.name, metric.baseline_column)]
     averaged = ["score", "baseline", "unseen_score", "repeated_share", *own]
     sound = (fits["status"] == Status.OK) & fits["erased_features"].isna() & fits["score"].notna()

@@ -14,7 +14,10 @@ from gpubench.study.tasks import TASKS
 
 CLEAR_ERRORS = 3  # standard errors by which a score is beyond doubt above the baseline
 # What `rank` adds to the columns of a setting.
-RANKED = ["seeds", "scarce", "error", "constant", "cells", "behind", "low", "high", "clearly_worse"]
+RANKED = [
+    *("seeds", "scarce", "stalls", "error", "constant", "cells"),
+    *("behind", "low", "high", "clearly_worse"),
+]
 
 
 def rank(
@@ -29,6 +32,7 @@ def rank(
     """
     metric, entries = metric_of(contest), _best_setting_of_each(contest, entrant)
     level = confidence(max(len(entries), 2))
+    entries.insert(0, entries.pop(_leader(metric, entries, level)))
     return [
         entry.iloc[0].to_dict()
         | entry[averaged].astype(float).mean().to_dict()
@@ -60,6 +64,19 @@ def _best_setting_of_each(contest: pd.DataFrame, entrant: Sequence[str]) -> list
     best = contest.sort_values(["constant", "scarce", "lack"], kind="stable")
     chosen = best.drop_duplicates(list(entrant))["setting"]
     return [contest[contest["setting"] == setting].set_index("seed") for setting in chosen]
+
+
+def _leader(metric: Metric, entries: list[pd.DataFrame], level: float) -> int:
+    """The best, unless a backend `stalls` on it and not on one within its standard error."""
+    best = entries[0]
+    if not best["stalls"].iloc[0]:
+        return 0
+    for place, entry in enumerate(entries):
+        if not entry[["stalls", "constant", "scarce"]].iloc[0].any():
+            found = _against(metric, best, entry, level)
+            near = found["behind"] <= score_error(metric, best) and not found["clearly_worse"]
+            return place if near else 0
+    return 0
 
 
 def _against(

@@ -122,3 +122,18 @@ def test_each_finding_has_exactly_its_cells():
     assert [each.cells for each in found["Fits not to rely on"]] == [(2, 4), (0,)]
     assert found["Speed-up"][0].cells == fastest.cells == (1, 2, 3, 4)
     assert "of 2 cases" in fastest.verdict  # the seed that only one backend ran is no win
+
+
+@pytest.mark.parametrize(
+    ("normalized", "at_fewer_rows", "choice"),
+    [(0.899, "timeout", "standard"), (0.88, "timeout", "no"), (0.899, "ok", "no")],
+)
+def test_a_setting_that_stalls_a_backend_gives_way_to_its_equal(normalized, at_fewer_rows, choice):
+    found = advice(
+        cell(0.9, backend="numpy"),
+        cell(None, backend="sklearn", status="timeout"),
+        cell(0.8, backend="sklearn", status=at_fewer_rows, size=100, n_train=100),
+        cell(normalized, backend="numpy", normalization="standard"),
+    )
+    assert f"with {choice} normalization" in found.verdict
+    assert ("a little higher" in found.evidence) == (choice == "standard")
