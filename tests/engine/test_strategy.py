@@ -79,3 +79,11 @@ def test_slow_progress_does_not_keep_the_last_resort_going():
         gap, spent = 0.8 * gap, 2 * spent
         switching.budget_spent(gap, spent)
     assert 1.5 <= spent < 3
+
+
+def test_a_hard_rbf_margin_beyond_float64_is_soon_given_up():
+    cpu, X = get_device("cpu"), np.random.default_rng(0).normal(size=(200, 1))
+    (batch,) = classification(cpu, np.arange(200) % 2, np.array([np.inf]), "hinge", None)
+    with cpu.busy():
+        outcome = solve_whole(Points.of(cpu, Kernel("rbf", 2.5), X), batch)
+    assert not outcome.solved.any() and outcome.steps.max() < 60

@@ -14,7 +14,7 @@ from gpubench.engine.devices.device import Device
 from gpubench.engine.problems.duality import BALANCED, GOOD_GAP, intercept_shift, relative_gap
 from gpubench.engine.problems.outcome import Outcome
 from gpubench.engine.problems.program import Loss, Problems
-from gpubench.engine.solvers.interior_point.mehrotra import CentralPath, Progress
+from gpubench.engine.solvers.interior_point.mehrotra import MAX_STEPS, CentralPath, Progress
 from gpubench.engine.solvers.interior_point.newton import System
 from gpubench.engine.solvers.interior_point.steps import (
     ALPHA,
@@ -46,9 +46,11 @@ class _Point(NamedTuple):
     excused: np.ndarray  # the shortfall that `primal` leaves out, since a stretch would remove it
 
 
-def interior_point(device: Device, problems: Problems, system: System) -> Outcome:
+def interior_point(
+    device: Device, problems: Problems, system: System, most_steps: int = MAX_STEPS
+) -> Outcome:
     path = CentralPath(device, problems, system)
-    progress = path.follow()
+    progress = path.follow(most_steps)
     point = _Crossover(path, progress).best()
     system.v = point.v
     weights, intercept = system.model()

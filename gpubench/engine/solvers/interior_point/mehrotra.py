@@ -114,7 +114,7 @@ class CentralPath:
         variables.launch(steps.advance, variables.blocks(d_beta), capped, length)
         system.v = xp.where(alive[:, None], system.v + length[:, None] * d_v, system.v)
 
-    def follow(self) -> Progress:
+    def follow(self, most_steps: int) -> Progress:
         """Step until each problem is solved or stuck, and go back to its best iterate."""
         device, xp, count = self.device, self.device.xp, len(self.problems)
         iterate = self.variables.state[: steps.ITERATE]
@@ -123,7 +123,7 @@ class CentralPath:
         taken, idle = np.zeros(count, int), np.zeros(count, int)
         alive, touching, closely = np.ones(count, bool), np.zeros(count, bool), False
         history = []
-        for _ in range(MAX_STEPS):
+        for _ in range(most_steps):
             _, on_device = self.measure(closely)
             now = Figures._make(device.get(xp.stack(on_device)))
             gap_now, touches = relative_gap(np, now.primal, now.dual), alive & (now.touching > 0)

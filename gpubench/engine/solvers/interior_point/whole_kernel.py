@@ -10,14 +10,18 @@ from gpubench.engine.devices.batches import lowest_mask, take_rows
 from gpubench.engine.kernels.points import Points
 from gpubench.engine.kernels.products import add_kernel_sums, kernel_blocks
 from gpubench.engine.problems.outcome import Outcome
-from gpubench.engine.problems.program import Problems
+from gpubench.engine.problems.program import Loss, Problems
 from gpubench.engine.solvers.interior_point.crossover import interior_point
+from gpubench.engine.solvers.interior_point.mehrotra import MAX_STEPS
 from gpubench.engine.solvers.interior_point.newton import WholeSystem
 from gpubench.engine.solvers.interior_point.screening import MERGED, settle
 
 THREADED_WIDTH = 1500  # a K this wide is factorised on all threads, one problem at a time
 # The first short problem has this many times the rough solution's free rows, and a few more.
 FREE_FACTOR, SPARE_ROWS = 1.5, 60
+# A hard RBF margin that float64 can hold takes up to about 40 steps. No sign shows that one is
+# beyond it: beta only keeps growing.
+HARD_RBF_STEPS = 55
 
 
 def solve_whole(points: Points, batch: Problems) -> Outcome:
@@ -53,11 +57,12 @@ def finish(points: Points, batch: Problems, rough: Outcome, limit: int) -> Outco
 
 def _solve(points: Points, batch: Problems, blocks: Callable[[slice], Array]) -> Outcome:
     """`blocks` gives the K of some of the problems."""
-    device = points.device
+    device, radial = points.device, points.kernel.definition.radial
+    most_steps = HARD_RBF_STEPS if radial and batch.loss == Loss.HARD else MAX_STEPS
 
     def solve(span: slice) -> Outcome:
-        system = WholeSystem(device, batch[span], blocks(span), points.kernel.definition.radial)
-        return interior_point(device, batch[span], system)
+        system = WholeSystem(device, batch[span], blocks(span), radial)
+        return interior_point(device, batch[span], system, most_steps)
 
     spans = device.spans(len(batch), batch.width**2)
     threaded = batch.width >= THREADED_WIDTH or len(spans) == 1
